@@ -1,0 +1,1 @@
+"""A streaming fact-checker."""

@@ -1,0 +1,1 @@
+"""Mask-to-Correct+: from a refuted sentence to its smallest true rewrite."""

@@ -1,0 +1,1 @@
+"""The local engine: pretrained models in this process."""

@@ -1,0 +1,118 @@
+"""One thread runs all local model work, in batches, most urgent first."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, TypeVar
+
+from factstream.engines.usage import record_model_inputs
+
+Input = TypeVar("Input")
+Output = TypeVar("Output")
+
+_deferred: ContextVar[bool] = ContextVar("deferred", default=False)
+
+
+@contextmanager
+def deferred() -> Iterator[None]:
+    """Let other model work overtake what is asked for here, as verdicts overtake corrections."""
+    token = _deferred.set(True)
+    try:
+        yield
+    finally:
+        _deferred.reset(token)
+
+
+@dataclass
+class _Job:
+    urgency: tuple[bool, int]
+    model: Callable[[list[Any]], Sequence[Any]]
+    item: Any
+    length: int
+    batch_size: int
+    result: asyncio.Future[Any]
+
+
+class Scheduler:
+    """Batches inputs across callers. A cancelled caller's waiting inputs are never run."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
+        self._waiting: list[_Job] = []
+        self._arrivals = count()
+        self._runner: asyncio.Task[None] | None = None
+
+    async def run(
+        self,
+        name: str,
+        model: Callable[[list[Input]], Sequence[Output]],
+        items: Sequence[Input],
+        batch_size: int = 16,
+    ) -> list[Output]:
+        """Return model(items), computed off the event loop. `name` is for usage counts."""
+        record_model_inputs(name, len(items))
+        loop = asyncio.get_running_loop()
+        urgency = (_deferred.get(), next(self._arrivals))
+        jobs = [
+            _Job(urgency, model, item, len(str(item)), batch_size, loop.create_future())
+            for item in items
+        ]
+        self._waiting += jobs
+        if self._runner is None or self._runner.done():
+            self._runner = loop.create_task(self._drain())
+        try:
+            return await asyncio.gather(*(job.result for job in jobs))
+        finally:
+            for job in jobs:
+                job.result.cancel()
+
+    async def close(self) -> None:
+        """Drop waiting work, and wait for the batch that is running."""
+        for job in self._waiting:
+            job.result.cancel()
+        if self._runner is not None:
+            await self._runner
+        self._thread.shutdown()
+
+    async def _drain(self) -> None:
+        while batch := self._next_batch():
+            await self._execute(batch)
+
+    def _next_batch(self) -> list[_Job]:
+        self._waiting = [job for job in self._waiting if not job.result.done()]
+        if not self._waiting:
+            return []
+        first = min(self._waiting, key=lambda job: job.urgency)
+        # Padding is paid for, so a batch holds inputs of about one length.
+        peers = [
+            job
+            for job in self._waiting
+            if job.model == first.model
+            and job.urgency[0] == first.urgency[0]
+            and abs(job.length - first.length) <= 20 + first.length // 4
+        ]
+        peers.sort(key=lambda job: (job is not first, abs(job.length - first.length)))
+        return peers[: first.batch_size]
+
+    async def _execute(self, batch: list[_Job]) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            outputs = await loop.run_in_executor(
+                self._thread, batch[0].model, [job.item for job in batch]
+            )
+            results = list(zip(batch, outputs, strict=True))
+        except Exception as error:
+            if len(batch) > 1:
+                # One bad input must not fail the other messages that shared its batch.
+                for job in batch:
+                    await self._execute([job])
+            elif not batch[0].result.done():
+                batch[0].result.set_exception(error)
+            return
+        for job, output in results:
+            if not job.result.done():
+                job.result.set_result(output)

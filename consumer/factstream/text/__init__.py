@@ -1,0 +1,1 @@
+"""Sentences, spans, markup and language."""

@@ -1,0 +1,1 @@
+"""ElementCheck: from sentences to verdicts."""

@@ -1,0 +1,139 @@
+"""What comes out: verdicts, corrections and deletions. Offsets count code points."""
+
+import hashlib
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, Field
+
+
+class Label(StrEnum):
+    """In the order in which a sentence's label becomes its message's."""
+
+    REFUTED = "refuted"
+    UNCHECKED = "unchecked"
+    NOT_ENOUGH_INFO = "not_enough_info"
+    SUPPORTED = "supported"
+    NOT_CHECKWORTHY = "not_checkworthy"
+
+
+Origin = Literal["index", "context", "web"]
+Route = Literal["direct", "element"]
+
+
+class Source(BaseModel):
+    """Where the message was read."""
+
+    topic: str
+    partition: int
+    offset: int
+
+
+class Citation(BaseModel):
+    """The part of a passage that a result rests on."""
+
+    id: str
+    title: str
+    url: str | None
+    date: str | None
+    quote: str = Field(description="Verbatim from the passage's text.")
+    origin: Origin
+
+
+class Element(BaseModel):
+    """Two entities that the sentence links: one edge of its element graph."""
+
+    head: str
+    tail: str
+    hypothesis: str = Field(description="The clause that links them.")
+    label: Label | None = Field(None, description="Null if it was not verified on its own.")
+
+
+class RefinedClaim(BaseModel):
+    """A group of undecided elements, rewritten as one claim and verified on new evidence."""
+
+    claim: str
+    label: Label
+
+
+class SentenceVerdict(BaseModel):
+    start: int
+    end: int
+    text: str
+    claim: str | None = Field(None, description="The sentence, made self-contained.")
+    label: Label
+    confidence: float | None = Field(None, description="The probability that the label is right.")
+    reason: str | None = None
+    route: Route | None = None
+    elements: list[Element] = Field(default_factory=list)
+    refined_claims: list[RefinedClaim] = Field(default_factory=list)
+    evidence: list[Citation] = Field(default_factory=list)
+
+
+class Edit(BaseModel):
+    """Replaces the message's text from start to end."""
+
+    start: int
+    end: int
+    replacement: str
+
+
+class SentenceCorrection(BaseModel):
+    start: int
+    end: int
+    text: str
+    corrected_text: str | None = Field(description="Null if this sentence's fix was withheld.")
+    reason: str | None = Field(None, description="Why it was withheld.")
+    edits: list[Edit] = Field(default_factory=list)
+    votes: dict[str, str] = Field(default_factory=dict, description="Each retriever's choice.")
+    evidence: list[Citation] = Field(default_factory=list)
+
+
+class BaseResult(BaseModel):
+    type: str
+    schema_version: Literal[1] = 1
+    id: str = Field(description="A hash: the same result always has the same id.")
+    message_id: str
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    created_at: str | None = None
+    checked_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    source: Source | None = Field(None, description="Null for a message checked without Kafka.")
+
+
+class Verdict(BaseResult):
+    """One per message."""
+
+    type: Literal["verdict"] = "verdict"
+    text: str
+    label: Label
+    counts: dict[Label, int]
+    sentences: list[SentenceVerdict]
+    provenance: dict[str, Any]
+
+
+class Correction(BaseResult):
+    """One per refuted verdict. A suggestion: the original text travels with it."""
+
+    type: Literal["correction"] = "correction"
+    verdict_id: str
+    status: Literal["corrected", "withheld"]
+    reason: str | None = None
+    text: str
+    corrected_text: str | None
+    sentences: list[SentenceCorrection]
+
+
+class Deletion(BaseResult):
+    """The message is gone, and so should its results be."""
+
+    type: Literal["deletion"] = "deletion"
+
+
+Result = Annotated[Verdict | Correction | Deletion, Field(discriminator="type")]
+
+
+def result_id(*parts: Any) -> str:
+    """Hash JSON-ready values into a result's id."""
+    return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
