@@ -1,0 +1,66 @@
+"""Finds a model's files, and the device to run it on."""
+
+import logging
+from pathlib import Path
+
+import torch
+from huggingface_hub import list_repo_files, snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+from transformers.utils import logging as transformers_logging
+
+from factstream.errors import FactstreamError
+
+logger = logging.getLogger(__name__)
+
+_CONFIGURATION = ["*.json", "*.txt", "*.model"]
+# Many repositories hold the same weights in several formats. One is enough.
+_WEIGHTS = [["model*.safetensors", "*/model.safetensors"], ["pytorch_model*.bin"]]
+
+
+def model_folder(name: str) -> str:
+    """Return the folder of a local or Hugging Face model. A cached one needs no network."""
+    # Its bars and reports are about reading weights from disk. Downloads have their own bar.
+    transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers_logging.set_tqdm_hook(_no_bar)
+    if Path(name).is_dir():
+        return name
+    try:
+        return _cached(name) or _download(name)
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise FactstreamError(
+            f"cannot get the model '{name}': {cause}. Check its name and the network, or give "
+            "the folder of a copy."
+        ) from error
+
+
+def choose_device(setting: str) -> str:
+    available = torch.cuda.is_available()
+    if setting == "auto":
+        return "cuda" if available else "cpu"
+    if setting.startswith("cuda") and not available:
+        raise FactstreamError(f"device is '{setting}', but no CUDA GPU was found. Use 'cpu'.")
+    return setting
+
+
+def _no_bar(factory: type, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+    return factory(*args, **kwargs | {"disable": True})
+
+
+def _cached(name: str) -> str | None:
+    for weights in _WEIGHTS:
+        try:
+            folder = snapshot_download(
+                name, allow_patterns=_CONFIGURATION + weights, local_files_only=True
+            )
+        except LocalEntryNotFoundError:
+            continue
+        if any(Path(folder).glob(weights[0])):
+            return folder
+    return None
+
+
+def _download(name: str) -> str:
+    logger.info("Downloading the model %s. This happens once.", name)
+    has_safetensors = any(Path(file).match(_WEIGHTS[0][0]) for file in list_repo_files(name))
+    return snapshot_download(name, allow_patterns=_CONFIGURATION + _WEIGHTS[not has_safetensors])
