@@ -27,7 +27,7 @@ def model_folder(name: str) -> str:
     try:
         return _cached(name) or _download(name)
     except Exception as error:
-        cause = str(error).partition("\n")[0]
+        cause = str(error).partition("\n")[0].rstrip(".")
         raise FactstreamError(
             f"cannot get the model '{name}': {cause}. Check its name and the network, or give "
             "the folder of a copy."
@@ -41,6 +41,15 @@ def choose_device(setting: str) -> str:
     if setting.startswith("cuda") and not available:
         raise FactstreamError(f"device is '{setting}', but no CUDA GPU was found. Use 'cpu'.")
     return setting
+
+
+def fast_dtype(device: str) -> torch.dtype:
+    """Return bfloat16 where the hardware computes in it. Emulated, it is slower than float32."""
+    if device.startswith("cuda"):
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
 
 
 def _no_bar(factory: type, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
