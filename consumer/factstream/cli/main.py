@@ -1,0 +1,108 @@
+"""Parses the command line and runs one command.
+
+A command is a module of this package. Its docstring is its help, and it has:
+
+- `Settings`, a pydantic model. Each field becomes a flag, a variable and a key in the file.
+- `add_arguments(parser)`, for what belongs to one run and is no setting, such as FILE.
+- `async def run(settings, arguments) -> int`, which returns the exit status.
+
+`--help` imports every command, so each imports its model libraries inside `run`.
+"""
+
+import argparse
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from factstream.cli.flags import add_setting_flags
+from factstream.cli.terminal import configure_logging, report
+from factstream.errors import FactstreamError
+from factstream.settings import load_settings, variable_name
+from factstream_producers.errors import BrokerError, InputError
+
+COMMANDS: tuple[str, ...] = ()
+_CANNOT_RUN = 2
+
+
+class GeneralSettings(BaseModel):
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="How much to log, on standard error."
+    )
+
+
+def commands() -> dict[str, ModuleType]:
+    return {name: import_module(f"factstream.cli.{name.replace('-', '_')}") for name in COMMANDS}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="factstream",
+        description="Fact-checks posts and LLM answers on Kafka, and corrects the false ones.",
+        epilog="Start with 'factstream demo'. 'factstream COMMAND --help' lists the settings.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=version("factstream"))
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    for name, command in commands().items():
+        description = command.__doc__ or ""
+        subparser = subparsers.add_parser(
+            name,
+            help=description.partition("\n")[0],
+            description=description,
+            epilog="A setting such as --log-level can also be the variable FACTSTREAM_LOG_LEVEL, "
+            "or log_level in the --config file.",
+            allow_abbrev=False,
+        )
+        command.add_arguments(subparser)
+        # With every setting in it, the usage line would fill a screen.
+        subparser.usage = subparser.format_usage().removeprefix("usage: ").strip() + " [SETTINGS]"
+        subparser.add_argument(
+            "--config",
+            type=Path,
+            default=os.environ.get(variable_name("config")) or None,
+            metavar="FILE",
+            help="a TOML file of settings",
+        )
+        add_setting_flags(subparser, command.Settings)
+        add_setting_flags(subparser, GeneralSettings)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if arguments.command is None:
+        parser.print_help()
+        return _CANNOT_RUN
+    try:
+        return _run(arguments)
+    except (FactstreamError, InputError, BrokerError) as error:
+        report(f"factstream: {error}")
+        return _CANNOT_RUN
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    command = commands()[arguments.command]
+    models = [GeneralSettings, *(other.Settings for other in commands().values())]
+    known = {"config", *(name for model in models for name in model.model_fields)}
+    flags = {name: value for name, value in vars(arguments).items() if name in known}
+    general = load_settings(GeneralSettings, flags, arguments.config, known)
+    configure_logging(general.log_level, timestamps=arguments.command == "worker")
+    settings = load_settings(command.Settings, flags, arguments.config, known)
+    status: int = asyncio.run(command.run(settings, arguments))
+    return status
