@@ -1,6 +1,6 @@
 """What verification and correction need from evidence, and what evidence needs from models."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -22,6 +22,11 @@ class Hit:
     url: str | None
     date: str | None
     origin: Origin
+
+    @property
+    def titled_text(self) -> str:
+        """What retrievers read. A passage often names its subject only in the title."""
+        return f"{self.title}: {self.text}" if self.title else self.text
 
     def cite(self, quote: str) -> Citation:
         return Citation(
@@ -55,3 +60,41 @@ class Embedder(Protocol):
 class Reranker(Protocol):
     async def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """Score (query, passage) pairs. A cross-encoder's score is the log-odds of relevance."""
+
+
+class NamedEmbedder(Embedder, Protocol):
+    @property
+    def name(self) -> str:
+        """The model's name. Vectors of different models cannot be compared."""
+
+
+class SearchModels(Protocol):
+    @property
+    def embedder(self) -> NamedEmbedder: ...
+
+    @property
+    def reranker(self) -> Reranker: ...
+
+    @property
+    def colbert(self) -> Reranker: ...
+
+
+class Searchable(Protocol):
+    """Unchanging passages. Its calls block, are thread-safe, and leave out the `hide` ids."""
+
+    def by_words(self, query: str, k: int, hide: Collection[str], retriever: str) -> list[Hit]:
+        """Return the best k passages by `bm25`, `lucene-bm25` or `rm3`."""
+
+    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit] | None:
+        """Return the nearest k passages, or None if no vectors are stored."""
+
+
+class IndexSnapshot(Searchable, Protocol):
+    """One version of an index. It stays usable while it is held, whatever is built later."""
+
+    @property
+    def version(self) -> str:
+        """A hash of the content."""
+
+    @property
+    def summary(self) -> str: ...

@@ -1,0 +1,232 @@
+"""Builds the next generation of an index beside the current one, then switches to it."""
+
+import asyncio
+import logging
+import shutil
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import orjson
+from filelock import FileLock, Timeout
+
+from factstream.errors import FactstreamError
+from factstream.evidence.index import open_store
+from factstream.evidence.manifest import GENERATION_PREFIX, Manifest, read_manifest
+from factstream.evidence.passages import passages_of
+from factstream.evidence.protocols import Hit, NamedEmbedder
+from factstream.evidence.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter
+from factstream_schemas import Passage
+
+logger = logging.getLogger(__name__)
+
+MAX_ID_CHARACTERS = 1000
+_LOCK_FILE = "factstream-index.lock"
+_PASSAGES_AT_ONCE = 256
+
+_Row = tuple[int, bytes, Hit]
+
+
+@dataclass
+class BuildReport:
+    """Counts of documents, and the state of the index afterwards."""
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    empty: int = 0
+    documents: int = 0
+    passages: int = 0
+    version: str = ""
+
+
+async def build_index(
+    folder: Path,
+    documents: Iterable[Passage],
+    embedder: NamedEmbedder,
+    *,
+    remove: Collection[str] = (),
+    prune: bool = False,
+    on_progress: Callable[[int], None] = lambda documents_read: None,
+) -> BuildReport:
+    """Add or replace `documents` by id, and remove the ids in `remove`: all of it, or none.
+
+    `prune` also removes every document that is not among `documents`. Only new and changed
+    documents are embedded. If another build is running in the folder, this one waits for it.
+    """
+    try:
+        async with _only_builder(folder):
+            draft = await asyncio.to_thread(_Draft, folder, embedder.name)
+            try:
+                batches = draft.changed_passages(documents, remove)
+                while rows := await asyncio.to_thread(lambda: next(batches, None)):
+                    vectors = await embedder.embed_passages([hit.titled_text for *_, hit in rows])
+                    await asyncio.to_thread(draft.writer.add, rows, vectors)
+                    on_progress(draft.documents_read)
+                on_progress(draft.documents_read)
+                await asyncio.to_thread(draft.finish, prune)
+                # No await from here on: a cancelled build must not publish from a stray thread.
+                return draft.publish()
+            finally:
+                draft.clean_up()
+    except OSError as error:
+        raise FactstreamError(f"cannot write the index {folder}: {error}") from error
+
+
+def require_index_or_empty(folder: Path) -> None:
+    """Refuse to build among someone's other files."""
+    if folder.exists() and read_manifest(folder) is None:
+        ours = (_LOCK_FILE, GENERATION_PREFIX, "lost+found", ".")
+        if not folder.is_dir() or any(not file.name.startswith(ours) for file in folder.iterdir()):
+            raise FactstreamError(
+                f"{folder} exists and is not a factstream index. Name a new or empty folder."
+            )
+
+
+@asynccontextmanager
+async def _only_builder(folder: Path) -> AsyncIterator[None]:
+    require_index_or_empty(folder)
+    await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
+    lock, waiting = FileLock(folder / _LOCK_FILE), False
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if not waiting:
+                logger.warning("Waiting for another build of %s to finish.", folder)
+            waiting = True
+            await asyncio.sleep(0.2)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class _Draft:
+    """The next generation. No reader knows of it until it is published."""
+
+    def __init__(self, folder: Path, embedding_model: str) -> None:
+        self._folder = folder
+        self._current = read_manifest(folder) or Manifest(embedding_model=embedding_model)
+        self._current.require_model(embedding_model, folder)
+        self._old = open_store(folder, self._current) if self._current.generation else None
+        self._next = self._current.model_copy(update={"generation": self._current.generation + 1})
+        self._files = self._next.files(folder)
+        self._seen: dict[str, bytes | None] = {}
+        self._report = BuildReport()
+        self.documents_read = 0
+
+        shutil.rmtree(self._files, ignore_errors=True)  # Left by a build that was killed.
+        (self._files / WORDS_FOLDER).mkdir(parents=True)
+        if self._old is not None:
+            for file in (self._current.files(folder) / WORDS_FOLDER).iterdir():
+                _share(file, self._files / WORDS_FOLDER / file.name)
+        self.writer = StoreWriter(self._files)
+        if self._old is not None:
+            self.writer.load_vectors(self._current.files(folder))
+
+    def changed_passages(
+        self, documents: Iterable[Passage], remove: Collection[str]
+    ) -> Iterator[list[_Row]]:
+        for document_id in dict.fromkeys(remove):
+            if not self._drop(document_id):
+                raise FactstreamError(f"cannot remove {document_id!r}: the index has no such id")
+            self._seen[document_id] = None
+            self._report.removed += 1
+        rows: list[_Row] = []
+        for document in documents:
+            for row in self._put(document):
+                rows.append(row)
+                if len(rows) == _PASSAGES_AT_ONCE:
+                    yield rows
+                    rows = []
+            self.documents_read += 1
+        if rows:
+            yield rows
+
+    def finish(self, prune: bool) -> None:
+        if not any(self._seen.values()) and (prune or self._old is None):
+            raise FactstreamError("found no documents with text, so the index was left as it was")
+        if prune and self._old is not None:
+            for document_id in {hit.id for _, hit in self._old.passages()} - self._seen.keys():
+                self._report.removed += self._drop(document_id)
+        self._next.passages = len(self.writer.finish())
+        for file in (self._files / WORDS_FOLDER).iterdir():
+            if file.suffix == ".lock":
+                file.unlink()
+            elif file.suffix == ".json":
+                # Tantivy keeps these to their owner, and workers often run as another user.
+                shutil.copymode(self._files / VECTORS_FILE, file)
+
+    def publish(self) -> BuildReport:
+        if self._next.version != self._current.version:
+            self._next.publish(self._folder)
+        self._report.documents = self._next.documents
+        self._report.passages = self._next.passages
+        self._report.version = self._next.version
+        return self._report
+
+    def clean_up(self) -> None:
+        """Keep the current generation, and the one before for workers that are just opening it."""
+        current = (read_manifest(self._folder) or self._current).generation
+        keep = {f"{GENERATION_PREFIX}{number}" for number in (current, current - 1)}
+        for files in self._folder.glob(f"{GENERATION_PREFIX}*"):
+            if files.name not in keep:
+                shutil.rmtree(files, ignore_errors=True)
+
+    def _put(self, document: Passage) -> list[_Row]:
+        fields = (document.id, document.title, document.text, document.url, document.date)
+        digest = sha256(orjson.dumps(fields)).digest()
+        document_id = document.id or digest.hex()[:16]
+        if len(document_id) > MAX_ID_CHARACTERS:
+            raise FactstreamError(
+                f"the id {document_id[:40]!r}… is longer than {MAX_ID_CHARACTERS:,} characters"
+            )
+        if document_id in self._seen:
+            if self._seen[document_id] == digest:
+                return []
+            raise FactstreamError(
+                f"the id {document_id!r} is given twice, for different things. Each document "
+                "needs its own id, and cannot be both added and removed."
+            )
+        self._seen[document_id] = digest
+        if self._old is not None and (old := self._old.document(document_id)) and old[0] == digest:
+            self._report.unchanged += 1
+            return []
+        replaces = self._drop(document_id)
+        passages = passages_of(document, document_id, "index")
+        if not passages:
+            self._report.empty += 1
+            self._report.removed += replaces
+            return []
+        self._report.replaced += replaces
+        self._report.added += not replaces
+        self._count(digest, +1)
+        return [(_key(digest, position), digest, hit) for position, hit in enumerate(passages)]
+
+    def _drop(self, document_id: str) -> bool:
+        if self._old is None or (old := self._old.document(document_id)) is None:
+            return False
+        digest, keys = old
+        self.writer.remove(document_id, keys)
+        self._count(digest, -1)
+        return True
+
+    def _count(self, digest: bytes, change: int) -> None:
+        self._next.documents += change
+        self._next.content = f"{int(self._next.content, 16) ^ int.from_bytes(digest):x}"
+
+
+def _key(digest: bytes, position: int) -> int:
+    return int.from_bytes(sha256(digest + position.to_bytes(4)).digest()[:8]) >> 1
+
+
+def _share(file: Path, copy: Path) -> None:
+    """Tantivy never changes a file in place, so generations can share theirs."""
+    try:
+        copy.hardlink_to(file)
+    except OSError:
+        shutil.copy(file, copy)

@@ -1,0 +1,102 @@
+"""Ranks passages for a query, by each retriever and by their fusion."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+
+from factstream.evidence.protocols import Hit, Reranker, Searchable, SearchModels, Vectors
+from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
+
+# Fusion looks past the top k, where a passage that both retrievers like can still win.
+_FUSION_DEPTH = 30
+# Far below the customary 60, at which two middling ranks push out either retriever's best hit.
+_RANK_OFFSET = 5
+
+
+class Retrievers:
+    """The evidence for one message. `open_sources` is awaited once, by the first search."""
+
+    def __init__(
+        self,
+        open_sources: Callable[[], Awaitable[Sequence[Searchable]]],
+        models: SearchModels,
+        settings: EvidenceSettings,
+        hide: Collection[str] = (),
+    ) -> None:
+        self._open_sources = open_sources
+        self._models = models
+        self._settings = settings
+        self._hide = frozenset(hide)
+        self._sources: Sequence[Searchable] | None = None
+        self._opening = asyncio.Lock()
+
+    async def search(self, query: str, k: int) -> list[Hit]:
+        depth = max(k, _FUSION_DEPTH)
+        both = await asyncio.gather(self._lexical(query, depth), self._dense(query, depth))
+        return fuse(both)[:k]
+
+    async def rankings(self, query: str, k: int) -> dict[str, list[Hit]]:
+        names = self._settings.retrievers
+        pool_size = max(k, self._settings.rescore_depth)
+        depth = max(pool_size, _FUSION_DEPTH)
+        bm25, dense = await asyncio.gather(self._lexical(query, depth), self._dense(query, depth))
+        pool = fuse([bm25, dense])[:pool_size]
+
+        async def rank(name: str) -> list[Hit]:
+            if name in LUCENE_RETRIEVERS:
+                return await self._lexical(query, k, name)
+            if name == "colbert":
+                return await _rescore(self._models.colbert, query, pool)
+            if name == "cross-encoder":
+                return await _rescore(self._models.reranker, query, pool)
+            return dense if name == "dense" else bm25
+
+        ranked = await asyncio.gather(*map(rank, names))
+        return {name: hits[:k] for name, hits in zip(names, ranked, strict=True)}
+
+    async def _lexical(self, query: str, k: int, retriever: str = "bm25") -> list[Hit]:
+        rankings = [
+            await asyncio.to_thread(source.by_words, query, k, self._hide, retriever)
+            for source in await self._opened()
+        ]
+        return fuse(rankings)[:k]
+
+    async def _dense(self, query: str, k: int) -> list[Hit]:
+        if not (sources := await self._opened()):
+            return []
+        [vector] = await self._models.embedder.embed_queries([query])
+        return fuse([await self._nearest(source, query, vector, k) for source in sources])[:k]
+
+    async def _nearest(self, source: Searchable, query: str, vector: Vectors, k: int) -> list[Hit]:
+        nearest = await asyncio.to_thread(source.by_vector, vector, k, self._hide)
+        if nearest is not None:
+            return nearest
+        # A Lucene index holds no vectors, so its best matches are embedded now.
+        pool = await asyncio.to_thread(source.by_words, query, k, self._hide, "bm25")
+        if not pool:
+            return []
+        vectors = await self._models.embedder.embed_passages([hit.titled_text for hit in pool])
+        return _best_first(pool, (vectors @ vector).tolist())
+
+    async def _opened(self) -> Sequence[Searchable]:
+        async with self._opening:
+            if self._sources is None:
+                self._sources = await self._open_sources()
+            return self._sources
+
+
+def fuse(rankings: Iterable[Sequence[Hit]]) -> list[Hit]:
+    """Merge rankings whose scores cannot be compared, by reciprocal rank."""
+    scores: defaultdict[Hit, float] = defaultdict(float)
+    for ranking in rankings:
+        for rank, hit in enumerate(dict.fromkeys(ranking), start=1):
+            scores[hit] += 1 / (_RANK_OFFSET + rank)
+    return _best_first(list(scores), list(scores.values()))
+
+
+async def _rescore(model: Reranker, query: str, pool: list[Hit]) -> list[Hit]:
+    return _best_first(pool, await model.relevance([(query, hit.titled_text) for hit in pool]))
+
+
+def _best_first(hits: Sequence[Hit], scores: Sequence[float]) -> list[Hit]:
+    return [hit for hit, _ in sorted(zip(hits, scores, strict=True), key=lambda pair: -pair[1])]

@@ -1,0 +1,165 @@
+"""Passages in Tantivy, which ranks by BM25, and their vectors in USearch."""
+
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import orjson
+import tantivy
+from tantivy import Filter, Occur, Query
+from usearch.index import Index as VectorIndex
+
+from factstream.evidence.protocols import Hit, Vectors
+
+WORDS_FOLDER = "words"
+VECTORS_FILE = "vectors.usearch"
+
+# Up to this size, comparing with every vector takes a few milliseconds and misses nothing.
+_EXACT_SEARCH_LIMIT = 20_000
+_GRAPH_LINKS = 32
+_GRAPH_SEARCH_BREADTH = 256
+
+_ANALYZER = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+    .filter(Filter.remove_long(64))
+    .filter(Filter.lowercase())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.stopword("english"))
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+_SCHEMA = (
+    tantivy.SchemaBuilder()
+    .add_integer_field("key", stored=True, indexed=True)
+    .add_text_field("id", tokenizer_name="raw", index_option="basic")
+    .add_text_field("words", tokenizer_name="english", index_option="freq")
+    .add_bytes_field("digest", stored=True)
+    .add_bytes_field("passage", stored=True)
+    .build()
+)
+
+
+def terms_of(text: str) -> list[str]:
+    """Return the distinct stems that BM25 matches on."""
+    return list(dict.fromkeys(_ANALYZER.analyze(text)))
+
+
+class Store:
+    """One unchanging state of the passages. Its calls block and are thread-safe."""
+
+    def __init__(self, words: tantivy.Index, vectors: VectorIndex | None) -> None:
+        words.config_reader("manual")
+        self._searcher = words.searcher()
+        self._vectors = vectors
+        self._vectors_lock = threading.Lock()
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        """Map the files into memory, where they outlive their deletion from the folder."""
+        # Tantivy writes a lock file to open an index, and ours may be on a read-only volume.
+        with TemporaryDirectory(prefix="factstream-") as links:
+            for file in (folder / WORDS_FOLDER).iterdir():
+                Path(links, file.name).symlink_to(file.absolute())
+            return cls(tantivy.Index.open(links), _restore(folder / VECTORS_FILE, view=True))
+
+    def __len__(self) -> int:
+        return self._searcher.num_docs
+
+    def by_words(
+        self, query: str, k: int, hide: Collection[str], retriever: str = "bm25"
+    ) -> list[Hit]:
+        any_term = Query.boolean_query(
+            [
+                (Occur.Should, Query.term_query(_SCHEMA, "words", term, "freq"))
+                for term in terms_of(query)
+            ]
+        )
+        found = self._searcher.search(any_term, k + self._count(hide), count=False).hits
+        rows = [(score, self._searcher.doc(address)) for score, address in found]
+        # Equal scores would otherwise come in the order of indexing.
+        rows.sort(key=lambda row: (-row[0], row[1]["key"][0]))
+        hits = (_hit(row) for _, row in rows)
+        return [hit for hit in hits if hit.id not in hide][:k]
+
+    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit]:
+        if self._vectors is None or not len(self):
+            return []
+        depth, exact = k + self._count(hide), len(self) <= _EXACT_SEARCH_LIMIT
+        with self._vectors_lock:
+            nearest = self._vectors.search(vector, depth, exact=exact, threads=1)
+        ranked = sorted(zip(nearest.distances.tolist(), nearest.keys.tolist(), strict=True))
+        hits = (self.passage(key) for _, key in ranked)
+        return [hit for hit in hits if hit.id not in hide][:k]
+
+    def passage(self, key: int) -> Hit:
+        return _hit(next(self._rows(Query.term_query(_SCHEMA, "key", key), 1)))
+
+    def passages(self) -> Iterator[tuple[int, Hit]]:
+        return ((row["key"][0], _hit(row)) for row in self._rows(Query.all_query(), len(self)))
+
+    def document(self, document_id: str) -> tuple[bytes, list[int]] | None:
+        """Return a document's digest and its passages' keys."""
+        query = Query.term_query(_SCHEMA, "id", document_id, "basic")
+        rows = list(self._rows(query, self._searcher.doc_freq("id", document_id)))
+        return (rows[0]["digest"][0], [row["key"][0] for row in rows]) if rows else None
+
+    def _count(self, document_ids: Collection[str]) -> int:
+        return sum(self._searcher.doc_freq("id", name) for name in document_ids)
+
+    def _rows(self, query: Query, limit: int) -> Iterator[tantivy.Document]:
+        found = self._searcher.search(query, limit, count=False).hits if limit else []
+        return (self._searcher.doc(address) for _, address in found)
+
+
+class StoreWriter:
+    """Changes the store in `folder`, which nobody may be reading, or makes one in memory."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._words = tantivy.Index(_SCHEMA, str(folder / WORDS_FOLDER) if folder else None)
+        self._words.register_tokenizer("english", _ANALYZER)
+        self._writer = self._words.writer(num_threads=1)
+        self._vectors: VectorIndex | None = None
+        self._vectors_file = folder / VECTORS_FILE if folder else None
+
+    def load_vectors(self, folder: Path) -> None:
+        self._vectors = _restore(folder / VECTORS_FILE, view=False)
+
+    def add(self, rows: Sequence[tuple[int, bytes, Hit]], vectors: Vectors) -> None:
+        """Add passages, each with its own key and its document's digest."""
+        for key, digest, hit in rows:
+            row = tantivy.Document(id=hit.id, words=hit.titled_text)
+            row.add_integer("key", key)
+            row.add_bytes("digest", digest)
+            row.add_bytes("passage", orjson.dumps(hit))
+            self._writer.add_document(row)
+        if self._vectors is None:
+            self._vectors = VectorIndex(
+                ndim=vectors.shape[1], metric="cos", dtype="f16", connectivity=_GRAPH_LINKS
+            )
+        self._vectors.add(np.array([key for key, _, _ in rows], dtype=np.uint64), vectors)
+
+    def remove(self, document_id: str, keys: list[int]) -> None:
+        self._writer.delete_documents_by_term("id", document_id)
+        if self._vectors is not None:
+            self._vectors.remove(np.array(keys, dtype=np.uint64))
+
+    def finish(self) -> Store:
+        self._writer.commit()
+        self._writer.wait_merging_threads()
+        if self._vectors is not None and self._vectors_file is not None:
+            self._vectors.save(self._vectors_file)
+        return Store(self._words, self._vectors)
+
+
+def _restore(file: Path, view: bool) -> VectorIndex:
+    vectors = VectorIndex.restore(file, view=view)
+    if vectors is None:
+        raise ValueError(f"{file} is missing or holds no vectors")
+    vectors.expansion_search = _GRAPH_SEARCH_BREADTH
+    return vectors
+
+
+def _hit(row: tantivy.Document) -> Hit:
+    return Hit(**orjson.loads(row["passage"][0]))
