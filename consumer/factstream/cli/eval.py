@@ -1,0 +1,200 @@
+"""Measure the pipeline on labelled cases.
+
+DIR holds cases.jsonl and, unless there is an --index, the corpus.jsonl to check them against.
+"""
+
+import argparse
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from factstream.checker_settings import CheckerSettings
+from factstream.cli.loading import loaded_checker
+from factstream.cli.terminal import progress_bar, report, stdout
+from factstream.errors import FactstreamError
+from factstream.evaluate.cases import VERIFIED_LABELS, Case, Kind, read_cases, sample, with_label
+from factstream.evaluate.gold import Trial, prepare_trials, with_gold_passages
+from factstream.evaluate.outcomes import EvidenceMode, Outcome, read_outcomes
+from factstream_schemas import Passage
+
+if TYPE_CHECKING:
+    from factstream.evaluate.output import OutputFolder
+
+Settings = CheckerSettings
+_RUN_OPTIONS = ("sample", "only_label", "strip_citations", "evidence_mode", "compare", "paper_mode")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="the labelled set")
+    source.add_argument(
+        "--rescore", type=Path, metavar="FILE", help="score an earlier run's results.jsonl instead"
+    )
+    add = parser.add_argument
+    add("--sample", type=_positive, metavar="N", help="use N cases, drawn at random")
+    add("--sample-seed", type=int, default=0, metavar="N", help="another draw (default: 0)")
+    add("--only-label", choices=list(map(str, VERIFIED_LABELS)), help="use one gold label's cases")
+    add("--strip-citations", action="store_true", help="remove marks such as [^2^] and [3] first")
+    add(
+        "--evidence-mode",
+        choices=list(map(str, EvidenceMode)),
+        help="hide each claim's own pages or gold passages, or give those passages as its context "
+        "(default: retrieved)",
+    )
+    add("--compare", choices=["routing", "masker"], help="run every value of this setting")
+    add("--paper-mode", action="store_true", help="correct every claim, with no verdict first")
+    add(
+        "--bartscore",
+        nargs="?",
+        const="facebook/bart-large-cnn",
+        metavar="MODEL",
+        help="add BARTScore, which is slow (default model: %(const)s, 1.6 GB)",
+    )
+    add("--out", type=Path, metavar="DIR", help="save the report, plot, mistakes and all results")
+    add("--json", action="store_true", help="print the report as JSON")
+
+
+async def run(settings: Settings, arguments: argparse.Namespace) -> int:
+    from factstream.evaluate.corpus import read_documents
+    from factstream.evaluate.output import OutputFolder
+    from factstream.evaluate.report import build_report
+    from factstream.evaluate.tables import render
+
+    if arguments.rescore:
+        if given := next((name for name in _RUN_OPTIONS if getattr(arguments, name)), None):
+            raise FactstreamError(f"--{given.replace('_', '-')} has no effect with --rescore")
+        outcomes = read_outcomes(arguments.rescore)
+        output = arguments.out and OutputFolder(arguments.out)
+    else:
+        # All input is read and checked before any model is loaded.
+        cases = _cases(settings, arguments)
+        corpus_file = arguments.folder / "corpus.jsonl"
+        corpus = read_documents(corpus_file) if corpus_file.exists() else None
+        trials = prepare_trials(cases, corpus, _mode(arguments))
+        output = arguments.out and OutputFolder(arguments.out)
+        async with _index_for(trials, corpus, settings) as index:
+            settings = settings.model_copy(update={"index": index})
+            outcomes = await _run_trials(trials, settings, arguments, output)
+    if arguments.bartscore:
+        await _add_bartscores(outcomes, arguments.bartscore, settings.device)
+
+    figures = build_report(outcomes)
+    if output:
+        output.finish(outcomes, figures)
+        report(f"Saved the report, the mistakes and all results in {output.path}.")
+    if arguments.json:
+        print(figures.model_dump_json())
+    else:
+        for part in render(figures):
+            stdout.print(part)
+    return 0
+
+
+def _mode(arguments: argparse.Namespace) -> EvidenceMode:
+    return EvidenceMode(arguments.evidence_mode or EvidenceMode.RETRIEVED)
+
+
+def _cases(settings: Settings, arguments: argparse.Namespace) -> list[Case]:
+    if not arguments.folder.is_dir():
+        raise FactstreamError(f"{arguments.folder} is not a folder. Name the one with cases.jsonl.")
+    cases = read_cases(arguments.folder / "cases.jsonl")
+    _refuse_conflicts(cases, settings, arguments)
+    if arguments.only_label:
+        cases = with_label(cases, arguments.only_label)
+    if (mode := _mode(arguments)) != EvidenceMode.RETRIEVED:
+        cases, before = with_gold_passages(cases, mode), len(cases)
+        if len(cases) < before:
+            report(f"Left out {before - len(cases):,} of {before:,} cases: no gold passages.")
+    if arguments.sample:
+        cases = sample(cases, arguments.sample, arguments.sample_seed)
+    if arguments.strip_citations:
+        cases = [case.without_citation_marks() for case in cases]
+    return cases
+
+
+def _refuse_conflicts(
+    cases: Sequence[Case], settings: Settings, arguments: argparse.Namespace
+) -> None:
+    kind = cases[0].kind
+    corrects = settings.correct and kind != Kind.CHECKWORTHINESS
+    needing_corrections = {
+        "--paper-mode": arguments.paper_mode,
+        "--compare masker": arguments.compare == "masker",
+        "--bartscore": arguments.bartscore,
+    }
+    for flag, given in needing_corrections.items():
+        if given and not corrects:
+            raise FactstreamError(f"{flag} needs corrections, and this run makes none")
+    if arguments.paper_mode and kind != Kind.CLAIMS:
+        raise FactstreamError("--paper-mode needs single claims, each with a 'label'")
+    if arguments.compare == "routing" and (arguments.paper_mode or kind == Kind.CHECKWORTHINESS):
+        raise FactstreamError("--compare routing needs verdicts, and this run verifies nothing")
+
+
+@asynccontextmanager
+async def _index_for(
+    trials: Sequence[Trial], corpus: Sequence[Passage] | None, settings: Settings
+) -> AsyncIterator[Path | None]:
+    from factstream.evaluate.corpus import index_documents
+
+    if trials[0].case.kind == Kind.CHECKWORTHINESS:
+        yield None
+    elif settings.index or all(trial.message.evidence is not None for trial in trials):
+        yield settings.index
+    elif corpus is None:
+        raise FactstreamError(
+            "there is no evidence to check against: put corpus.jsonl beside the cases, name an "
+            "--index, or give every case its own 'evidence'"
+        )
+    else:
+        report("Indexing corpus.jsonl for this run. 'factstream index' does it once, for --index.")
+        with TemporaryDirectory(prefix="factstream-eval-") as folder:
+            with progress_bar() as bar:
+                task = bar.add_task("Indexing documents", total=len(corpus))
+                await index_documents(
+                    corpus, Path(folder), settings, lambda read: bar.update(task, completed=read)
+                )
+            yield Path(folder)
+
+
+async def _run_trials(
+    trials: Sequence[Trial],
+    settings: Settings,
+    arguments: argparse.Namespace,
+    output: "OutputFolder | None",
+) -> list[Outcome]:
+    from factstream.evaluate.runner import Runner
+
+    async with loaded_checker(settings) as checker:
+        runner = Runner(checker, compare=arguments.compare, paper_mode=arguments.paper_mode)
+        with progress_bar() as bar:
+            task = bar.add_task("Checking cases", total=len(trials))
+
+            def on_case(outcomes: list[Outcome]) -> None:
+                bar.advance(task)
+                if output:
+                    output.add(outcomes)
+
+            return await runner.run(trials, on_case)
+
+
+async def _add_bartscores(outcomes: Sequence[Outcome], model: str, device: str) -> None:
+    from factstream.evaluate.bartscore import BartScorer, can_be_scored
+
+    if not (scored := list(filter(can_be_scored, outcomes))):
+        report("No BARTScore: it needs refuted cases with gold passages, and corrections.")
+        return
+    scorer = await asyncio.to_thread(BartScorer, model, device)
+    with progress_bar() as progress:
+        for outcome in progress.track(scored, description="BARTScore"):
+            evidence = " ".join(passage.text for passage in outcome.gold_evidence)
+            outcome.bartscore = await asyncio.to_thread(scorer.score, outcome.output, evidence)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

@@ -1,0 +1,92 @@
+"""How good the corrections are, and the retrievers behind them."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from factstream.evaluate.bootstrap import Bootstrap, Estimate, difference
+from factstream.evaluate.judgements import Revision, revisions
+from factstream.evaluate.outcomes import Outcome
+from factstream.evaluate.sari import sari
+from factstream_schemas import Label
+
+NDCG_DEPTH = 10
+
+
+def same_text(first: str, second: str) -> bool:
+    """Compare texts, ignoring only case, runs of white space and one final full stop."""
+    normalised = (text.casefold().rstrip().removesuffix(".").split() for text in (first, second))
+    return next(normalised) == next(normalised)
+
+
+def ndcg(ranking: Sequence[str], relevant: Collection[str]) -> float:
+    discounts = [1 / math.log2(rank + 2) for rank in range(NDCG_DEPTH)]
+    gain = sum(weight for weight, id_ in zip(discounts, ranking, strict=False) if id_ in relevant)
+    return gain / sum(discounts[: len(relevant)])
+
+
+def correction_measures(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+    revised = [revision for outcome in outcomes for revision in revisions(outcome)]
+    false = [revision for revision in revised if revision.gold == Label.REFUTED]
+    return {
+        "sari": _sari(false, bootstrap),
+        "sari_of_copying": _sari([replace(r, output=r.text) for r in false], bootstrap),
+        "exact_match": _exact_match(false, bootstrap),
+        "refuted_corrected": bootstrap.share((r.group, r.output != r.text) for r in false),
+        "true_altered": bootstrap.share(
+            (r.group, r.output != r.text) for r in revised if r.gold == Label.SUPPORTED
+        ),
+        "bartscore": bootstrap.mean(
+            (o.case.group_id, o.bartscore) for o in outcomes if o.bartscore is not None
+        ),
+    }
+
+
+def retriever_measures(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+    return _single_retrievers(outcomes, bootstrap) | {
+        f"ndcg_at_10.{name}": bootstrap.mean(
+            (o.case.group_id, ndcg(o.rankings.get(name, []), set(o.case.evidence_ids)))
+            for o in outcomes
+            if o.rankings
+        )
+        for name in sorted({name for outcome in outcomes for name in outcome.rankings})
+    }
+
+
+def _single_retrievers(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+    """Score each retriever's own winner, from the run that also held the vote."""
+    ballots = [
+        (revision, outcome.rewritten.votes)
+        for outcome in outcomes
+        if outcome.rewritten
+        for revision in revisions(outcome)
+        if revision.gold == Label.REFUTED and revision.reference is not None
+    ]
+    alone = {
+        name: [
+            replace(revision, output=votes.get(name, revision.text)) for revision, votes in ballots
+        ]
+        for name in sorted({name for _, votes in ballots for name in votes})
+    }
+    if not alone:
+        return {}
+    saris = {f"sari.{name}": _sari(revised, bootstrap) for name, revised in alone.items()}
+    vote = _sari([revision for revision, _ in ballots], bootstrap)
+    best = max(saris.values(), key=lambda estimate: estimate.draws[0])
+    return (
+        saris
+        | {"sari_vote_minus_best": difference(vote, best)}
+        | {f"exact_match.{name}": _exact_match(alone[name], bootstrap) for name in alone}
+    )
+
+
+def _sari(revised: Sequence[Revision], bootstrap: Bootstrap) -> Estimate:
+    return bootstrap.mean(
+        (r.group, sari(r.text, r.output, r.reference)) for r in revised if r.reference is not None
+    )
+
+
+def _exact_match(revised: Sequence[Revision], bootstrap: Bootstrap) -> Estimate:
+    return bootstrap.share(
+        (r.group, same_text(r.output, r.reference)) for r in revised if r.reference is not None
+    )
