@@ -14,15 +14,16 @@ from filelock import FileLock, Timeout
 
 from factstream.errors import FactstreamError
 from factstream.evidence.index import open_store
-from factstream.evidence.manifest import GENERATION_PREFIX, Manifest, read_manifest
+from factstream.evidence.lucene import LUCENE_FOLDER, require_lucene, write_lucene
+from factstream.evidence.manifest import GENERATION_PREFIX, MANIFEST_FILE, Manifest, read_manifest
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, NamedEmbedder
+from factstream.evidence.records import MAX_ID_CHARACTERS
 from factstream.evidence.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter
 from factstream_schemas import Passage
 
 logger = logging.getLogger(__name__)
 
-MAX_ID_CHARACTERS = 1000
 _LOCK_FILE = "factstream-index.lock"
 _PASSAGES_AT_ONCE = 256
 
@@ -40,6 +41,7 @@ class BuildReport:
     empty: int = 0
     documents: int = 0
     passages: int = 0
+    size: str = ""
     version: str = ""
 
 
@@ -50,16 +52,19 @@ async def build_index(
     *,
     remove: Collection[str] = (),
     prune: bool = False,
+    lucene: bool = False,
     on_progress: Callable[[int], None] = lambda documents_read: None,
 ) -> BuildReport:
     """Add or replace `documents` by id, and remove the ids in `remove`: all of it, or none.
 
-    `prune` also removes every document that is not among `documents`. Only new and changed
-    documents are embedded. If another build is running in the folder, this one waits for it.
+    `prune` also removes every document that is not among `documents`. `lucene` adds a Lucene
+    index, which later builds keep up. Only new and changed documents are embedded.
+    If another build is running in the folder, this one waits for it.
     """
     try:
+        await asyncio.to_thread(require_buildable, folder, embedder.name, lucene)
         async with _only_builder(folder):
-            draft = await asyncio.to_thread(_Draft, folder, embedder.name)
+            draft = await asyncio.to_thread(_Draft, folder, embedder.name, lucene)
             try:
                 batches = draft.changed_passages(documents, remove)
                 while rows := await asyncio.to_thread(lambda: next(batches, None)):
@@ -76,19 +81,22 @@ async def build_index(
         raise FactstreamError(f"cannot write the index {folder}: {error}") from error
 
 
-def require_index_or_empty(folder: Path) -> None:
-    """Refuse to build among someone's other files."""
-    if folder.exists() and read_manifest(folder) is None:
-        ours = (_LOCK_FILE, GENERATION_PREFIX, "lost+found", ".")
+def require_buildable(folder: Path, embedding_model: str, lucene: bool) -> None:
+    """Refuse another model's index, someone's other files, and Lucene without Java. Blocks."""
+    if manifest := read_manifest(folder):
+        manifest.require_model(embedding_model, folder)
+    elif folder.exists():
+        ours = (_LOCK_FILE, MANIFEST_FILE, GENERATION_PREFIX, "lost+found", ".")
         if not folder.is_dir() or any(not file.name.startswith(ours) for file in folder.iterdir()):
             raise FactstreamError(
                 f"{folder} exists and is not a factstream index. Name a new or empty folder."
             )
+    if lucene or (manifest and manifest.lucene):
+        require_lucene()
 
 
 @asynccontextmanager
 async def _only_builder(folder: Path) -> AsyncIterator[None]:
-    require_index_or_empty(folder)
     await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
     lock, waiting = FileLock(folder / _LOCK_FILE), False
     while not lock.is_locked:
@@ -108,12 +116,13 @@ async def _only_builder(folder: Path) -> AsyncIterator[None]:
 class _Draft:
     """The next generation. No reader knows of it until it is published."""
 
-    def __init__(self, folder: Path, embedding_model: str) -> None:
+    def __init__(self, folder: Path, embedding_model: str, lucene: bool) -> None:
         self._folder = folder
         self._current = read_manifest(folder) or Manifest(embedding_model=embedding_model)
         self._current.require_model(embedding_model, folder)
         self._old = open_store(folder, self._current) if self._current.generation else None
         self._next = self._current.model_copy(update={"generation": self._current.generation + 1})
+        self._next.lucene |= lucene
         self._files = self._next.files(folder)
         self._seen: dict[str, bytes | None] = {}
         self._report = BuildReport()
@@ -148,12 +157,18 @@ class _Draft:
             yield rows
 
     def finish(self, prune: bool) -> None:
-        if not any(self._seen.values()) and (prune or self._old is None):
+        if (prune or self._old is None) and not (
+            self._report.added or self._report.replaced or self._report.unchanged
+        ):
             raise FactstreamError("found no documents with text, so the index was left as it was")
         if prune and self._old is not None:
             for document_id in {hit.id for _, hit in self._old.passages()} - self._seen.keys():
                 self._report.removed += self._drop(document_id)
-        self._next.passages = len(self.writer.finish())
+        store = self.writer.finish()
+        self._next.passages = len(store)
+        if self._next.lucene and self._next.version != self._current.version:
+            # Anserini's indexer cannot remove a document, and this needs no model.
+            write_lucene(self._files / LUCENE_FOLDER, store.passages())
         for file in (self._files / WORDS_FOLDER).iterdir():
             if file.suffix == ".lock":
                 file.unlink()
@@ -166,6 +181,7 @@ class _Draft:
             self._next.publish(self._folder)
         self._report.documents = self._next.documents
         self._report.passages = self._next.passages
+        self._report.size = self._next.size
         self._report.version = self._next.version
         return self._report
 

@@ -4,23 +4,43 @@ from collections.abc import Collection
 from pathlib import Path
 
 from factstream.errors import FactstreamError
+from factstream.evidence.lucene import (
+    LUCENE_FOLDER,
+    LuceneOnlyIndex,
+    LuceneSearcher,
+    lucene_version,
+)
 from factstream.evidence.manifest import Manifest, read_manifest
 from factstream.evidence.protocols import Hit, IndexSnapshot, Vectors
-from factstream.evidence.settings import EvidenceSettings
+from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
 from factstream.evidence.store import Store
 
 
 class Generation:
     """A published state of factstream's own index."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, retrievers: Collection[str]) -> None:
         self.manifest = manifest
         self.version = manifest.version
-        self.summary = f"{manifest.documents:,} documents, {manifest.passages:,} passages"
+        self.summary = manifest.size
         self._store = open_store(folder, manifest)
+        self._lucene: LuceneSearcher | None = None
+        if wanted := LUCENE_RETRIEVERS.intersection(retrievers):
+            if not manifest.lucene:
+                raise FactstreamError(
+                    f"the retriever {min(wanted)} needs a Lucene index. Add one: "
+                    f"factstream index --lucene --index {folder}"
+                )
+            self._lucene = LuceneSearcher(manifest.files(folder) / LUCENE_FOLDER, "rm3" in wanted)
 
     def by_words(self, query: str, k: int, hide: Collection[str], retriever: str) -> list[Hit]:
-        return self._store.by_words(query, k, hide)
+        if retriever not in LUCENE_RETRIEVERS:
+            return self._store.by_words(query, k, hide)
+        if self._lucene is None:
+            raise FactstreamError(f"the index was opened without {retriever} among the retrievers")
+        found = self._lucene.search(query, k + self._store.count(hide), retriever)
+        hits = (self._store.passage(int(key)) for key, _ in found)
+        return [hit for hit in hits if hit.id not in hide][:k]
 
     def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit]:
         return self._store.by_vector(vector, k, hide)
@@ -32,13 +52,17 @@ def open_index(
     """Return the current snapshot, which is `held` unless a newer one was published. Blocks."""
     manifest = read_manifest(folder)
     if manifest is None:
+        if version := lucene_version(folder):
+            if held is not None and held.version == version:
+                return held
+            return LuceneOnlyIndex(folder, version, "rm3" in settings.retrievers)
         raise FactstreamError(
             f"there is no index in {folder}. Build one: factstream index FILE... --index {folder}"
         )
     if isinstance(held, Generation) and held.manifest == manifest:
         return held
     manifest.require_model(settings.embedding_model, folder)
-    return Generation(folder, manifest)
+    return Generation(folder, manifest, settings.retrievers)
 
 
 def open_store(folder: Path, manifest: Manifest) -> Store:

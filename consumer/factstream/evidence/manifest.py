@@ -26,8 +26,13 @@ class Manifest(BaseModel):
 
     @property
     def version(self) -> str:
-        identity = (self.format, self.embedding_model, self.content)
+        identity = (self.format, self.embedding_model, self.content, self.lucene)
         return sha256(orjson.dumps(identity)).hexdigest()[:16]
+
+    @property
+    def size(self) -> str:
+        counts = {"document": self.documents, "passage": self.passages}
+        return " in ".join(f"{n:,} {unit}{'' if n == 1 else 's'}" for unit, n in counts.items())
 
     def files(self, folder: Path) -> Path:
         return folder / f"{GENERATION_PREFIX}{self.generation}"

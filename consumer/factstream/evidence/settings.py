@@ -10,10 +10,17 @@ Retriever = Literal["bm25", "dense", "colbert", "cross-encoder", "lucene-bm25", 
 LUCENE_RETRIEVERS: frozenset[Retriever] = frozenset({"lucene-bm25", "rm3"})
 
 
-class EvidenceSettings(BaseModel):
+class IndexSettings(BaseModel):
     index: Path | None = Field(
         None, description="The folder of an evidence index: factstream's own, or a Lucene one."
     )
+    embedding_model: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        description="The dense retriever's model. An index works only with the one that built it.",
+    )
+
+
+class EvidenceSettings(IndexSettings):
     context_with_index: bool = Field(
         False, description="Search the index too for a message that brings its own evidence."
     )
@@ -25,10 +32,6 @@ class EvidenceSettings(BaseModel):
     rescore_depth: int = Field(
         12, ge=1, le=1000, description="Passages that ColBERT and the cross-encoder rescore."
     )
-    embedding_model: str = Field(
-        "sentence-transformers/all-MiniLM-L6-v2",
-        description="The dense retriever's model. An index works only with the one that built it.",
-    )
     reranker_model: str = Field(
         "cross-encoder/ms-marco-MiniLM-L6-v2",
         description="Scores a passage's relevance: a cross-encoder or a MonoT5 model.",
@@ -36,11 +39,6 @@ class EvidenceSettings(BaseModel):
     colbert_model: str = Field(
         "colbert-ir/colbertv2.0", description="The late-interaction retriever's model."
     )
-
-    @field_validator("retrievers", mode="before")
-    @classmethod
-    def _split_commas(cls, value: object) -> object:
-        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
     @field_validator("retrievers")
     @classmethod

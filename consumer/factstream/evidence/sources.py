@@ -29,10 +29,14 @@ class EvidenceSources:
     def describe(self) -> str:
         if self._current is None:
             return "each message's own evidence only (no index is set)"
-        use = "together with" if self._settings.context_with_index else "or instead"
+        own = (
+            "with any evidence that a message brings"
+            if self._settings.context_with_index
+            else "unless a message brings its own evidence"
+        )
         return (
             f"the index {self._settings.index} ({self._current.summary}, version "
-            f"{self._current.version}), {use} a message's own evidence"
+            f"{self._current.version}), {own}"
         )
 
     async def snapshot(self) -> IndexSnapshot | None:

@@ -76,7 +76,7 @@ class Store:
                 for term in terms_of(query)
             ]
         )
-        found = self._searcher.search(any_term, k + self._count(hide), count=False).hits
+        found = self._searcher.search(any_term, k + self.count(hide), count=False).hits
         rows = [(score, self._searcher.doc(address)) for score, address in found]
         # Equal scores would otherwise come in the order of indexing.
         rows.sort(key=lambda row: (-row[0], row[1]["key"][0]))
@@ -86,7 +86,7 @@ class Store:
     def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit]:
         if self._vectors is None or not len(self):
             return []
-        depth, exact = k + self._count(hide), len(self) <= _EXACT_SEARCH_LIMIT
+        depth, exact = k + self.count(hide), len(self) <= _EXACT_SEARCH_LIMIT
         with self._vectors_lock:
             nearest = self._vectors.search(vector, depth, exact=exact, threads=1)
         ranked = sorted(zip(nearest.distances.tolist(), nearest.keys.tolist(), strict=True))
@@ -105,7 +105,8 @@ class Store:
         rows = list(self._rows(query, self._searcher.doc_freq("id", document_id)))
         return (rows[0]["digest"][0], [row["key"][0] for row in rows]) if rows else None
 
-    def _count(self, document_ids: Collection[str]) -> int:
+    def count(self, document_ids: Collection[str]) -> int:
+        """Return at least the number of passages that these documents have."""
         return sum(self._searcher.doc_freq("id", name) for name in document_ids)
 
     def _rows(self, query: Query, limit: int) -> Iterator[tantivy.Document]:
@@ -154,10 +155,9 @@ class StoreWriter:
 
 
 def _restore(file: Path, view: bool) -> VectorIndex:
-    vectors = VectorIndex.restore(file, view=view)
+    vectors = VectorIndex.restore(file, view=view, expansion_search=_GRAPH_SEARCH_BREADTH)
     if vectors is None:
         raise ValueError(f"{file} is missing or holds no vectors")
-    vectors.expansion_search = _GRAPH_SEARCH_BREADTH
     return vectors
 
 

@@ -4,6 +4,7 @@ import string
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import torch
 from transformers import AutoTokenizer, BertConfig, BertModel, BertPreTrainedModel
@@ -71,7 +72,7 @@ class _Comparison:
         return self.passage
 
 
-class _Checkpoint(BertPreTrainedModel):  # type: ignore[no-untyped-call]
+class _Checkpoint(BertPreTrainedModel):
     """BERT and a projection, under the names that ColBERT's checkpoints give them."""
 
     def __init__(self, config: BertConfig) -> None:
@@ -86,16 +87,17 @@ class _Encoder:
         folder = model_folder(name)
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder)
-            model, report = _Checkpoint.from_pretrained(
+            loaded: Any = _Checkpoint.from_pretrained(
                 folder, dtype=fast_dtype(device), output_loading_info=True
             )
+            model, report = loaded
             if report["missing_keys"]:
                 raise ValueError("it is not a BERT model with ColBERT's projection")
         except (OSError, ValueError, RuntimeError) as error:
             cause = str(error).partition("\n")[0]
             raise FactstreamError(f"cannot use '{name}' as the colbert_model: {cause}") from error
         self._model = model.to(device)
-        self._punctuation = set(self._tokenizer.convert_tokens_to_ids(list(string.punctuation)))
+        self._punctuation = {self._token(mark) for mark in string.punctuation}
 
     def queries(self, texts: list[str]) -> list[torch.Tensor]:
         rows = self._tokens(texts, _QUERY_MARKER)
@@ -110,9 +112,12 @@ class _Encoder:
             for i, row in enumerate(rows)
         ]
 
+    def _token(self, name: str) -> int:
+        return int(self._tokenizer.convert_tokens_to_ids(name))  # type: ignore[arg-type]
+
     def _tokens(self, texts: list[str], marker: str) -> list[list[int]]:
         rows = self._tokenizer(texts, truncation=True, max_length=_WINDOW - 1)["input_ids"]
-        return [[row[0], self._tokenizer.convert_tokens_to_ids(marker), *row[1:]] for row in rows]
+        return [[row[0], self._token(marker), *row[1:]] for row in rows]
 
     @torch.inference_mode()
     def _encode(self, rows: list[list[int]], filler: int, least_width: int) -> torch.Tensor:

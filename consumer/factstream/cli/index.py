@@ -1,0 +1,122 @@
+"""Build or update an evidence index.
+
+Reads JSON Lines, CSV, text, Markdown and HTML. A document replaces the one with its id. The change
+is made whole or not at all, and running workers pick it up.
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from factstream.cli.terminal import printable, progress_bar, report, stdout
+from factstream.errors import FactstreamError
+from factstream.evidence.settings import IndexSettings
+
+if TYPE_CHECKING:
+    from factstream.evidence.build import BuildReport
+    from factstream.evidence.corpus import Corpus
+
+_PROBLEMS_SHOWN = 20
+
+
+class Settings(IndexSettings):
+    device: str = Field("auto", description="Where models run: auto, cpu, cuda or cuda:N.")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="a corpus, a page or a folder of pages"
+    )
+    parser.add_argument(
+        "--remove",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="remove the document with this id; can be repeated",
+    )
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--prune", action="store_true", help="remove every document that is not in the files"
+    )
+    either.add_argument(
+        "--skip-unreadable",
+        action="store_true",
+        help="index the rest when some lines or files cannot be read",
+    )
+    parser.add_argument(
+        "--lucene",
+        action="store_true",
+        help="also keep a Lucene index, for the lucene-bm25 and rm3 retrievers",
+    )
+
+
+async def run(settings: Settings, arguments: argparse.Namespace) -> int:
+    from factstream.evidence.build import build_index, require_buildable
+    from factstream.evidence.corpus import read_corpus
+
+    if settings.index is None:
+        raise FactstreamError("say where the index goes, with --index DIR")
+    if not (arguments.files or arguments.remove or arguments.lucene):
+        raise FactstreamError("name the files or folders to index, or an id to --remove")
+    # Mistakes are reported before the seconds that a model takes to load.
+    require_buildable(settings.index, settings.embedding_model, arguments.lucene)
+    corpus = read_corpus(arguments.files)
+    _report_unread(corpus, arguments.skip_unreadable)
+    if arguments.files and not corpus.documents:
+        raise FactstreamError(f"found no documents in {', '.join(map(str, arguments.files))}")
+
+    from factstream.engines.local.loading import choose_device
+    from factstream.engines.local.retrieval import SentenceEmbedder
+    from factstream.engines.local.scheduler import Scheduler
+
+    scheduler = Scheduler()
+    try:
+        embedder = SentenceEmbedder(
+            settings.embedding_model, scheduler, choose_device(settings.device)
+        )
+        with progress_bar() as bar:
+            task = bar.add_task("Indexing documents", total=len(corpus.documents))
+            built = await build_index(
+                settings.index,
+                corpus.documents,
+                embedder,
+                remove=arguments.remove,
+                prune=arguments.prune,
+                lucene=arguments.lucene,
+                on_progress=lambda read: bar.update(task, completed=read),
+            )
+    finally:
+        await scheduler.close()
+    stdout.print(printable(_summary(settings.index, built)), soft_wrap=True)
+    return 0
+
+
+def _report_unread(corpus: "Corpus", skip: bool) -> None:
+    if others := corpus.passed_over:
+        kinds = ", ".join(sorted({file.suffix.lower() or file.name for file in others})[:10])
+        report(
+            f"Passed over {len(others):,} of the files ({kinds}). In a folder, only text, "
+            "Markdown, HTML and JSON Lines are read."
+        )
+    for problem in corpus.problems[:_PROBLEMS_SHOWN]:
+        report(problem)
+    if (more := len(corpus.problems) - _PROBLEMS_SHOWN) > 0:
+        report(f"... and {more:,} more")
+    if corpus.problems and not skip:
+        raise FactstreamError(
+            "nothing was indexed. Fix the above, or leave it out with --skip-unreadable."
+        )
+
+
+def _summary(folder: Path, built: "BuildReport") -> str:
+    changes = {
+        "added": built.added,
+        "replaced": built.replaced,
+        "removed": built.removed,
+        "unchanged": built.unchanged,
+        "without text": built.empty,
+    }
+    done = ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
+    return f"{done or 'No document changed'}. {folder} has {built.size}, version {built.version}."

@@ -1,0 +1,252 @@
+import asyncio
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from factstream.errors import FactstreamError
+from factstream.evidence import store
+from factstream.evidence.build import build_index
+from factstream.evidence.manifest import MANIFEST_FILE
+from factstream_schemas import Passage
+
+MOVED = Passage(id="tower", title="Eiffel Tower", text="The Eiffel Tower was moved to Lyon.")
+
+
+@pytest.fixture
+def contents(open_sources, evidence_of):
+    async def texts_by_id(folder):
+        evidence = await evidence_of(open_sources(folder))
+        return {hit.id: hit.text for hit in await evidence.search("tower", 10_000)}
+
+    return texts_by_id
+
+
+async def test_an_update_embeds_only_what_changed(folder, documents, embedder, contents):
+    await build_index(folder, documents, embedder)
+    embedder.embedded.clear()
+    new = Passage(id="moon", text="The Moon orbits the Earth.")
+    report = await build_index(folder, [MOVED, new, documents[1]], embedder, remove=["bees"])
+
+    assert (report.added, report.replaced, report.removed, report.unchanged) == (1, 1, 1, 1)
+    assert len(embedder.embedded) == 2
+    kept = [document for document in documents if document.id != "bees"]
+    assert await contents(folder) == {item.id: item.text for item in [*kept, MOVED, new]}
+    assert report.documents == report.passages == 6
+
+
+async def test_a_shorter_replacement_leaves_no_old_passage(folder, embedder, contents):
+    long = Passage(id="tower", text=" ".join(f"Tower {n} is old." for n in range(400)))
+    assert (await build_index(folder, [long], embedder)).passages > 3
+    assert (await build_index(folder, [MOVED], embedder)).passages == 1
+    assert await contents(folder) == {"tower": MOVED.text}
+
+
+async def test_prune_keeps_only_what_is_given(folder, documents, embedder, contents):
+    await build_index(folder, documents, embedder)
+    with pytest.raises(FactstreamError, match="no documents"):
+        await build_index(folder, [], embedder, prune=True)
+    assert (await build_index(folder, documents[:2], embedder, prune=True)).removed == 4
+    assert set(await contents(folder)) == {"tower", "curie"}
+
+
+async def test_an_index_can_be_emptied_and_filled_again(folder, documents, embedder, contents):
+    await build_index(folder, documents, embedder)
+    await build_index(folder, [], embedder, remove=[document.id for document in documents])
+    assert await contents(folder) == {}
+    await build_index(folder, documents, embedder)
+    assert len(await contents(folder)) == len(documents)
+
+
+async def test_the_version_follows_content_and_not_history(tmp_path, documents, embedder):
+    direct = await build_index(tmp_path / "a", documents, embedder)
+    other = await build_index(tmp_path / "b", [MOVED, *reversed(documents[1:])], embedder)
+    assert other.version != direct.version
+    assert (await build_index(tmp_path / "b", documents, embedder)).version == direct.version
+
+
+async def test_documents_with_no_id_are_not_indexed_twice(folder, embedder):
+    nameless = [Passage(text="One fact."), Passage(text="Another fact.")]
+    await build_index(folder, nameless, embedder)
+    report = await build_index(folder, nameless[::-1], embedder)
+    assert (report.unchanged, report.documents) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("given", "remove", "cause"),
+    [
+        ([MOVED, Passage(id="tower", text="Other.")], [], "'tower' is given twice"),
+        ([MOVED], ["tower"], "both added and removed"),
+        ([MOVED], ["towr"], "cannot remove 'towr'"),
+        ([Passage(id="x" * 1001, text="Text.")], [], "longer than 1,000"),
+    ],
+)
+async def test_a_refused_build_changes_nothing(
+    folder, documents, embedder, contents, given, remove, cause
+):
+    await build_index(folder, documents, embedder)
+    before = await contents(folder), sorted(folder.rglob("*"))
+    with pytest.raises(FactstreamError, match=cause):
+        await build_index(folder, given, embedder, remove=remove)
+    assert (await contents(folder), sorted(folder.rglob("*"))) == before
+
+
+async def test_another_embedding_model_is_refused_by_name(
+    folder, documents, embedder, open_sources
+):
+    await build_index(folder, documents, embedder)
+    embedder.name = "other-model"
+    with pytest.raises(FactstreamError, match=r"'word-counts'.*'other-model'"):
+        open_sources(folder)
+    with pytest.raises(FactstreamError, match=r"'word-counts'.*'other-model'"):
+        await build_index(folder, [MOVED], embedder)
+
+
+async def test_a_folder_of_other_files_is_left_alone(tmp_path, documents, embedder):
+    (tmp_path / "thesis.txt").write_text("Years of work.")
+    for target in (tmp_path, tmp_path / "thesis.txt"):
+        with pytest.raises(FactstreamError, match="not a factstream index"):
+            await build_index(target, documents, embedder)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["Years of work."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (MANIFEST_FILE, json.dumps({"format": 99}), "has format 99"),
+        (MANIFEST_FILE, "{", "is damaged"),
+        ("vectors.usearch", "", "cannot open the index"),
+        ("meta.json", "", "cannot open the index"),
+    ],
+)
+async def test_an_unreadable_index_is_named(
+    folder, documents, embedder, open_sources, name, content, cause
+):
+    await build_index(folder, documents, embedder)
+    next(folder.rglob(name)).write_text(content)
+    with pytest.raises(FactstreamError, match=cause):
+        open_sources(folder)
+
+
+async def test_opening_needs_no_right_to_write_or_own(folder, documents, embedder, contents):
+    await build_index(folder, documents, embedder)
+    before = {file: file.stat().st_mtime_ns for file in folder.rglob("*")}
+    assert await contents(folder)
+    assert {file: file.stat().st_mtime_ns for file in folder.rglob("*")} == before
+    assert len({file.stat().st_mode & 0o044 for file in before if file.suffix != ".lock"}) == 1
+
+
+async def test_builders_at_the_same_time_lose_nothing(folder, documents, embedder, contents):
+    await asyncio.gather(*(build_index(folder, [item], embedder) for item in documents[:4]))
+    assert set(await contents(folder)) == {item.id for item in documents[:4]}
+
+
+BUILD_THAT_STALLS = """
+import asyncio, runpy, sys
+from pathlib import Path
+from factstream.evidence.build import build_index
+from factstream_schemas import Passage
+
+def stall(*_):
+    print("stalled", flush=True)
+    sys.stdin.read()
+
+conftest, folder, moment = sys.argv[1:]
+if moment == "switching":
+    Path.replace = stall
+documents = [Passage(id=name, text=f"Tower {name}.") for name in ["tower", *map(str, range(600))]]
+embedder = runpy.run_path(conftest)["WordEmbedder"]()
+progress = stall if moment == "embedding" else lambda read: None
+asyncio.run(build_index(Path(folder), documents, embedder, prune=True, on_progress=progress))
+"""
+
+
+def stalled_builder(folder, moment):
+    conftest = Path(__file__).with_name("conftest.py")
+    command = [sys.executable, "-c", BUILD_THAT_STALLS, conftest, folder, moment]
+    builder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert builder.stdout.readline() == b"stalled\n"
+    return builder
+
+
+@pytest.mark.parametrize("moment", ["embedding", "switching"])
+async def test_a_killed_build_leaves_the_old_index_whole(
+    folder, documents, embedder, contents, moment, caplog
+):
+    await build_index(folder, documents, embedder)
+    before = await contents(folder)
+    with stalled_builder(folder, moment) as builder:
+        next_build = asyncio.create_task(build_index(folder, [MOVED], embedder))
+        while "Waiting for another build" not in caplog.text:
+            assert not next_build.done()
+            await asyncio.sleep(0.01)
+        next_build.cancel()
+        builder.kill()
+    assert builder.returncode == -signal.SIGKILL
+    assert await contents(folder) == before
+
+    await build_index(folder, [MOVED], embedder)
+    assert await contents(folder) == before | {"tower": MOVED.text}
+
+
+async def test_a_killed_first_build_does_not_block_the_next(folder, embedder, contents):
+    with stalled_builder(folder, "switching") as builder:
+        builder.kill()
+    with pytest.raises(FactstreamError, match="there is no index"):
+        await contents(folder)
+    await build_index(folder, [MOVED], embedder)
+    assert await contents(folder) == {"tower": MOVED.text}
+
+
+async def test_a_held_snapshot_outlives_its_files(folder, documents, embedder, open_sources):
+    await build_index(folder, documents, embedder)
+    sources = open_sources(folder)
+    held = await sources.snapshot()
+    assert await sources.snapshot() is held
+    for number in range(3):
+        await build_index(folder, [MOVED, Passage(text=f"Fact {number}.")], embedder)
+
+    newest = await sources.snapshot()
+    assert newest.version != held.version
+    assert len(list(folder.glob("factstream-generation-*"))) == 2
+    [vector] = await embedder.embed_queries(["Eiffel Tower"])
+    for snapshot, text in ((held, documents[0].text), (newest, MOVED.text)):
+        assert snapshot.by_words("Eiffel", 1, (), "bm25")[0].text == text
+        assert snapshot.by_vector(vector, 1, ())[0].text == text
+
+
+async def test_a_worker_keeps_its_index_when_the_next_is_unusable(
+    folder, documents, embedder, open_sources, caplog
+):
+    await build_index(folder, documents, embedder)
+    sources = open_sources(folder)
+    held = await sources.snapshot()
+    shutil.rmtree(folder)
+    embedder.name = "other-model"
+    await build_index(folder, [MOVED], embedder)
+    assert [await sources.snapshot(), await sources.snapshot()] == [held, held]
+    assert caplog.text.count("built with the embedding model 'other-model'") == 1
+
+
+async def test_approximate_search_finds_what_exact_search_does_after_updates(
+    folder, embedder, open_sources, monkeypatch
+):
+    random = np.random.default_rng(0)
+
+    def texts(count):
+        return [" ".join(f"w{n}" for n in random.zipf(1.3, 25) % 500) for _ in range(count)]
+
+    for count in (3000, 1000):
+        batch = [Passage(id=str(n), text=text) for n, text in enumerate(texts(count))]
+        await build_index(folder, batch, embedder, remove=["2999"] if count == 1000 else [])
+    snapshot = await open_sources(folder).snapshot()
+    queries = await embedder.embed_queries(texts(50))
+    exact = [set(snapshot.by_vector(query, 10, ())) for query in queries]
+    monkeypatch.setattr(store, "_EXACT_SEARCH_LIMIT", 0)
+    approximate = [set(snapshot.by_vector(query, 10, ())) for query in queries]
+    assert np.mean([len(a & b) / 10 for a, b in zip(exact, approximate, strict=True)]) >= 0.95

@@ -1,0 +1,170 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from factstream.errors import FactstreamError
+from factstream.evidence import corpus
+from factstream.evidence.corpus import read_corpus
+from factstream.evidence.records import iso_date
+from factstream_schemas import Passage
+
+CAFE = Passage(id="1", title="Café Flore", text="It’s in Paris, France.")
+reusing_the_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write_and_read(name, content, encoding="utf-8"):
+        Path(name).write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return read_corpus([Path(name)])
+
+    return write_and_read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", '\r\n{"id": 1, "title": "Café Flore", "text": "It’s in Paris, France."}\r\n'),
+        ("beir.jsonl", '{"_id": "1", "title": "Café Flore", "text": "It’s in Paris, France."}'),
+        ("dpr.jsonl", r'{"id": "1", "contents": "\"Café Flore\"\nIt’s in Paris, France."}'),
+        ("a.json", '[\n{"id": "1",\n"title": "Café Flore", "text": "It’s in Paris, France."}]'),
+        ("a.csv", 'id,title,text\r\n1,Café Flore,"It’s in Paris, France."\r\n,,\r\n'),
+        ("A.CSV", "Export\n\nID; Title ;Text;\n1;Café Flore;It’s in Paris, France.;\n"),
+        ("a.tsv", "id\ttext\ttitle\turl\n1\tIt’s in Paris, France.\tCafé Flore\n"),
+    ],
+)
+def test_every_form_gives_the_same_document(read, name, content, encoding):
+    result = read(name, content, encoding)
+    assert (result.documents, result.problems) == ([CAFE], [])
+
+
+@reusing_the_folder
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a")), max_size=4))
+def test_any_text_survives_json_lines_and_csv(read, texts):
+    rows = [{"id": f"d{number}", "text": text} for number, text in enumerate(texts)]
+    table = io.StringIO()
+    writer = csv.DictWriter(table, ["id", "text"])
+    writer.writeheader()
+    writer.writerows(rows)
+    lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+    expected = [Passage(id=row["id"], text=row["text"].strip()) for row in rows]
+    assert read("a.jsonl", lines).documents == expected
+    assert read("a.csv", table.getvalue()).documents == expected
+
+
+@reusing_the_folder
+@given(st.sampled_from(["a.jsonl", "a.csv", "a.md", "a.html"]), st.binary(max_size=60))
+def test_any_bytes_give_documents_or_problems_and_never_a_crash(read, name, content):
+    result = read(name, b"text\n" + content)
+    assert all(problem.startswith(name) for problem in result.problems)
+
+
+def test_bad_json_lines_are_reported_by_number(read):
+    lines = ['{"id": "a", "text": "A."}', "", "{oops", "3", '{"body": "B."}', '{"text": ["C."]}']
+    result = read("a.jsonl", "\n".join([*lines, '{"id": "a", "text": "D."}', '{"text": "E."}']))
+    assert [document.text for document in result.documents] == ["A.", "E."]
+    causes = ["not valid JSON", "not an object", "found: body", "is not text", "a.jsonl, line 1"]
+    for number, (problem, cause) in enumerate(zip(result.problems, causes, strict=True), start=3):
+        assert problem.startswith(f"a.jsonl, line {number}: ") and cause in problem
+
+
+def test_bad_csv_rows_are_reported_by_line(read):
+    result = read("a.csv", 'id,text\n1,"Two\nlines."\n2,Paris, France\n3\n4,"Never closed\n5,E.\n')
+    assert [document.text for document in result.documents] == ["Two\nlines."]
+    places = [problem.partition(":")[0] for problem in result.problems]
+    assert places == ["a.csv, line 4", "a.csv, line 5", "a.csv, line 6"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "id,body\n1,A.\n", "no header row with a 'text'"),
+        ("a.csv", "text,text\nA.,B.\n", "'text' twice"),
+        ("a.txt", b"PK\x03\x04\0\0", "not text"),
+        ("a.md", "---\ntitle: [\n---\nText.", "front matter"),
+        ("a.txt", "x" * 101, "the limit is 100"),
+    ],
+)
+def test_an_unreadable_file_is_named_with_its_cause(read, monkeypatch, name, content, cause):
+    monkeypatch.setattr(corpus, "MAX_PAGE_BYTES", 100)
+    [problem] = read(name, content).problems
+    assert problem.startswith(f"{name}: ") and cause in problem
+
+
+def test_a_missing_or_unknown_file_is_an_error(read):
+    with pytest.raises(FactstreamError, match="no such file"):
+        read_corpus([Path("absent.jsonl")])
+    with pytest.raises(FactstreamError, match=r"must end in \.jsonl"):
+        read("a.pdf", "%PDF")
+
+
+@pytest.mark.parametrize(
+    ("written", "iso"),
+    [
+        ("1999", "1999"),
+        ("2024-03-04", "2024-03-04"),
+        ("2024/03/04", "2024-03-04"),
+        ("2024-03-04T10:00:00Z", "2024-03-04"),
+        ("4 March 2024", "2024-03-04"),
+        ("25.03.2024", "2024-03-25"),
+        ("3/25/2024", "2024-03-25"),
+        ("February 2024", "2024-02"),
+        (" ", None),
+    ],
+)
+def test_dates_become_iso(written, iso):
+    assert iso_date(written) == iso
+
+
+@pytest.mark.parametrize("written", ["01/02/2024", "01/03/2024", "3/25/24", "soon", "45000"])
+def test_an_unclear_date_is_not_guessed(written):
+    with pytest.raises(ValueError, match="unclear"):
+        iso_date(written)
+
+
+def test_markdown_becomes_prose(read):
+    source = (
+        "---\ntitle: Fees\ndate: 2024-05-01\nurl: https://example.org/fees\n---\n# Prices\n\n"
+        "A **day** [pass](x.html) costs\n~~£9~~ £12.\n\n- Dogs go free\n- Bikes too\n\n"
+        "| Plan | Price |\n|---|---|\n| Week | £40 |\n"
+    )
+    text = "Prices\n\nA day pass costs £12.\n\nDogs go free\n\nBikes too\n\nPlan: Week; Price: £40"
+    assert read("fees.md", source).documents == [
+        Passage(
+            id="fees.md", title="Fees", text=text, url="https://example.org/fees", date="2024-05-01"
+        )
+    ]
+
+
+def test_html_keeps_only_what_the_page_says(read):
+    source = (
+        "<title>Lake</title><link rel=canonical href=https://example.org/lake><style>p{}</style>"
+        "<meta property=article:published_time content=2020-01-02T03:04:05Z><nav>Home</nav>"
+        "<p>It holds 10<sup>6</sup> litres<br>of <b>fresh</b> water.<sup class=reference>[1]</sup>"
+        "<p hidden>Draft<p>Fish &amp; frogs<!-- note --><script>track()</script>"
+        "<table><tr><th>Depth<td>9 m</table>"
+    )
+    [page] = read("lake.html", source).documents
+    assert page.text == "It holds 10^6 litres of fresh water.\n\nFish & frogs\n\nDepth: 9 m"
+    assert (page.title, page.url, page.date) == ("Lake", "https://example.org/lake", "2020-01-02")
+
+
+def test_a_page_has_one_id_however_it_is_reached(read, tmp_path):
+    for name in ("docs/a.txt", "docs/sub/a.txt", "docs/.git/b.txt", "docs/logo.png"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("A fact.")
+    result = read_corpus([Path("docs")])
+    assert [(page.id, page.title) for page in result.documents] == [
+        ("docs/a.txt", "a"),
+        ("docs/sub/a.txt", "a"),
+    ]
+    assert result.passed_over == [Path("docs/logo.png")]
+    assert read_corpus([tmp_path / "docs/sub/../a.txt"]).documents == result.documents[:1]
