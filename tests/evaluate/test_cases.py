@@ -70,6 +70,10 @@ def test_how_the_file_was_saved_does_not_matter(tmp_path, encoding):
     assert read_cases(path) == [Case(**CLAIM)]
 
 
+def test_a_labels_case_and_spacing_do_not_matter():
+    assert Case(id="a", text="x", label=" NOT ENOUGH INFO ").label == "not_enough_info"
+
+
 @given(st.lists(st.text("ab.(*🙂", min_size=1), min_size=1), st.sampled_from([" ", "\n\n", "\t "]))
 def test_gold_sentences_are_found_in_order_whatever_the_white_space(words, space):
     written = [f"<{word}{space}{word}>" for word in words]

@@ -18,10 +18,11 @@ VERIFIED_LABELS = (Label.SUPPORTED, Label.REFUTED, Label.NOT_ENOUGH_INFO)
 _CITATION_MARKS = re.compile(r" ?(?:\[\^?\d{1,3}\^?\])+(?!\()")  # [1](url) is a link.
 
 
-def _verified_label(value: object) -> object:
-    if value not in VERIFIED_LABELS:
+def _verified_label(value: object) -> str:
+    label = "_".join(str(value).lower().split())  # FEVER writes NOT ENOUGH INFO.
+    if label not in VERIFIED_LABELS:
         raise ValueError(f"{value!r} is not one of {', '.join(VERIFIED_LABELS)}")
-    return value
+    return label
 
 
 GoldLabel = Annotated[Label, BeforeValidator(_verified_label)]

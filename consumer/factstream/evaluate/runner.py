@@ -100,7 +100,9 @@ async def _check(checker: Checker, trial: Trial, outcome: Outcome) -> None:
         outcome.model_inputs["verify"] = dict(inputs)
     if outcome.correcting and outcome.verdict.label == Label.REFUTED:
         with count_model_inputs() as inputs:
-            outcome.correction = await checker.correct(trial.message, outcome.verdict)
+            outcome.correction = await checker.correct(
+                trial.message, outcome.verdict, hide=trial.hide
+            )
         outcome.model_inputs["correct"] = dict(inputs)
 
 
