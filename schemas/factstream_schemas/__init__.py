@@ -1,5 +1,7 @@
 """factstream's wire models."""
 
+from factstream_schemas.dead_letter import DeadLetter, DeadLetterReason, Header
+from factstream_schemas.latest import LatestResults
 from factstream_schemas.message import Message, Passage
 from factstream_schemas.results import (
     Citation,
@@ -18,16 +20,23 @@ from factstream_schemas.results import (
     Verdict,
     result_id,
 )
+from factstream_schemas.topics import Topics, result_key
+from factstream_schemas.wire import Output, parse_output, to_json
 
 __all__ = [
     "Citation",
     "Correction",
+    "DeadLetter",
+    "DeadLetterReason",
     "Deletion",
     "Edit",
     "Element",
+    "Header",
     "Label",
+    "LatestResults",
     "Message",
     "Origin",
+    "Output",
     "Passage",
     "RefinedClaim",
     "Result",
@@ -35,6 +44,10 @@ __all__ = [
     "SentenceCorrection",
     "SentenceVerdict",
     "Source",
+    "Topics",
     "Verdict",
+    "parse_output",
     "result_id",
+    "result_key",
+    "to_json",
 ]
