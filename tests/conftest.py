@@ -1,5 +1,13 @@
+import os
+from uuid import uuid4
+
 import pytest
 from hypothesis import settings
+
+from broker import Broker, missing_tools
+from factstream_producers import KafkaSettings
+from factstream_producers.topics import ensure_topics
+from factstream_schemas import Topics
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -12,3 +20,42 @@ async def checker():
 
     async with Checker() as loaded:
         yield loaded
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_developers_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FACTSTREAM_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def own_broker():
+    """A real Apache Kafka that this run started, and so may disturb."""
+    if missing := missing_tools():
+        refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        refuse(f"Kafka needs Java 17+ and Maven; not found: {', '.join(missing)}")
+    with Broker() as broker:
+        yield broker
+
+
+@pytest.fixture(scope="session")
+def kafka(request):
+    """Settings for the broker in TEST_BOOTSTRAP_SERVERS, or else for our own."""
+    named = os.environ.get("TEST_BOOTSTRAP_SERVERS")
+    return KafkaSettings(bootstrap_servers=named or request.getfixturevalue("own_broker").address)
+
+
+@pytest.fixture
+def topics():
+    """Names that no other test uses."""
+    prefix = f"test-{uuid4().hex[:8]}"
+    return Topics(**{name: f"{prefix}.{name}" for name in Topics.model_fields})
+
+
+@pytest.fixture
+async def kafka_topics(kafka, topics):
+    names = topics.inputs | topics.outputs
+    await ensure_topics(kafka, names, create=names)
+    return topics

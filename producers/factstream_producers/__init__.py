@@ -1,1 +1,15 @@
-"""Publish messages to factstream, and read its results."""
+"""Gets messages into factstream's topics, and results out. Loads no model library."""
+
+from factstream_producers.connection import KafkaSettings
+from factstream_producers.errors import BrokerError, InputError, RecordTooLarge
+from factstream_producers.publisher import Publisher
+from factstream_producers.subscriber import read_outputs
+
+__all__ = [
+    "BrokerError",
+    "InputError",
+    "KafkaSettings",
+    "Publisher",
+    "RecordTooLarge",
+    "read_outputs",
+]

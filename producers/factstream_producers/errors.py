@@ -6,7 +6,12 @@ class InputError(Exception):
 
 
 class RecordTooLarge(Exception):
-    """The broker will never take this record, so sending it again is no use."""
+    """This record was not sent and never will be. Others still can."""
+
+    def __init__(self, size: int, limit: int) -> None:
+        super().__init__(
+            f"a record of {size:,} bytes does not fit in --max-record-bytes ({limit:,})"
+        )
 
 
 class BrokerError(Exception):

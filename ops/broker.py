@@ -1,0 +1,144 @@
+"""A throwaway single-node Apache Kafka on loopback. Needs Java 17+ and Maven.
+
+`make broker` runs this file, and the tests import it.
+"""
+
+import argparse
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from base64 import urlsafe_b64encode
+from pathlib import Path
+from typing import Self
+
+_POM = Path(__file__).parent / "kafka" / "pom.xml"
+_START_SECONDS = 180
+
+
+class CannotStart(Exception):
+    pass
+
+
+def missing_tools() -> list[str]:
+    return [tool for tool in ("java", "mvn") if shutil.which(tool) is None]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port: int = probe.getsockname()[1]
+        return port
+
+
+class Broker:
+    """Use it as `with Broker() as broker`. Its data lasts over stop() and start(), no longer."""
+
+    def __init__(self, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        if missing := missing_tools():
+            raise CannotStart(f"it needs Java 17+ and Maven; not found: {', '.join(missing)}")
+        try:
+            socket.create_server(("127.0.0.1", self.port)).close()
+        except OSError as error:
+            raise CannotStart(f"{error.strerror}. Choose another PORT") from None
+        self._folder = Path(tempfile.mkdtemp(prefix="factstream-kafka-"))
+        self.log = self._folder / "broker.log"
+        try:
+            self._prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self) -> None:
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*self._java, "kafka.Kafka", self._properties],
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C is for this script, which then cleans up.
+            )
+        deadline = time.monotonic() + _START_SECONDS
+        while b"Kafka Server started" not in self.log.read_bytes():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise CannotStart(f"its log ends with:\n{self.log.read_text()[-3000:]}")
+            time.sleep(0.2)
+
+    def stop(self) -> None:
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+
+    def _prepare(self) -> None:
+        classpath = self._folder / "classpath"
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
+        _run("mvn", "-q", "-B", "-f", str(_POM), goal, f"-Dmdep.outputFile={classpath}")
+        self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        self._java += ["-cp", classpath.read_text()]
+        self._properties = str(self._folder / "server.properties")
+        Path(self._properties).write_text(self._configuration())
+        cluster = urlsafe_b64encode(os.urandom(16)).decode().rstrip("=")
+        storage = ["format", f"--cluster-id={cluster}", "--config", self._properties]
+        _run(*self._java, "kafka.tools.StorageTool", *storage)
+
+    def _configuration(self) -> str:
+        controller = f"127.0.0.1:{free_port()}"
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "log.dirs": (self._folder / "data").as_posix(),
+            "auto.create.topics.enable": "false",
+            "group.initial.rebalance.delay.ms": 0,
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.num.partitions": 1,
+            "log.cleaner.dedupe.buffer.size": 8_000_000,
+        }
+        return "".join(f"{name}={value}\n" for name, value in settings.items())
+
+
+def _run(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise CannotStart(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-3000:]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, default=9092)
+    port = parser.parse_args().port
+    for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop_signal, lambda *_: sys.exit())
+    print("Starting Kafka. The first time, Maven downloads it.", flush=True)
+    try:
+        with Broker(port) as broker:
+            print(f"Kafka is ready at {broker.address}. Its log is {broker.log}.")
+            print("Ctrl-C stops it and deletes its data.", flush=True)
+            assert broker.process is not None
+            broker.process.wait()
+            sys.exit(f"Kafka stopped. Its log ends with:\n{broker.log.read_text()[-3000:]}")
+    except CannotStart as error:
+        sys.exit(f"Cannot start Kafka: {error}.")
+
+
+if __name__ == "__main__":
+    main()

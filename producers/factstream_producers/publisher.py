@@ -1,0 +1,87 @@
+"""Sends records to Kafka, idempotently and with a deadline."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Self
+from uuid import uuid4
+
+import orjson
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import MessageSizeTooLargeError
+
+from factstream_producers.connection import KafkaSettings, broker_call, close_client
+from factstream_producers.errors import BrokerError, RecordTooLarge
+from factstream_producers.topics import ensure_topics
+from factstream_schemas import Message, Topics
+
+Receipt = asyncio.Future[object]
+
+
+class Publisher:
+    """Use it as `async with Publisher() as publisher`.
+
+    Every call raises BrokerError once `broker_timeout` has passed. The record may still have
+    arrived, and the publisher is then spent, because its sequence numbers have a gap.
+    """
+
+    def __init__(self, settings: KafkaSettings | None = None) -> None:
+        self._settings = settings or KafkaSettings()
+        self._ready_topics: set[str] = set()
+
+    async def __aenter__(self) -> Self:
+        self._producer = AIOKafkaProducer(
+            **self._settings.client_options(),
+            enable_idempotence=True,
+            max_request_size=self._settings.max_record_bytes,
+        )
+        try:
+            async with broker_call(self._settings, "connect"):
+                await self._producer.start()
+        except BaseException:
+            await close_client(self._producer.stop())
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await close_client(self._producer.stop())
+
+    async def publish(self, message: Message, topic: str = Topics().posts_topic) -> str:
+        """Publish a message to be checked, and return its id once Kafka has it."""
+        message_id = message.id or uuid4().hex
+        receipt = await self.enqueue(message.model_copy(update={"id": message_id}), topic)
+        await self.confirm([receipt])
+        return message_id
+
+    async def enqueue(self, message: Message, topic: str) -> Receipt:
+        """Queue a message behind the earlier ones. Only `confirm` proves that Kafka has it."""
+        if topic not in self._ready_topics:
+            await ensure_topics(self._settings, [topic])
+            self._ready_topics.add(topic)
+        value = orjson.dumps(message.model_dump(mode="json", exclude_unset=True))
+        # With the id as key, a message's edits and its delete share a partition, in order.
+        return await self._enqueue(topic, message.id, value)
+
+    async def send(self, topic: str, key: str | None, value: bytes) -> None:
+        """Send any record to an existing topic, and return once Kafka has it."""
+        await self.confirm([await self._enqueue(topic, key, value)])
+
+    async def confirm(self, receipts: Sequence[Receipt]) -> None:
+        """Return once Kafka has acknowledged all of these."""
+        async with broker_call(self._settings, "publish"):
+            try:
+                await asyncio.gather(*receipts)
+            except MessageSizeTooLargeError:
+                raise BrokerError(
+                    "Kafka refused a record as too large. Lower --max-record-bytes from "
+                    f"{self._settings.max_record_bytes} to the topic's max.message.bytes."
+                ) from None
+
+    async def _enqueue(self, topic: str, key: str | None, value: bytes) -> Receipt:
+        async with broker_call(self._settings, "publish"):
+            try:
+                receipt: Receipt = await self._producer.send(
+                    topic, value, None if key is None else key.encode()
+                )
+            except MessageSizeTooLargeError:
+                raise RecordTooLarge(len(value), self._settings.max_record_bytes) from None
+        return receipt

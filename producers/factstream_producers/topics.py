@@ -1,0 +1,64 @@
+"""Creates the topics that are ours to create."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import NodeNotReadyError, TopicAlreadyExistsError, for_code
+from tenacity import retry, retry_if_exception_type, wait_fixed
+
+from factstream_producers.connection import KafkaSettings, broker_call, close_client
+from factstream_producers.errors import BrokerError
+from factstream_schemas import Topics
+
+logger = logging.getLogger(__name__)
+
+PARTITIONS = 12
+_BROKER_DEFAULT = -1
+
+
+async def ensure_topics(
+    settings: KafkaSettings, names: Collection[str], *, create: Collection[str] = ()
+) -> None:
+    """Create those of `names` that are missing, if they have a default name or are in `create`.
+
+    Any other must exist, so that a typing error is not a healthy, idle process.
+    """
+    defaults = Topics()
+    creatable = {*create, *defaults.inputs, *defaults.outputs}
+    async with broker_call(settings, "prepare the topics"):
+        await _ensure(settings, set(names), creatable)
+
+
+# A broker that has only just started answers before it is ready.
+@retry(retry=retry_if_exception_type(NodeNotReadyError), wait=wait_fixed(0.5))
+async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str]) -> None:
+    admin = AIOKafkaAdminClient(**settings.client_options())
+    try:
+        await admin.start()
+        missing = names - set(await admin.list_topics())
+        if unknown := missing - creatable:
+            raise BrokerError(
+                f"the topic '{min(unknown)}' does not exist at {settings.bootstrap_servers}. "
+                "Check its name, or create it."
+            )
+        for name in sorted(missing):
+            await _create(admin, name)
+        # Brokers hear of a new topic a moment after it is made.
+        while missing and not missing <= set(await admin.list_topics()):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+    finally:
+        await close_client(admin.close())
+
+
+async def _create(admin: AIOKafkaAdminClient, name: str) -> None:
+    # Compaction keeps the last record written, which is not always the current result.
+    topic = NewTopic(name, PARTITIONS, 1, topic_configs={"cleanup.policy": "delete"})
+    topic.replication_factor = _BROKER_DEFAULT  # The constructor refuses it; brokers do not.
+    response = await admin.create_topics([topic])
+    _, code, detail = response.topic_errors[0]
+    if code == 0:
+        logger.info("Created the topic %s.", name)
+    elif code != TopicAlreadyExistsError.errno:
+        raise for_code(code)(f"cannot create '{name}': {detail}")
