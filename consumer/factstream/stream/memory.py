@@ -1,0 +1,130 @@
+"""A broker inside the process, for the demo and for tests. It keeps Kafka's contract."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
+from zlib import crc32
+
+from factstream.stream.transport import OnRevoke, Partition, Record
+from factstream_producers import BrokerError, KafkaSettings, RecordTooLarge
+
+_RECORDS_PER_FETCH = 100
+
+
+class MemoryBroker:
+    """Topics and one consumer group."""
+
+    def __init__(
+        self, partitions: int = 1, max_record_bytes: int = KafkaSettings().max_record_bytes
+    ) -> None:
+        self.partitions = partitions
+        self.max_record_bytes = max_record_bytes
+        self.logs: defaultdict[Partition, list[Record]] = defaultdict(list)
+        self.committed: defaultdict[Partition, int] = defaultdict(int)
+        self.members: list[MemoryTransport] = []
+        self._changed = asyncio.Event()
+        self._rebalancing = asyncio.Lock()
+
+    def append(
+        self,
+        topic: str,
+        key: bytes | None,
+        value: bytes | None,
+        headers: tuple[tuple[str, bytes | None], ...] = (),
+    ) -> Record:
+        partition = Partition(topic, crc32(key or value or b"") % self.partitions)
+        log = self.logs[partition]
+        log.append(Record(partition, len(log), key, value, time.time(), headers))
+        self.notify()
+        return log[-1]
+
+    def records(self, topic: str) -> list[Record]:
+        return [record for part in self._partitions_of([topic]) for record in self.logs[part]]
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Wait for a condition on the logs or the committed offsets."""
+        while not condition():
+            await self._changed.wait()
+
+    def notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def rebalance(self) -> None:
+        async with self._rebalancing:
+            await asyncio.gather(*(member.revoke() for member in self.members))
+            for rank, member in enumerate(self.members):
+                share = self._partitions_of(member.topics)[rank :: len(self.members)]
+                member.positions = {partition: self.committed[partition] for partition in share}
+            self.notify()
+
+    def _partitions_of(self, topics: Collection[str]) -> list[Partition]:
+        return [Partition(topic, n) for topic in sorted(topics) for n in range(self.partitions)]
+
+
+class MemoryTransport:
+    def __init__(self, broker: MemoryBroker) -> None:
+        self.topics: Collection[str] = ()
+        self.positions: dict[Partition, int] = {}
+        self._broker = broker
+        self._paused: set[Partition] = set()
+        self._revoking: set[Partition] = set()
+
+    @asynccontextmanager
+    async def joined(self, topics: Collection[str], on_revoke: OnRevoke) -> AsyncIterator[None]:
+        self.topics, self._on_revoke = topics, on_revoke
+        self._broker.members.append(self)
+        try:
+            await self._broker.rebalance()
+            yield
+        finally:
+            self._broker.members.remove(self)
+            self.positions = {}
+            await self._broker.rebalance()
+
+    async def revoke(self) -> None:
+        owned, self.positions = self.positions, {}
+        self._revoking = set(owned)
+        await self._on_revoke()
+        self._revoking, self._paused = set(), set()
+
+    async def poll(self, seconds: float) -> list[Record]:
+        await asyncio.sleep(0)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._broker.until(self._readable)
+        records = []
+        for partition in self._readable():
+            start = self.positions[partition]
+            fetched = self._broker.logs[partition][start : start + _RECORDS_PER_FETCH]
+            self.positions[partition] += len(fetched)
+            records += fetched
+        return records
+
+    def pause_only(self, partitions: Collection[Partition]) -> None:
+        self._paused = self.positions.keys() & partitions
+        self._broker.notify()
+
+    async def publish(self, topic: str, key: str, value: bytes) -> None:
+        if len(key.encode()) + len(value) > self._broker.max_record_bytes:
+            raise RecordTooLarge(len(value), self._broker.max_record_bytes)
+        self._broker.append(topic, key.encode(), value)
+
+    async def commit(self, offsets: Mapping[Partition, int]) -> None:
+        if not offsets.keys() <= self.positions.keys() | self._revoking:
+            raise BrokerError("cannot commit offsets: a partition belongs to another member.")
+        self._broker.committed.update(offsets)
+        self._broker.notify()
+
+    async def lag(self) -> dict[Partition, int]:
+        logs, committed = self._broker.logs, self._broker.committed
+        return {part: len(logs[part]) - committed[part] for part in self.positions}
+
+    def _readable(self) -> list[Partition]:
+        return [
+            partition
+            for partition, position in self.positions.items()
+            if partition not in self._paused and position < len(self._broker.logs[partition])
+        ]

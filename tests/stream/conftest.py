@@ -1,0 +1,26 @@
+import pytest
+
+from factstream_producers.topics import ensure_topics
+from harness import KafkaCluster, MemoryCluster, ScriptedChecker
+
+
+@pytest.fixture(params=["memory", "kafka"])
+def broker_settings(request):
+    return request.getfixturevalue("kafka") if request.param == "kafka" else None
+
+
+@pytest.fixture
+async def cluster(broker_settings, topics):
+    """Each test that uses this runs on both transports."""
+    if broker_settings is None:
+        yield MemoryCluster(topics)
+        return
+    names = topics.inputs | topics.outputs
+    await ensure_topics(broker_settings, names, create=names)
+    async with KafkaCluster(topics, broker_settings) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def scripted():
+    return ScriptedChecker()
