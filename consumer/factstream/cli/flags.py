@@ -35,6 +35,8 @@ def add_setting_flags(parser: argparse.ArgumentParser, model: type[BaseModel]) -
 
 
 def group_title(group: type[BaseModel]) -> str:
+    if group.__name__ == "Settings":
+        return f"Settings of {group.__module__.rpartition('.')[2]} alone"
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", group.__name__).capitalize()
 
 

@@ -11,6 +11,7 @@ A command is a module of this package. Its docstring is its help, and it has:
 
 import argparse
 import asyncio
+import io
 import os
 import signal
 import sys
@@ -29,7 +30,7 @@ from factstream.errors import FactstreamError
 from factstream.settings import load_settings, variable_name
 from factstream_producers.errors import BrokerError, InputError
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = ("demo", "index", "check", "worker", "produce", "tail", "eval")
 _CANNOT_RUN = 2
 
 
@@ -78,6 +79,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal is UTF-8.
     parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.command is None:

@@ -15,15 +15,17 @@ from rich.progress import (
 )
 
 # Users' text stays text, so rich may not read markup or emoji codes in it.
-stdout = Console(markup=False, emoji=False, highlight=False)
 stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
+stdout = Console(markup=False, emoji=False, highlight=False)
+if sys.stdout.isatty() and sys.stderr.isatty():
+    stderr = stdout  # On one console, results scroll above the progress bar.
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Spell out the characters that could move the cursor, recolour or reorder a terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def report(text: str) -> None:
@@ -42,8 +44,7 @@ def progress_bar() -> Progress:
         console=stderr,
         transient=True,
         disable=not stderr.is_terminal,
-        # On a shared terminal results scroll above the bar. Into a pipe they go untouched.
-        redirect_stdout=sys.stdout.isatty(),
+        redirect_stdout=False,
     )
 
 

@@ -1,0 +1,160 @@
+"""Shows records to a person. Every mark is made of characters, so colour is only a help."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from factstream.cli.terminal import printable, stdout
+from factstream_schemas import (
+    Citation,
+    Correction,
+    DeadLetter,
+    Deletion,
+    Label,
+    Output,
+    SentenceCorrection,
+    SentenceVerdict,
+    Verdict,
+    to_json,
+)
+
+_WIDEST = 100
+_LABELS = {
+    Label.REFUTED: ("refuted", "red"),
+    Label.UNCHECKED: ("unchecked", "magenta"),
+    Label.NOT_ENOUGH_INFO: ("not enough info", "yellow"),
+    Label.SUPPORTED: ("supported", "green"),
+    Label.NOT_CHECKWORTHY: ("nothing to check", "blue"),
+}
+
+
+def show(records: Sequence[Output], *, as_json: bool = False) -> None:
+    """Print one message's records to standard output."""
+    if not as_json:
+        stdout.print(render(records), soft_wrap=True)
+    elif sys.stdout.isatty():
+        for record in records:
+            stdout.print(printable(to_json(record).decode()), soft_wrap=True)
+    else:
+        sys.stdout.buffer.writelines(to_json(record) + b"\n" for record in records)
+        sys.stdout.buffer.flush()
+
+
+def render(records: Sequence[Output]) -> Text:
+    lines: list[Text] = []
+    cited: list[Citation] = []
+    for record in records:
+        match record:
+            case Verdict():
+                lines += _verdict(record)
+                cited = [item for sentence in record.sentences for item in sentence.evidence]
+            case Correction():
+                lines += _correction(record, cited, under_verdict=bool(lines))
+            case Deletion():
+                lines += _heading("deleted", "cyan", record.message_id)
+            case DeadLetter():
+                source = record.source
+                position = f"{source.topic}:{source.partition}:{source.offset}"
+                lines += _heading("dead letter", "magenta", position)
+                lines += _indented("  ", _text(record.cause))
+    return Text("\n").join([*lines, Text()])
+
+
+def label_name(label: Label) -> str:
+    return _LABELS[label][0]
+
+
+def _verdict(verdict: Verdict) -> Iterator[Text]:
+    yield from _heading(*_LABELS[verdict.label], verdict.message_id)
+    text, shown = Text(), 0
+    for sentence in verdict.sentences:
+        if sentence.label is Label.REFUTED:
+            text += _text(verdict.text[shown : sentence.start])
+            text += _text(f">>{sentence.text}<<", "bold red")
+            shown = sentence.end
+    yield from _indented("  | ", text + _text(verdict.text[shown:].rstrip()))
+    for sentence in verdict.sentences:
+        if sentence.label is not Label.NOT_CHECKWORTHY:
+            yield from _sentence(sentence, repeat_text=len(verdict.sentences) > 1)
+
+
+def _sentence(sentence: SentenceVerdict, *, repeat_text: bool) -> Iterator[Text]:
+    line = _text(*_LABELS[sentence.label])
+    details = [sentence.reason.replace("_", " ")] if sentence.reason else []
+    if sentence.confidence is not None:
+        details.append(f"{min(sentence.confidence, 0.99):.0%} sure")
+    if details:
+        line += _text(f" ({', '.join(details)})", "dim")
+    if repeat_text:
+        line += _text(f": {sentence.text}")
+    yield from _indented("  ", line, "      ")
+    for citation in sentence.evidence:
+        yield from _citation(citation)
+
+
+def _citation(citation: Citation) -> Iterator[Text]:
+    context = "the message's own context" if citation.origin == "context" else None
+    about = ", ".join(filter(None, [citation.title or citation.id, citation.date, context]))
+    line = _text(f'"{citation.quote}"', "italic") + _text(f" ({about})", "dim")
+    if citation.url:
+        line += _text(f" {citation.url}", "dim")
+    return _indented("    ", line, "     ")
+
+
+def _correction(
+    correction: Correction, cited: list[Citation], *, under_verdict: bool
+) -> Iterator[Text]:
+    if not under_verdict:
+        yield from _heading("correction", "cyan", correction.message_id)
+    fixed = [sentence for sentence in correction.sentences if sentence.corrected_text is not None]
+    if fixed and under_verdict:
+        yield Text("  ") + Text("correction", "cyan")
+    for sentence in fixed:
+        yield from _diff(sentence)
+        for citation in sentence.evidence:
+            if citation not in cited:
+                yield from _citation(citation)
+    for sentence in correction.sentences:
+        if sentence.corrected_text is None:
+            yield from _withheld(sentence.reason or correction.reason, f": {sentence.text}")
+    if not correction.sentences:
+        yield from _withheld(correction.reason, "")
+
+
+def _withheld(reason: str | None, rest: str) -> Iterator[Text]:
+    why = f" ({reason.replace('_', ' ')})" if reason else ""
+    line = _text("no correction", "cyan") + _text(why, "dim") + _text(rest)
+    return _indented("  ", line, "      ")
+
+
+def _diff(sentence: SentenceCorrection) -> Iterator[Text]:
+    before, after, shown = Text(), Text(), 0
+    for edit in sorted(sentence.edits, key=lambda edit: edit.start):
+        start, end = edit.start - sentence.start, edit.end - sentence.start
+        kept = _text(sentence.text[shown:start])
+        before += kept + _text(sentence.text[start:end], "bold red")
+        after += kept + _text(edit.replacement, "bold green")
+        shown = end
+    rest = _text(sentence.text[shown:])
+    yield from _indented("    - ", before + rest, "      ")
+    yield from _indented("    + ", after + rest, "      ")
+
+
+def _heading(name: str, colour: str, about: str) -> Iterator[Text]:
+    line = _text(name.upper(), f"bold {colour}") + _text(f"  {about}", "dim")
+    return _indented("", line, "    ")
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text.assemble((printable(text), style))
+
+
+def _indented(first: str, text: Text, others: str | None = None) -> Iterator[Text]:
+    """Wrap with a margin on every line, so that users' text cannot pass for a heading."""
+    others = first if others is None else others
+    width = max(20, min(stdout.width, _WIDEST) - max(len(first), len(others)))
+    for number, line in enumerate(text.wrap(stdout, width, overflow="fold")):
+        line = Text.assemble((others if number else first, "dim"), line)
+        line.rstrip()
+        yield line

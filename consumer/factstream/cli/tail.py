@@ -1,0 +1,41 @@
+"""Watch verdicts, corrections and dead letters as they are published.
+
+It shows the topics as they are, so a message that was checked twice appears twice.
+"""
+
+import argparse
+from contextlib import aclosing
+
+from factstream.cli.render import show
+from factstream.cli.terminal import report
+from factstream.errors import FactstreamError
+from factstream_producers import KafkaSettings, read_outputs
+from factstream_schemas import Topics
+
+
+class Settings(KafkaSettings, Topics):
+    pass
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
+        "--last", type=int, default=10, metavar="N", help="start N records back (default: 10)"
+    )
+    start.add_argument("--from-beginning", action="store_true", help="start at the oldest record")
+    parser.add_argument("--no-follow", action="store_true", help="stop at the end of the topics")
+    parser.add_argument("--json", action="store_true", help="print the records as JSON Lines")
+
+
+async def run(settings: Settings, arguments: argparse.Namespace) -> int:
+    if arguments.last < 0:
+        raise FactstreamError(f"--last is {arguments.last}, but must be 0 or more.")
+    last = None if arguments.from_beginning else arguments.last
+    follow = not arguments.no_follow
+    if follow:
+        report(f"Watching the results at {settings.bootstrap_servers}. Ctrl-C stops.")
+    outputs = read_outputs(settings, settings.outputs, last=last, follow=follow)
+    async with aclosing(outputs):
+        async for output in outputs:
+            show([output], as_json=arguments.json)
+    return 0

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+
+from factstream.cli.main import COMMANDS, build_parser, main
+from factstream.errors import FactstreamError
+from factstream.settings import load_settings
+
+
+class Example(BaseModel):
+    a: int = 0
+    b: int = 0
+    c: int = 0
+    long_name: str = ""
+    kinds: tuple[Literal["x", "y"], ...] = ()
+
+
+KNOWN = {*Example.model_fields, "of_another_command"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch, encoding):
+    file = tmp_path / "settings.toml"
+    text = 'a = 1\r\nb = 1\r\nc = 1\r\nlong-name = "café"\r\nof_another_command = 1\r\n'
+    file.write_bytes(text.encode(encoding))
+    for name, value in {"B": "2", "C": "2", "KINDS": "x, y"}.items():
+        monkeypatch.setenv(f"FACTSTREAM_{name}", value)
+    assert load_settings(Example, {"c": "3"}, file, KNOWN) == Example(
+        a=1, b=2, c=3, long_name="café", kinds=("x", "y")
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("long_nam = 1", "unknown setting 'long_nam' in .*Did you mean 'long_name'"),
+        ("a = 'many'", "'a' in .*settings.toml: input should be a valid integer"),
+        ("a = ", "not valid TOML"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(tmp_path, text, cause):
+    (tmp_path / "settings.toml").write_text(text)
+    with pytest.raises(FactstreamError, match=cause):
+        load_settings(Example, {}, tmp_path / "settings.toml", KNOWN)
+
+
+def test_an_unknown_variable_stops_a_command(monkeypatch, capsys):
+    monkeypatch.setenv("FACTSTREAM_INDX", "somewhere")
+    assert main(["check", "-"]) == 2
+    assert "Did you mean 'FACTSTREAM_INDEX'?" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--max-in-flight", "0"], "--max-in-flight: input should be greater than or equal to 1"),
+        (["--bootstrap-servers", "kafka"], "'kafka' is not HOST:PORT"),
+        (["--verdicts-topic", "factstream.posts"], "both an input and an output"),
+    ],
+)
+def test_a_bad_value_stops_the_worker_before_it_starts(capsys, flags, cause):
+    assert main(["worker", *flags]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_switch_has_a_negative_flag():
+    assert build_parser().parse_args(["worker", "--no-correct"]).correct is False
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert "--config FILE" in capsys.readouterr().out
+
+
+def test_help_loads_no_model_library():
+    code = (
+        "import sys; from factstream.cli.main import build_parser; build_parser().format_help();"
+        "print(sorted(sys.modules.keys() & {'torch', 'transformers', 'sklearn', 'numpy'}))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
