@@ -1,0 +1,50 @@
+PYTHON ?= python3
+PORT ?= 9092
+
+BIN := .venv/bin
+UV := $(BIN)/uv
+INSTALLED := .venv/.installed
+
+.PHONY: help install demo test lint format broker generate constraints
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
+
+install: $(INSTALLED) ## Install everything into .venv
+
+demo: install ## Check a bundled sample with the real worker, without Kafka
+	@$(BIN)/factstream demo
+
+test: install ## Run the tests; ARGS go to pytest
+	$(BIN)/pytest $(ARGS)
+
+lint: install ## Check style, types and import directions
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: install ## Format the code
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+broker: ## Run a throwaway Kafka on PORT; needs Java 17+ and Maven
+	@exec $(PYTHON) ops/broker.py --port $(PORT)
+
+generate: install ## Rewrite the schemas, and the docs' tables, from the code
+	$(BIN)/python ops/generate.py
+
+constraints: | $(UV) ## Pin the versions that .venv has, and resolve any new ones
+	$(UV) pip freeze --quiet --python $(BIN)/python --exclude-editable | grep == > .venv/frozen.txt
+	$(UV) pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file .venv/frozen.txt
+	mv .venv/frozen.txt constraints.txt
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("factstream needs Python 3.11+. Name one: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(UV)
+	$(UV) pip install --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	@touch $@
