@@ -146,6 +146,24 @@ async def test_builders_at_the_same_time_lose_nothing(folder, documents, embedde
     assert set(await contents(folder)) == {item.id for item in documents[:4]}
 
 
+async def test_a_cancelled_build_leaves_nothing_behind(folder, documents, embedder, contents):
+    await build_index(folder, documents, embedder)
+    before = await contents(folder), sorted(folder.rglob("*"))
+    many = [Passage(text=f"Tower {number}.") for number in range(600)]
+    build = asyncio.create_task(
+        build_index(folder, many, embedder, on_progress=lambda read: build.cancel())
+    )
+    with pytest.raises(asyncio.CancelledError):
+        await build
+    assert (await contents(folder), sorted(folder.rglob("*"))) == before
+
+
+async def test_opening_again_and_again_never_fails(folder, documents, embedder, open_sources):
+    """Tantivy's watcher thread races with the removal of the folder that it is opened from."""
+    version = (await build_index(folder, documents, embedder)).version
+    assert all(version in open_sources(folder).describe() for _ in range(200))
+
+
 BUILD_THAT_STALLS = """
 import asyncio, runpy, sys
 from pathlib import Path

@@ -87,6 +87,7 @@ def test_bad_csv_rows_are_reported_by_line(read):
     ("name", "content", "cause"),
     [
         ("a.csv", "id,body\n1,A.\n", "no header row with a 'text'"),
+        ("a.jsonl", "\n", "no records"),
         ("a.csv", "text,text\nA.,B.\n", "'text' twice"),
         ("a.txt", b"PK\x03\x04\0\0", "not text"),
         ("a.md", "---\ntitle: [\n---\nText.", "front matter"),

@@ -6,11 +6,10 @@ is made whole or not at all, and running workers pick it up.
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from pydantic import Field
+from typing import TYPE_CHECKING, Annotated
 
 from factstream.cli.terminal import printable, progress_bar, report, stdout
+from factstream.engines.local.settings import LocalEngineSettings
 from factstream.errors import FactstreamError
 from factstream.evidence.settings import IndexSettings
 
@@ -22,7 +21,7 @@ _PROBLEMS_SHOWN = 20
 
 
 class Settings(IndexSettings):
-    device: str = Field("auto", description="Where models run: auto, cpu, cuda or cuda:N.")
+    device: Annotated[str, LocalEngineSettings.model_fields["device"]] = "auto"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,11 +54,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     from factstream.evidence.build import build_index, require_buildable
     from factstream.evidence.corpus import read_corpus
+    from factstream.evidence.manifest import read_manifest
 
     if settings.index is None:
         raise FactstreamError("say where the index goes, with --index DIR")
     if not (arguments.files or arguments.remove or arguments.lucene):
         raise FactstreamError("name the files or folders to index, or an id to --remove")
+    if not arguments.files and read_manifest(settings.index) is None:
+        raise FactstreamError(f"there is no index in {settings.index} to change")
     # Mistakes are reported before the seconds that a model takes to load.
     require_buildable(settings.index, settings.embedding_model, arguments.lucene)
     corpus = read_corpus(arguments.files)

@@ -4,8 +4,10 @@ import asyncio
 import logging
 import shutil
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from factstream.evidence.manifest import GENERATION_PREFIX, MANIFEST_FILE, Manif
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, NamedEmbedder
 from factstream.evidence.records import MAX_ID_CHARACTERS
-from factstream.evidence.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter
+from factstream.evidence.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter, word_files
 from factstream_schemas import Passage
 
 logger = logging.getLogger(__name__)
@@ -64,19 +66,23 @@ async def build_index(
     try:
         await asyncio.to_thread(require_buildable, folder, embedder.name, lucene)
         async with _only_builder(folder):
-            draft = await asyncio.to_thread(_Draft, folder, embedder.name, lucene)
-            try:
-                batches = draft.changed_passages(documents, remove)
-                while rows := await asyncio.to_thread(lambda: next(batches, None)):
-                    vectors = await embedder.embed_passages([hit.titled_text for *_, hit in rows])
-                    await asyncio.to_thread(draft.writer.add, rows, vectors)
+            # One thread, so that a cancelled build cleans up after its last step, and is
+            # finished with the folder before the next builder gets it.
+            with ThreadPoolExecutor(1, thread_name_prefix="factstream-build") as thread:
+                run = partial(asyncio.get_running_loop().run_in_executor, thread)
+                draft = await run(_Draft, folder, embedder.name, lucene)
+                try:
+                    batches = draft.changed_passages(documents, remove)
+                    while rows := await run(next, batches, None):
+                        texts = [hit.titled_text for *_, hit in rows]
+                        await run(draft.writer.add, rows, await embedder.embed_passages(texts))
+                        on_progress(draft.documents_read)
                     on_progress(draft.documents_read)
-                on_progress(draft.documents_read)
-                await asyncio.to_thread(draft.finish, prune)
-                # No await from here on: a cancelled build must not publish from a stray thread.
-                return draft.publish()
-            finally:
-                draft.clean_up()
+                    await run(draft.finish, prune)
+                    await run(draft.publish)
+                finally:
+                    await run(draft.clean_up)
+            return draft.report
     except OSError as error:
         raise FactstreamError(f"cannot write the index {folder}: {error}") from error
 
@@ -125,13 +131,13 @@ class _Draft:
         self._next.lucene |= lucene
         self._files = self._next.files(folder)
         self._seen: dict[str, bytes | None] = {}
-        self._report = BuildReport()
+        self.report = BuildReport()
         self.documents_read = 0
 
         shutil.rmtree(self._files, ignore_errors=True)  # Left by a build that was killed.
         (self._files / WORDS_FOLDER).mkdir(parents=True)
         if self._old is not None:
-            for file in (self._current.files(folder) / WORDS_FOLDER).iterdir():
+            for file in word_files(self._current.files(folder)):
                 _share(file, self._files / WORDS_FOLDER / file.name)
         self.writer = StoreWriter(self._files)
         if self._old is not None:
@@ -144,7 +150,7 @@ class _Draft:
             if not self._drop(document_id):
                 raise FactstreamError(f"cannot remove {document_id!r}: the index has no such id")
             self._seen[document_id] = None
-            self._report.removed += 1
+            self.report.removed += 1
         rows: list[_Row] = []
         for document in documents:
             for row in self._put(document):
@@ -158,35 +164,33 @@ class _Draft:
 
     def finish(self, prune: bool) -> None:
         if (prune or self._old is None) and not (
-            self._report.added or self._report.replaced or self._report.unchanged
+            self.report.added or self.report.replaced or self.report.unchanged
         ):
             raise FactstreamError("found no documents with text, so the index was left as it was")
         if prune and self._old is not None:
             for document_id in {hit.id for _, hit in self._old.passages()} - self._seen.keys():
-                self._report.removed += self._drop(document_id)
+                self.report.removed += self._drop(document_id)
         store = self.writer.finish()
         self._next.passages = len(store)
         if self._next.lucene and self._next.version != self._current.version:
             # Anserini's indexer cannot remove a document, and this needs no model.
             write_lucene(self._files / LUCENE_FOLDER, store.passages())
-        for file in (self._files / WORDS_FOLDER).iterdir():
-            if file.suffix == ".lock":
-                file.unlink()
-            elif file.suffix == ".json":
+        for file in word_files(self._files):
+            if file.suffix == ".json":
                 # Tantivy keeps these to their owner, and workers often run as another user.
                 shutil.copymode(self._files / VECTORS_FILE, file)
 
-    def publish(self) -> BuildReport:
+    def publish(self) -> None:
         if self._next.version != self._current.version:
             self._next.publish(self._folder)
-        self._report.documents = self._next.documents
-        self._report.passages = self._next.passages
-        self._report.size = self._next.size
-        self._report.version = self._next.version
-        return self._report
+        self.report.documents = self._next.documents
+        self.report.passages = self._next.passages
+        self.report.size = self._next.size
+        self.report.version = self._next.version
 
     def clean_up(self) -> None:
         """Keep the current generation, and the one before for workers that are just opening it."""
+        self.writer.close()
         current = (read_manifest(self._folder) or self._current).generation
         keep = {f"{GENERATION_PREFIX}{number}" for number in (current, current - 1)}
         for files in self._folder.glob(f"{GENERATION_PREFIX}*"):
@@ -210,16 +214,16 @@ class _Draft:
             )
         self._seen[document_id] = digest
         if self._old is not None and (old := self._old.document(document_id)) and old[0] == digest:
-            self._report.unchanged += 1
+            self.report.unchanged += 1
             return []
         replaces = self._drop(document_id)
         passages = passages_of(document, document_id, "index")
         if not passages:
-            self._report.empty += 1
-            self._report.removed += replaces
+            self.report.empty += 1
+            self.report.removed += replaces
             return []
-        self._report.replaced += replaces
-        self._report.added += not replaces
+        self.report.replaced += replaces
+        self.report.added += not replaces
         self._count(digest, +1)
         return [(_key(digest, position), digest, hit) for position, hit in enumerate(passages)]
 

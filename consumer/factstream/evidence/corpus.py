@@ -109,10 +109,11 @@ def _records(file: Path) -> _Records:
         if kind in _PAGES:
             page = _PAGES[kind](text)
             yield "", vars(page) | {"id": _page_id(file), "title": page.title or _name(file.stem)}
-        elif kind in _CSV:
-            yield from _csv_rows(text)
         else:
-            yield from _json_records(text)
+            records = _csv_rows(text) if kind in _CSV else _json_records(text)
+            # A failed export must not pass for a corpus whose documents were all withdrawn.
+            yield next(records, ("", ValueError("it has no records")))
+            yield from records
     except OSError as error:
         yield "", ValueError(error.strerror)
     except ValueError as error:
@@ -178,7 +179,7 @@ def _csv_rows(text: str) -> _Records:
         # A row may leave out empty cells at its end, but not its text.
         record = dict(zip(header, cells, strict=False))
         if "".join(cells[len(header) :]).strip() or not record.keys() & TEXT_FIELDS:
-            cause = f"it has {len(cells)} cells, and the header has {len(header)}"
+            cause = f"the header has {len(header)} cells, and this row has {len(cells)}"
             yield where, ValueError(f"{cause}. Put text that holds {delimiter!r} in quotes.")
         else:
             yield where, record

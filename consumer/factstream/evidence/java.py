@@ -58,12 +58,15 @@ def java_version(home: Path) -> int | None:
 def _start() -> Any:
     if find_spec("pyserini") is None:
         raise FactstreamError("Lucene needs Pyserini: pip install 'factstream[pyserini]'")
-    os.environ["JAVA_HOME"] = str(java_home())
+    home = java_home()
+    os.environ["JAVA_HOME"] = str(home)
     import jnius_config
 
     if not jnius_config.vm_running:
         # Without -Xrs, Java takes over SIGTERM and SIGINT, and a worker could not stop cleanly.
         jnius_config.add_options("-Xrs", "--enable-native-access=ALL-UNNAMED")
+        if (java_version(home) or 0) >= 23:
+            jnius_config.add_options("--sun-misc-unsafe-memory-access=allow")  # Or it warns.
     # Pyserini's Python searchers would also load its encoders, and ask for an OpenAI key.
     from pyserini.pyclass import autoclass
 

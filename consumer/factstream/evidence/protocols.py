@@ -11,6 +11,9 @@ from factstream_schemas import Citation, Origin
 
 Vectors = NDArray[np.float32]
 
+# A runaway title must not push the text out of a model's window.
+_TITLE_CHARACTERS = 300
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -26,7 +29,7 @@ class Hit:
     @property
     def titled_text(self) -> str:
         """What retrievers read. A passage often names its subject only in the title."""
-        return f"{self.title}: {self.text}" if self.title else self.text
+        return f"{self.title[:_TITLE_CHARACTERS]}: {self.text}" if self.title else self.text
 
     def cite(self, quote: str) -> Citation:
         return Citation(

@@ -13,7 +13,7 @@ TEXT_FIELDS = ("text", "contents")
 _ID_FIELDS = ("id", "_id", "docid")
 
 # Pyserini's corpora put the title on a line of its own, in quotes if it has spaces.
-_TITLE_LINE = re.compile(r'(?:"(?P<quoted>.+)"|(?P<bare>.{0,200}[^.!?:,\n]))\n(?P<text>.+)')
+_TITLE_LINE = re.compile(r'(?:"(?P<quoted>.+)"|(?P<bare>\S+))\n(?P<text>.+)')
 
 
 def field_name(name: str) -> str:
@@ -40,7 +40,7 @@ def document_from(record: Mapping[str, object], *, dated: bool = True) -> Passag
         title, text = lines["quoted"] or lines["bare"], lines["text"]
     return Passage(
         id=document_id or None,
-        title=title,
+        title=" ".join(title.split()),
         text=text,
         url=_first(fields, "url") or None,
         date=iso_date(_first(fields, "date")) if dated else None,

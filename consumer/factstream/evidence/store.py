@@ -46,6 +46,11 @@ def terms_of(text: str) -> list[str]:
     return list(dict.fromkeys(_ANALYZER.analyze(text)))
 
 
+def word_files(folder: Path) -> list[Path]:
+    """Return the files that make up a store's Tantivy index."""
+    return [file for file in (folder / WORDS_FOLDER).iterdir() if file.suffix != ".lock"]
+
+
 class Store:
     """One unchanging state of the passages. Its calls block and are thread-safe."""
 
@@ -59,10 +64,15 @@ class Store:
     def open(cls, folder: Path) -> "Store":
         """Map the files into memory, where they outlive their deletion from the folder."""
         # Tantivy writes a lock file to open an index, and ours may be on a read-only volume.
-        with TemporaryDirectory(prefix="factstream-") as links:
-            for file in (folder / WORDS_FOLDER).iterdir():
-                Path(links, file.name).symlink_to(file.absolute())
-            return cls(tantivy.Index.open(links), _restore(folder / VECTORS_FILE, view=True))
+        with TemporaryDirectory(prefix="factstream-", ignore_cleanup_errors=True) as scratch:
+            links = Path(scratch, "open")
+            links.mkdir()
+            for file in word_files(folder):
+                (links / file.name).symlink_to(file.absolute())
+            store = cls(tantivy.Index.open(str(links)), _restore(folder / VECTORS_FILE, view=True))
+            # Out of reach of Tantivy's watcher thread, which can write that file again.
+            links.rename(links.with_name("done"))
+            return store
 
     def __len__(self) -> int:
         return self._searcher.num_docs
@@ -119,8 +129,10 @@ class StoreWriter:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._words = tantivy.Index(_SCHEMA, str(folder / WORDS_FOLDER) if folder else None)
+        self._words.config_reader("manual")
         self._words.register_tokenizer("english", _ANALYZER)
         self._writer = self._words.writer(num_threads=1)
+        self._closed = False
         self._vectors: VectorIndex | None = None
         self._vectors_file = folder / VECTORS_FILE if folder else None
 
@@ -148,10 +160,16 @@ class StoreWriter:
 
     def finish(self) -> Store:
         self._writer.commit()
-        self._writer.wait_merging_threads()
+        self.close()
         if self._vectors is not None and self._vectors_file is not None:
             self._vectors.save(self._vectors_file)
         return Store(self._words, self._vectors)
+
+    def close(self) -> None:
+        """Wait for Tantivy's threads, which would otherwise write to the folder later."""
+        if not self._closed:
+            self._closed = True
+            self._writer.wait_merging_threads()
 
 
 def _restore(file: Path, view: bool) -> VectorIndex:

@@ -1,0 +1,61 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from factstream.cli.main import main
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("docs").mkdir()
+    Path("docs/hours.md").write_text("# Museum\n\nIt closes at **6 pm**.")
+    Path("docs/logo.png").write_bytes(b"")
+    Path("facts.csv").write_text("id,text\nnile,The Nile flows north.\nbees,Bees make honey.\n")
+
+    def run(*arguments):
+        # On this thread, the command's event loop would displace the tests' own.
+        with ThreadPoolExecutor(1) as thread:
+            status = thread.submit(main, ["index", *arguments]).result()
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_each_run_says_what_it_changed(index):
+    status, output, errors = index("docs", "facts.csv", "--index", "idx")
+    assert status == 0 and output.startswith("3 added. idx has 3 documents in 3 passages")
+    assert "Passed over 1 of the files (.png)" in errors
+
+    Path("docs/hours.md").write_text("# Museum\n\nIt closes at 5 pm.")
+    _, output, _ = index("docs/hours.md", "--remove", "bees", "--index", "idx")
+    assert output.startswith("1 replaced, 1 removed. idx has 2 documents")
+    _, output, _ = index("docs", "--prune", "--index", "idx")
+    assert output.startswith("1 removed, 1 unchanged. idx has 1 document in 1 passage,")
+
+
+def test_a_bad_line_stops_the_build_unless_it_is_to_be_skipped(index):
+    Path("a.jsonl").write_text('{"text": "A fact."}\n{"\\u001b[2J": 1}\n')
+    status, _, errors = index("a.jsonl", "--index", "idx")
+    assert status == 2 and "a.jsonl, line 2: " in errors and "\x1b" not in errors
+    assert not Path("idx").exists()
+
+    status, output, errors = index("a.jsonl", "--index", "idx", "--skip-unreadable")
+    assert status == 0 and output.startswith("1 added.") and "a.jsonl, line 2: " in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("facts.csv", "--index DIR"),
+        ("--index idx", "name the files"),
+        ("absent.csv --index idx", "no such file"),
+        ("facts.csv --index docs", "not a factstream index"),
+        ("--remove nile --index idx", "there is no index"),
+    ],
+)
+def test_a_mistake_is_named(index, arguments, cause):
+    status, output, errors = index(*arguments.split())
+    assert (status, output) == (2, "") and cause in errors
+    assert not Path("idx").exists()
