@@ -3,28 +3,28 @@ PORT ?= 9092
 
 BIN := .venv/bin
 UV := $(BIN)/uv
-INSTALLED := .venv/.installed
+INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt --editable
 
 .PHONY: help install demo test lint format broker generate constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
 
-install: $(INSTALLED) ## Install everything into .venv
+install: .venv/.installed ## Install factstream into .venv
 
 demo: install ## Check a bundled sample with the real worker, without Kafka
 	@$(BIN)/factstream demo
 
-test: install ## Run the tests; ARGS go to pytest
+test: .venv/.installed-for-tests ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest $(ARGS)
 
-lint: install ## Check style, types and import directions
+lint: .venv/.installed-for-tests ## Check style, types and import directions
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-format: install ## Format the code
+format: .venv/.installed-for-tests ## Format the code
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
@@ -36,7 +36,7 @@ generate: install ## Rewrite the schemas, and the docs' tables, from the code
 
 constraints: | $(UV) ## Pin the versions that .venv has, and resolve any new ones
 	$(UV) pip freeze --quiet --python $(BIN)/python --exclude-editable | grep == > .venv/frozen.txt
-	$(UV) pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(UV) pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file .venv/frozen.txt
 	mv .venv/frozen.txt constraints.txt
 
@@ -45,6 +45,10 @@ $(UV):
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-$(INSTALLED): pyproject.toml constraints.txt | $(UV)
-	$(UV) pip install --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+.venv/.installed: pyproject.toml constraints.txt | $(UV)
+	$(INSTALL) .
 	@touch $@
+
+.venv/.installed-for-tests: pyproject.toml constraints.txt | $(UV)
+	$(INSTALL) '.[dev,pyserini]'
+	@touch $@ .venv/.installed

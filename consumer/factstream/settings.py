@@ -54,14 +54,14 @@ def part_of(settings: BaseModel, group: type[Model]) -> Model:
 
 
 def groups_of(model: type[BaseModel]) -> dict[type[BaseModel], dict[str, FieldInfo]]:
-    """Return the fields of `model` by the class that declares them."""
+    """Return the fields of `model` by the class that declares them, last base first."""
     groups = {
         base: {
             name: model.model_fields[name]
             for name in base.model_fields
             if not any(name in getattr(parent, "model_fields", ()) for parent in base.__bases__)
         }
-        for base in model.__mro__
+        for base in reversed(model.__mro__)
         if issubclass(base, BaseModel) and base is not BaseModel
     }
     return {base: fields for base, fields in groups.items() if fields}

@@ -23,6 +23,7 @@ from factstream.stream.worker import Worker
 from factstream_producers import read_outputs
 from factstream_schemas import (
     Correction,
+    Deletion,
     Label,
     SentenceVerdict,
     Verdict,
@@ -72,6 +73,9 @@ class ScriptedChecker:
             sentences=[sentence],
             provenance={"padding": "x" * 2_000_000 if "huge verdict" in message.text else ""},
         )
+
+    async def check(self, message, source):
+        return [Deletion(id=result_id(message.id), message_id=message.id, source=source)]
 
     async def correct(self, message, verdict):
         if "late fix" in message.text:

@@ -22,7 +22,7 @@ from factstream_schemas import Label, Output, Verdict
 logger = logging.getLogger(__name__)
 
 
-class Settings(CheckerSettings, ConcurrencySettings):
+class Settings(ConcurrencySettings, CheckerSettings):
     pass
 
 

@@ -14,7 +14,7 @@ from factstream_schemas import Topics
 _UNCONFIRMED_AT_MOST = 1000
 
 
-class Settings(KafkaSettings, Topics):
+class Settings(Topics, KafkaSettings):
     pass
 
 
@@ -46,6 +46,8 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
                             inputs.reject(place, error)
                     await publisher.confirm(receipts)
                 except BrokerError as error:
+                    if not sent:
+                        raise
                     raise BrokerError(
                         f"{error} Nothing is confirmed from {chunk[0][0]} on."
                     ) from error

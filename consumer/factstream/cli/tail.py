@@ -13,7 +13,7 @@ from factstream_producers import KafkaSettings, read_outputs
 from factstream_schemas import Topics
 
 
-class Settings(KafkaSettings, Topics):
+class Settings(Topics, KafkaSettings):
     pass
 
 

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-class Settings(KafkaSettings, WorkerSettings, MetricsSettings, Topics, CheckerSettings):
+class Settings(CheckerSettings, Topics, MetricsSettings, WorkerSettings, KafkaSettings):
     pass
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from factstream.errors import FactstreamError
@@ -17,6 +17,7 @@ from factstream_schemas import (
     Deletion,
     Label,
     Message,
+    Result,
     Source,
     Verdict,
     result_id,
@@ -33,6 +34,9 @@ class Checker(Protocol):
         """Raises FactstreamError for a message that it refuses."""
 
     async def correct(self, message: Message, verdict: Verdict) -> Correction: ...
+
+    async def check(self, message: Message, source: Source) -> Sequence[Result]:
+        """Used for a delete alone, whose only result is its Deletion."""
 
 
 class Handler:
@@ -60,7 +64,9 @@ class Handler:
             try:
                 if message.deleted:
                     await turn()
-                    await self._outbox.deletion(record, _deletion(record, message))
+                    (deletion,) = await self._checker.check(message, record.source)
+                    assert isinstance(deletion, Deletion)
+                    await self._outbox.deletion(record, deletion)
                 else:
                     await self._check(record, message, turn)
             except RecordTooLarge as error:
@@ -121,16 +127,6 @@ def _log_failure(step: str, record: Record, error: Exception) -> None:
     # Only the type and the frames: the error's own words may quote the message.
     frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
     logger.error("%s %s failed with %s:\n%s", step, record.position, type(error).__name__, frames)
-
-
-def _deletion(record: Record, message: Message) -> Deletion:
-    return Deletion(
-        id=result_id("deletion", message.id),
-        message_id=str(message.id),
-        metadata=message.metadata,
-        created_at=message.created_at,
-        source=record.source,
-    )
 
 
 def _withheld(verdict: Verdict, reason: str) -> Correction:
