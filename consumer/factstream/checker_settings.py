@@ -1,12 +1,12 @@
 """Everything that decides a Checker's results."""
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
+from factstream.correct.settings import CorrectSettings
+from factstream.engines.local.settings import LocalEngineSettings
 from factstream.evidence.settings import EvidenceSettings
+from factstream.verify.settings import VerifySettings
 
 
-class CheckerSettings(EvidenceSettings):
+class CheckerSettings(LocalEngineSettings, CorrectSettings, VerifySettings, EvidenceSettings):
     model_config = ConfigDict(extra="forbid")
-
-    device: str = Field("auto", description="Where models run: auto, cpu, cuda or cuda:N.")
-    correct: bool = Field(True, description="Suggest a correction for each refuted message.")

@@ -1,8 +1,13 @@
 """Splits prose into sentences."""
 
+from collections.abc import Callable
+
 import sentencex
 
+from factstream.errors import FactstreamError
 from factstream.text.spans import Span
+
+Splitter = Callable[[str], list[Span]]
 
 
 def split_sentences(text: str) -> list[Span]:
@@ -10,3 +15,27 @@ def split_sentences(text: str) -> list[Span]:
     boundaries = sentencex.get_sentence_boundaries("en", text)
     spans = (Span(part["start_index"], part["end_index"]).trimmed(text) for part in boundaries)
     return [span for span in spans if span.end > span.start]
+
+
+def load_sat_splitter(model: str) -> Splitter:
+    """Load a Segment any Text model, such as ElementCheck's sat-12l-sm."""
+    try:
+        from wtpsplit import SaT
+    except ImportError as error:
+        raise FactstreamError(
+            f"the segmenter '{model}' needs the 'sat' extra: pip install '.[sat]'"
+        ) from error
+    try:
+        segmenter = SaT(model)
+    except OSError as error:
+        raise FactstreamError(f"cannot get the segmenter '{model}': {error}") from error
+
+    def split(text: str) -> list[Span]:
+        spans = []
+        start = 0
+        for sentence in segmenter.split(text, split_on_input_newlines=False):
+            spans.append(Span(start, start + len(sentence)).trimmed(text))
+            start += len(sentence)
+        return [span for span in spans if span.end > span.start]
+
+    return split

@@ -1,0 +1,172 @@
+"""The whole flow for one message."""
+
+import asyncio
+import time
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from factstream import records
+from factstream.checker_settings import CheckerSettings
+from factstream.correct.m2c import Rewrite
+from factstream.correct.publish import Corrector
+from factstream.engines.local.scheduler import deferred
+from factstream.errors import FactstreamError
+from factstream.evidence.protocols import Evidence, IndexSnapshot
+from factstream.resources import Resources
+from factstream.text.markup import find_sentences
+from factstream.verify.elementcheck import ElementCheck, Outcome
+from factstream.verify.staleness import parse_time
+from factstream.verify.steps import Claim, Finding
+from factstream_schemas import Correction, Deletion, Label, Message, Source, Verdict
+
+MAX_TEXT_CHARACTERS = 100_000
+
+
+class Checker:
+    """Verifies and corrects messages. `async with` loads the models; calls may overlap freely."""
+
+    def __init__(
+        self,
+        settings: CheckerSettings | None = None,
+        /,
+        *,
+        on_stage: Callable[[str, float], None] | None = None,
+        **overrides: Any,
+    ) -> None:
+        """`on_stage` is told each stage's name and seconds. `overrides` are settings."""
+        given = {name: getattr(settings, name) for name in CheckerSettings.model_fields if settings}
+        self.settings = CheckerSettings(**given | overrides)
+        self._on_stage = on_stage
+        self._loaded: Resources | None = None
+        self._snapshots = weakref.WeakValueDictionary[str, IndexSnapshot]()
+
+    async def __aenter__(self) -> Self:
+        self._loaded = await asyncio.to_thread(Resources.load, self.settings)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        resources, self._loaded = self._resources, None
+        await resources.engine.close()
+
+    async def check(
+        self, message: Message | str, source: Source | None = None
+    ) -> list[Verdict | Correction | Deletion]:
+        """Return the records that a worker would publish for the message."""
+        message = _as_message(message)
+        if message.deleted:
+            return [records.deletion(message, source)]
+        verdict = await self.verify(message, source)
+        if verdict.label is Label.REFUTED and self.settings.correct:
+            return [verdict, await self.correct(message, verdict)]
+        return [verdict]
+
+    async def verify(
+        self, message: Message | str, source: Source | None = None, *, hide: Collection[str] = ()
+    ) -> Verdict:
+        """Label every sentence. `hide` names documents that must not count as evidence."""
+        message, resources = _as_message(message), self._resources
+        snapshot = await resources.sources.snapshot()
+        evidence = await resources.sources.for_message(message, snapshot, hide)
+        with self._stage("sentences"):
+            sentences = await asyncio.to_thread(find_sentences, message.text, resources.splitter)
+        with self._stage("checkworthiness"):
+            finder = resources.engine.verify_steps.claim_finder
+            claims = await finder.find_claims(sentences, message.prompt)
+        with self._stage("elementcheck"):
+            outcomes = await self._verify_claims(message, claims, evidence)
+        verdicts = [
+            records.sentence_verdict(message.text, sentence, outcome)
+            for sentence, outcome in zip(sentences, outcomes, strict=True)
+        ]
+        verdict = records.verdict(message, source, verdicts, resources.provenance(snapshot))
+        if snapshot is not None and verdict.label is Label.REFUTED:
+            # The snapshot lives as long as the verdict, so that its correction sees the same one.
+            self._snapshots[verdict.id] = snapshot
+            weakref.finalize(verdict, lambda _: None, snapshot)
+        return verdict
+
+    async def correct(
+        self, message: Message | str, verdict: Verdict, *, hide: Collection[str] = ()
+    ) -> Correction:
+        """Rewrite the sentences that `verdict` refuted, or say why not."""
+        message = _as_message(message)
+        if verdict.label is not Label.REFUTED or verdict.text != message.text:
+            raise FactstreamError("only a message's own refuted verdict can be corrected")
+        corrector = await self._corrector(message, self._snapshots.get(verdict.id), hide)
+        refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
+        with deferred():
+            sentences = await asyncio.gather(*map(corrector.correct, refuted))
+        return records.correction(message, verdict, sentences)
+
+    async def rewrite(self, claim: Message | str, *, hide: Collection[str] = ()) -> Rewrite:
+        """Run M2C+ as its paper does: with no verdict before it, and no checks after it."""
+        message = _as_message(claim)
+        corrector = await self._corrector(message, None, hide)
+        return await corrector.m2c.rewrite(message.text)
+
+    async def evidence_for(self, message: Message, hide: Collection[str] = ()) -> Evidence | None:
+        sources = self._resources.sources
+        return await sources.for_message(message, await sources.snapshot(), hide)
+
+    def describe_sources(self) -> str:
+        return self._resources.sources.describe()
+
+    def with_settings(self, **changes: Any) -> "Checker":
+        """Return a ready checker that shares this one's models. Close only this one."""
+        other = Checker(self.settings, on_stage=self._on_stage, **changes)
+        other._loaded = self._resources.reconfigured(other.settings)
+        return other
+
+    @property
+    def _resources(self) -> Resources:
+        if self._loaded is None:
+            raise FactstreamError(
+                "the models are not loaded: use `async with Checker() as checker`"
+            )
+        return self._loaded
+
+    async def _verify_claims(
+        self, message: Message, claims: list[Claim | Finding], evidence: Evidence | None
+    ) -> list[Outcome]:
+        distinct = list(dict.fromkeys(claim for claim in claims if isinstance(claim, Claim)))
+        if evidence is None:
+            finding = Finding(Label.UNCHECKED, "no_evidence_source")
+            outcomes = [Outcome(finding, claim.text) for claim in distinct]
+        else:
+            outcomes = await self._elementcheck(message, evidence).check_all(distinct)
+        by_claim = dict(zip(distinct, outcomes, strict=True))
+        return [by_claim[item] if isinstance(item, Claim) else Outcome(item) for item in claims]
+
+    def _elementcheck(self, message: Message, evidence: Evidence) -> ElementCheck:
+        made_at = parse_time(message.created_at) or datetime.now(UTC)
+        return ElementCheck(self._resources.engine.verify_steps, self.settings, evidence, made_at)
+
+    async def _corrector(
+        self, message: Message, snapshot: IndexSnapshot | None, hide: Collection[str]
+    ) -> Corrector:
+        sources = self._resources.sources
+        evidence = await sources.for_message(message, snapshot or await sources.snapshot(), hide)
+        if evidence is None:
+            raise FactstreamError("a correction needs evidence: set an index, or send some along")
+        steps = await asyncio.to_thread(self._resources.engine.correct_steps)
+        return Corrector(steps, self.settings, self._elementcheck(message, evidence))
+
+    @contextmanager
+    def _stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        if self._on_stage:
+            self._on_stage(name, time.perf_counter() - started)
+
+
+def _as_message(message: Message | str) -> Message:
+    message = Message(text=message) if isinstance(message, str) else message
+    if len(message.text) > MAX_TEXT_CHARACTERS:
+        raise FactstreamError(
+            f"the text has {len(message.text):,} characters, and the limit is "
+            f"{MAX_TEXT_CHARACTERS:,}. Send it as several messages."
+        )
+    return message

@@ -1,0 +1,68 @@
+"""Writes the candidate corrections of a claim from one passage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from factstream.correct import fills, polarity
+from factstream.correct.steps import Blank, Filler
+from factstream.text.spans import Span
+from factstream.text.words import stems, tokenize
+
+_MAX_DOUBLE_FIXES = 6
+
+
+@dataclass(frozen=True)
+class Candidates:
+    replacements: list[str]
+    """They say what is true instead."""
+    last_resorts: list[str]
+    """They change two spans, or only take something back."""
+
+
+async def write_candidates(
+    claim: str, masks: Sequence[Span], evidence: str, filler: Filler
+) -> Candidates:
+    tokens = tokenize(claim)
+    negations = [
+        position
+        for position, token in enumerate(tokens)
+        if token.is_negation and any(mask.contains(Span(token.start, token.end)) for mask in masks)
+    ]
+    affirmations = [polarity.affirmed(claim, position) for position in negations]
+    fillable = [m for m in masks if not any(t.is_negation for t in fills.masked_tokens(claim, m))]
+    blanks = [Blank(claim, m, evidence, tuple(fills.options(claim, m, evidence))) for m in fillable]
+    blanks = [blank for blank in blanks if blank.options or fills.is_one_word(claim, blank.mask)]
+    usable = {
+        blank.mask: [
+            part for fill in proposed for part in fills.admitted(claim, blank.mask, fill, evidence)
+        ]
+        for blank, proposed in zip(blanks, await filler.fill(blanks), strict=True)
+    }
+    replacements = [fills.filled(claim, m, fill) for m, found in usable.items() for fill in found]
+
+    last_resorts = [fills.filled(claim, m, "") for m in fillable if fills.is_deletable(claim, m)]
+    last_resorts += _double_fixes(claim, usable, evidence)
+    # "X is not in Rome" is always safe and says little, so the evidence must itself deny something.
+    denies = any(token.is_negation or token.lower == "false" for token in tokenize(evidence))
+    if denies and not any(token.is_negation for token in tokens):
+        last_resorts += filter(None, [polarity.negated(claim)])
+    return Candidates(list(dict.fromkeys(affirmations + replacements)), last_resorts)
+
+
+def _double_fixes(claim: str, usable: dict[Span, list[str]], evidence: str) -> list[str]:
+    """With two errors no single fix is entailed, so pair those that the evidence does not say."""
+    known = stems(evidence)
+    suspects = sorted(
+        (rank, mask, fill)
+        for mask, found in usable.items()
+        for rank, fill in enumerate(list(dict.fromkeys(found))[:2])
+        if not stems(mask.of(claim)) <= known and stems(fill) <= known
+    )
+    pairs = sorted(combinations(suspects, 2), key=lambda pair: pair[0][0] + pair[1][0])
+    fixes = []
+    for pair in pairs:
+        (first, first_fill), (second, second_fill) = sorted(item[1:] for item in pair)
+        if first.end < second.start and not stems(first_fill) & stems(second_fill):
+            fixes.append(fills.filled(fills.filled(claim, second, second_fill), first, first_fill))
+    return fixes[:_MAX_DOUBLE_FIXES]

@@ -1,0 +1,146 @@
+"""Mask-to-Correct+: each retriever's evidence picks a correction, and the retrievers vote."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from factstream.correct.candidates import Candidates, write_candidates
+from factstream.correct.maskers import choose_masks
+from factstream.correct.scoring import Scored, rouge_l, score, vote
+from factstream.correct.settings import CorrectSettings
+from factstream.correct.steps import CorrectSteps
+from factstream.evidence.protocols import Evidence, Hit
+from factstream.text.grammar import main_verb, subject
+from factstream.text.quantities import has_other_value, in_claims_terms
+from factstream.text.spans import Span
+from factstream.text.words import tokenize
+from factstream.verify.premises import Premise, premises_by_relevance
+from factstream.verify.subject import is_same_subject, names_subject
+
+_MIN_ENTAILMENT = 0.5
+# A candidate may be this much less acceptable than the claim, which is often sloppy itself.
+_MAX_ACCEPTABILITY_LOSS = 0.3
+_CANDIDATES_AT_ONCE = 4
+_MAX_RELEVANCE_GAP = 4.0
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    text: str
+    """The claim itself, if no candidate beat it."""
+    votes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class M2C:
+    steps: CorrectSteps
+    settings: CorrectSettings
+    evidence: Evidence
+
+    async def rewrite(self, claim: str) -> Rewrite:
+        rankings = await self.evidence.rankings(claim, self.settings.correction_passages)
+        hits = list(dict.fromkeys(hit for ranking in rankings.values() for hit in ranking))
+        premises = await premises_by_relevance(claim, hits, self.steps.reranker, len(hits))
+        search = _Search(self.steps, self.settings, claim)
+        winners = {
+            retriever: await search.best(_own(premises, ranking))
+            for retriever, ranking in rankings.items()
+        }
+        # A retriever that found nothing to correct from has no opinion, so it does not vote.
+        ballots = {retriever: winner for retriever, winner in winners.items() if winner}
+        text = vote(ballots.values()).text if ballots else claim
+        return Rewrite(text, {name: w.text if w else claim for name, w in winners.items()})
+
+
+def _own(premises: Sequence[Premise], ranking: Sequence[Hit]) -> list[Premise]:
+    own = [premise for premise in premises if premise.hit in ranking]
+    return [
+        premise for premise in own if premise.relevance >= own[0].relevance - _MAX_RELEVANCE_GAP
+    ]
+
+
+@dataclass
+class _Search:
+    """Finds one claim's best candidate. Retrievers mostly agree, so no passage is read twice."""
+
+    steps: CorrectSteps
+    settings: CorrectSettings
+    claim: str
+    _candidates: dict[Premise, Candidates] = field(default_factory=dict)
+    _entailments: dict[tuple[Premise, str], float] = field(default_factory=dict)
+    _acceptability: dict[str, float] = field(default_factory=dict)
+
+    async def best(self, premises: Sequence[Premise]) -> Scored | None:
+        premises = [premise for premise in premises if is_same_subject(self.claim, premise)]
+        if not premises:
+            return None
+        [entailment] = await self._entailment([self.claim], premises)
+        unchanged = self._scored(self.claim, entailment)
+        best = unchanged
+        if entailment < _MIN_ENTAILMENT:
+            written = [await self._write(premise) for premise in premises]
+            best = await self._beat(best, [c.replacements for c in written], premises)
+            if best is unchanged:
+                best = await self._beat(best, [c.last_resorts for c in written], premises)
+        return best
+
+    async def _beat(
+        self, best: Scored, candidates: Sequence[list[str]], premises: Sequence[Premise]
+    ) -> Scored:
+        """Score candidates from the closest down, until none that is left could win."""
+        sources: dict[str, list[Premise]] = {}
+        for premise, texts in zip(premises, candidates, strict=True):
+            for text in texts:
+                sources.setdefault(text, []).append(premise)
+        waiting = sorted((self._scored(text, 1) for text in sources), key=lambda c: -c.score)
+        while waiting := [candidate for candidate in waiting if candidate.score > best.score]:
+            texts = [candidate.text for candidate in waiting[:_CANDIDATES_AT_ONCE]]
+            waiting = waiting[_CANDIDATES_AT_ONCE:]
+            found = await asyncio.gather(*(self._entailment([t], sources[t]) for t in texts))
+            for text, [entailment] in zip(texts, found, strict=True):
+                candidate = self._scored(text, entailment)
+                beats = entailment >= _MIN_ENTAILMENT and candidate.score > best.score
+                if beats and await self._is_fluent(text):
+                    best = candidate
+        return best
+
+    def _scored(self, text: str, entailment: float) -> Scored:
+        closeness = rouge_l(self.claim, text)
+        return Scored(text, score(entailment, closeness, self.settings.entailment_weight))
+
+    async def _write(self, premise: Premise) -> Candidates:
+        if premise not in self._candidates:
+            editable = _editable(self.claim, premise)
+            masks = await choose_masks(
+                self.claim, premise.text, editable, self.settings, self.steps.selector
+            )
+            self._candidates[premise] = await write_candidates(
+                self.claim, masks, premise.text, self.steps.filler
+            )
+        return self._candidates[premise]
+
+    async def _entailment(self, texts: Sequence[str], premises: Sequence[Premise]) -> list[float]:
+        new = [(p, text) for text in texts for p in premises if (p, text) not in self._entailments]
+        scores = await self.steps.scorer.entailment(
+            [(in_claims_terms(premise.text, text), text) for premise, text in new]
+        )
+        for (premise, text), entailment in zip(new, scores, strict=True):
+            self._entailments[premise, text] = entailment * (
+                not has_other_value(premise.text, text)
+            )
+        return [max(self._entailments[premise, text] for premise in premises) for text in texts]
+
+    async def _is_fluent(self, text: str) -> bool:
+        new = [t for t in (self.claim, text) if t not in self._acceptability]
+        self._acceptability |= zip(new, await self.steps.grammar.acceptability(new), strict=True)
+        loss = self._acceptability[self.claim] - self._acceptability[text]
+        return loss <= _MAX_ACCEPTABILITY_LOSS
+
+
+def _editable(claim: str, premise: Premise) -> Span:
+    """A correction stays about its subject, unless the subject is what the passage disputes."""
+    tokens = tokenize(claim)
+    head = subject(tokens)
+    if not head or main_verb(tokens) is None or not names_subject(claim, premise):
+        return Span(0, len(claim))
+    return Span(head[-1].end, len(claim))

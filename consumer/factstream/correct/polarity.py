@@ -1,0 +1,56 @@
+"""Adds or removes a claim's negation, and mends the verb after it."""
+
+import regex
+
+from factstream.text.grammar import Tokens, main_verb
+from factstream.text.words import AUXILIARIES, DO, HAVE, inflect, tokenize, verb_lemma
+
+_UNCONTRACTED = {"can't": "can", "cannot": "can", "won't": "will"}
+_TENSE_OF = {"does": "VBZ", "did": "VBD", "do": "VB"}
+
+
+def affirmed(claim: str, position: int) -> str:
+    """Return the claim without the negation that is its token at `position`."""
+    tokens = tokenize(claim)
+    negation = tokens[position]
+    if negation.lower == "without":
+        return _splice(claim, tokens, position, position, "with")
+    first, auxiliary = position, ""
+    if negation.lower in AUXILIARIES:
+        auxiliary = _UNCONTRACTED.get(negation.lower, negation.lower.removesuffix("n't"))
+    elif negation.lower == "not" and position and tokens[position - 1].lower in DO:
+        first, auxiliary = position - 1, tokens[position - 1].lower
+    verb = next((i for i in range(position + 1, len(tokens)) if tokens[i].tag != "RB"), None)
+    if auxiliary in DO and verb is not None:
+        adverbs = claim[tokens[position + 1].start : tokens[verb].start]
+        finite = inflect(tokens[verb].lower, _TENSE_OF[auxiliary])
+        return _splice(claim, tokens, first, verb, adverbs + finite)
+    ends_in_any = position + 1 < len(tokens) and tokens[position + 1].lower in (
+        "any",
+        "ever",
+        "yet",
+    )
+    return _splice(claim, tokens, position, position + ends_in_any, auxiliary)
+
+
+def negated(claim: str) -> str | None:
+    """Return the claim with its main verb negated, or None if it has no verb."""
+    tokens = tokenize(claim)
+    position = main_verb(tokens)
+    if position is None:
+        return None
+    verb = tokens[position]
+    perfect = any(t.tag in ("VBN", "VBD") or t.lower == "been" for t in tokens[position + 1 :][:2])
+    if verb.lower in AUXILIARIES and (verb.lower not in HAVE or perfect):
+        words = "cannot" if verb.lower == "can" else f"{verb.text} not"
+    elif lemma := verb_lemma(verb.text):
+        forms = {lemma: "do", inflect(lemma, "VBZ"): "does"}
+        words = f"{forms.get(verb.lower, 'did')} not {lemma}"
+    else:
+        return None
+    return _splice(claim, tokens, position, position, words)
+
+
+def _splice(claim: str, tokens: Tokens, first: int, last: int, words: str) -> str:
+    spliced = claim[: tokens[first].start] + words + claim[tokens[last].end :]
+    return regex.sub(r"  +| (?=[.,;])", lambda match: " " * (len(match[0]) > 1), spliced).strip()

@@ -1,0 +1,45 @@
+"""The paper's score for a candidate, and its vote between retrievers."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import regex
+from rouge_score.rouge_scorer import RougeScorer
+
+
+class Scored(NamedTuple):
+    text: str
+    score: float
+
+
+class _UnicodeTokenizer:
+    """rouge-score's own keeps only a-z and 0-9, so that "Müller" and "3.5" fall apart."""
+
+    def tokenize(self, text: str) -> list[str]:
+        folded = unicodedata.normalize("NFKC", text).casefold()
+        return regex.findall(
+            r"\d+(?:[.,]\d+)+|\p{Han}|[[\p{L}\p{N}\p{M}]--\p{Han}]+", folded, regex.V1
+        )
+
+
+_TOKENIZER = _UnicodeTokenizer()
+_ROUGE = RougeScorer(["rougeL"], tokenizer=_TOKENIZER)
+
+
+def rouge_l(claim: str, candidate: str) -> float:
+    return float(_ROUGE.score(claim, candidate)["rougeL"].fmeasure)
+
+
+def score(entailment: float, closeness: float, entailment_weight: float) -> float:
+    return entailment_weight * entailment + (1 - entailment_weight) * closeness
+
+
+def vote(winners: Iterable[Scored]) -> Scored:
+    """Return the text that most retrievers chose. A tie goes to the higher score."""
+    ballots: dict[tuple[str, ...], list[Scored]] = defaultdict(list)
+    for winner in winners:
+        ballots[tuple(_TOKENIZER.tokenize(winner.text))].append(winner)
+    best = [(len(same), max(same, key=lambda scored: scored.score)) for same in ballots.values()]
+    return max(best, key=lambda tally: (tally[0], tally[1].score))[1]

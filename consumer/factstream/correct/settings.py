@@ -1,0 +1,28 @@
+"""Settings for correction."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class CorrectSettings(BaseModel):
+    correct: bool = Field(True, description="Suggest a correction for each refuted message.")
+    masker: Literal["diversity", "entity", "heuristic", "random"] = Field(
+        "diversity", description="How the spans to rewrite are chosen."
+    )
+    max_masks: int = Field(10, ge=1, le=50, description="M2C's m: spans tried in each claim.")
+    mask_relevance: float = Field(
+        0.3,
+        ge=0,
+        le=1,
+        description="M2C's α: the diversity masker's weight on relevance, against variety.",
+    )
+    correction_passages: int = Field(
+        3, ge=1, le=10, description="M2C's p: passages that each retriever corrects from."
+    )
+    entailment_weight: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="M2C's λ: a candidate's weight on entailment, against staying close.",
+    )

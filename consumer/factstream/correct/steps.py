@@ -1,0 +1,50 @@
+"""The steps of M2C+ that need a model. Each returns one output for each input, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from factstream.evidence.protocols import Reranker
+from factstream.text.spans import Span
+
+
+@dataclass(frozen=True)
+class Blank:
+    """A claim with one span masked, and the evidence to fill it from."""
+
+    claim: str
+    mask: Span
+    evidence: str
+    options: tuple[str, ...]
+    """The evidence's phrases of the masked span's kind. A filler may go beyond them."""
+
+
+class PhraseSelector(Protocol):
+    async def select(
+        self, claim: str, phrases: Sequence[str], count: int, relevance: float
+    ) -> list[str]:
+        """Choose phrases by maximal marginal relevance, where `relevance` is the paper's α."""
+
+
+class Filler(Protocol):
+    async def fill(self, blanks: Sequence[Blank]) -> list[list[str]]:
+        """Return a few ways to fill each blank, best first."""
+
+
+class EntailmentScorer(Protocol):
+    async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """Return the probability that each evidence text entails its candidate."""
+
+
+class GrammarJudge(Protocol):
+    async def acceptability(self, sentences: Sequence[str]) -> list[float]:
+        """Return the probability that each sentence is grammatical."""
+
+
+@dataclass(frozen=True)
+class CorrectSteps:
+    selector: PhraseSelector
+    reranker: Reranker
+    filler: Filler
+    scorer: EntailmentScorer
+    grammar: GrammarJudge

@@ -1,0 +1,147 @@
+"""Decides which sentences hold a claim, and makes those self-contained."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from factstream.engines.local.worthiness import Worthiness
+from factstream.text import stance
+from factstream.text.grammar import main_verb, names
+from factstream.text.language import is_english
+from factstream.text.markup import Sentence
+from factstream.text.questions import statement_for
+from factstream.text.references import Discourse
+from factstream.text.sentences import split_sentences
+from factstream.text.words import capitalized, is_english_word, tokenize
+from factstream.verify.steps import Claim, Finding
+from factstream_schemas import Label
+
+MAX_CLAIM_CHARACTERS = 1200
+_MAX_PROMPT_CHARACTERS = 2000
+_LABEL = regex.compile(r"(?P<label>[^:.!?\"“]{1,60}): (?P<rest>[^\"“].*)")
+_CHATTER = (
+    r"lol|lmao|omg|wow|btw|fyi|tbh|ngl|smh|wtf|yo|hey|ok|okay|ugh|haha+|bro|guys|folks|psa"
+    r"|wake up(?: people| sheeple)?|just so you know|fun fact|breaking(?: news)?(?=:| -)"
+)
+_OPENING_CHATTER = regex.compile(
+    rf"(?i)^(?:(?:{_CHATTER}|(?:yes|no|sure|well|so|also|however|actually|additionally|moreover"
+    r"|furthermore|in fact|in addition|for example|for instance|overall|honestly)(?=,)"
+    r"|but|and)\b[\s,:!-]+(?:@\S+\s+)*)+(?=\S)"
+)
+_CLOSING_CHATTER = regex.compile(rf"(?i)(?:[\s,]+(?:{_CHATTER}|fr)){{1,4}}(?=[.!]*$)")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    claim: Claim
+    wording: str
+    """What the classifier judges."""
+    reason_if_dropped: str
+
+
+class RuleClaimFinder:
+    """Rules rule out what is not asserted; a classifier judges whether the rest is factual."""
+
+    def __init__(self, worthiness: Worthiness) -> None:
+        self._worthiness = worthiness
+
+    async def find_claims(
+        self, sentences: Sequence[Sentence], prompt: str | None
+    ) -> list[Claim | Finding]:
+        screened = await asyncio.to_thread(screen, sentences, prompt)
+        wordings = list({item.wording: 0 for item in screened if isinstance(item, Candidate)})
+        factual = dict(zip(wordings, await self._worthiness.judge(wordings), strict=True))
+        return [
+            item
+            if not isinstance(item, Candidate)
+            else item.claim
+            if factual[item.wording]
+            else Finding(Label.NOT_CHECKWORTHY, item.reason_if_dropped)
+            for item in screened
+        ]
+
+
+def screen(sentences: Sequence[Sentence], prompt: str | None) -> list[Candidate | Claim | Finding]:
+    prompt = (prompt or "")[-_MAX_PROMPT_CHARACTERS:]
+    asked = [span.of(prompt) for span in split_sentences(prompt)]
+    question = next((text for text in reversed(asked) if stance.is_question(text)), None)
+    discourse = Discourse()
+    discourse.introduce(question or prompt)
+
+    screened: list[Candidate | Claim | Finding] = []
+    for position, sentence in enumerate(sentences):
+        following = sentences[position + 1].plain if position + 1 < len(sentences) else ""
+        answerable = question and not position and len(sentence.plain) <= MAX_CLAIM_CHARACTERS
+        if question and answerable and (answer := statement_for(question, sentence.plain)):
+            discourse.read(answer)
+            screened.append(Claim(answer) if is_english(answer) else _OTHER_LANGUAGE)
+        elif finding := _ruled_out(sentence, following[:MAX_CLAIM_CHARACTERS]):
+            if finding.reason in ("heading", "question", "lead_in"):
+                discourse.introduce(sentence.plain)
+            screened.append(finding)
+        else:
+            screened.append(_candidate(sentence.plain, discourse))
+    return screened
+
+
+_OTHER_LANGUAGE = Finding(Label.UNCHECKED, "unsupported_language")
+
+
+def _ruled_out(sentence: Sentence, following: str) -> Finding | None:
+    text = sentence.plain
+    if sentence.kind == "code":
+        return Finding(Label.NOT_CHECKWORTHY, "code")
+    if not any(map(str.isalnum, text)):
+        return Finding(Label.NOT_CHECKWORTHY, "no_words")
+    if len(text) > MAX_CLAIM_CHARACTERS:
+        return Finding(Label.UNCHECKED, "sentence_too_long")
+    if not is_english(text):
+        return _OTHER_LANGUAGE
+    text = _without_chatter(text)
+    has_verb = main_verb(tokenize(text)) is not None
+    reasons = {
+        "question": stance.is_question(text),
+        "heading": sentence.kind == "table_header" or (sentence.kind == "heading" and not has_verb),
+        "lead_in": text.endswith(":") and not has_verb,
+        "quoted_to_reject": stance.quotes_to_reject(text) or stance.denies_previous(following),
+        "hypothetical": stance.is_hypothetical(text),
+        "opinion": stance.is_opinion(text),
+    }
+    reason = next((reason for reason, applies in reasons.items() if applies), None)
+    return Finding(Label.NOT_CHECKWORTHY, reason) if reason else None
+
+
+def _candidate(plain: str, discourse: Discourse) -> Candidate:
+    wording = _without_chatter(plain)
+    reading = discourse.read(_without_label(wording, discourse))
+    claim = Claim(reading.text, reading.alternatives, reading.ambiguous)
+    return Candidate(claim, wording, "request" if stance.is_imperative(wording) else "not_factual")
+
+
+def _without_chatter(text: str) -> str:
+    core = _CLOSING_CHATTER.sub("", _OPENING_CHATTER.sub("", text))
+    core = regex.sub(r"(?<!\w)@(?=\w)", "", regex.sub(r"(?<![?!])!+$", ".", core))
+    return capitalized(core or text)
+
+
+def _without_label(text: str, discourse: Discourse) -> str:
+    """Turn "Height: It is tall" into "It is tall", and "Height: 330 m" into a sentence."""
+    match = _LABEL.fullmatch(text)
+    if match is None or main_verb(label := tokenize(match["label"])) is not None:
+        return text
+    rest = tokenize(match["rest"])
+    is_name = any(t.is_name and not is_english_word(t.text) for t in label)
+    if is_name:
+        discourse.introduce(match["label"])
+    if main_verb(rest) is not None:
+        # A name before a colon may be a speaker, who stays unless the rest is about them.
+        speaker = (
+            is_name and not rest[0].tag.startswith("PRP") and rest[0].text not in match["label"]
+        )
+        return text if speaker else capitalized(match["rest"])
+    is_value = bool(names(rest)) or any(token.tag == "CD" for token in rest)
+    if is_value and not is_name and len(label) <= 3 and label[-1].tag.startswith("NN"):
+        return f"Its {match['label'].lower()} is {match['rest']}"
+    return text

@@ -1,0 +1,71 @@
+"""Natural language inference: does a premise entail or contradict a hypothesis?"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from factstream.engines.local.loading import fast_dtype, model_folder
+from factstream.engines.local.scheduler import Scheduler
+from factstream.errors import FactstreamError
+
+_WINDOW = 512
+_MIN_PREMISE_TOKENS = 128
+
+
+class Inference(NamedTuple):
+    entailment: float
+    contradiction: float
+
+
+class NLIModel:
+    """A three-label model, or a two-label one such as DocNLI, which never contradicts."""
+
+    def __init__(self, name: str, scheduler: Scheduler, device: str) -> None:
+        folder = model_folder(name)
+        self._scheduler = scheduler
+        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._model = AutoModelForSequenceClassification.from_pretrained(
+            folder, dtype=fast_dtype(device)
+        ).to(device)
+        labels = {label.lower(): index for index, label in self._model.config.id2label.items()}
+        if "entailment" not in labels:
+            raise FactstreamError(
+                f"'{name}' is not an NLI model: its labels are {', '.join(labels)}, and one must "
+                "be 'entailment'. Set id2label in its config.json."
+            )
+        self._entailment = labels["entailment"]
+        self._contradiction = labels.get("contradiction")
+
+    @property
+    def can_contradict(self) -> bool:
+        return self._contradiction is not None
+
+    async def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        """Read (premise, hypothesis) pairs. A hypothesis too long to read whole is neutral."""
+        return await self._scheduler.run("nli", self._infer, pairs, 8)
+
+    async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        return [inference.entailment for inference in await self.infer(pairs)]
+
+    @torch.inference_mode()
+    def _infer(self, pairs: list[tuple[str, str]]) -> list[Inference]:
+        hypotheses = self._tokenizer([hypothesis for _, hypothesis in pairs])["input_ids"]
+        fits = [len(tokens) <= _WINDOW - _MIN_PREMISE_TOKENS for tokens in hypotheses]
+        inputs = self._tokenizer(
+            [pair if fit else (".", ".") for pair, fit in zip(pairs, fits, strict=True)],
+            padding=True,
+            truncation="only_first",
+            max_length=_WINDOW,
+            return_tensors="pt",
+        )
+        rows = self._model(**inputs.to(self._model.device)).logits.float().softmax(-1).tolist()
+        return [
+            self._inference(row) if fit else Inference(0, 0)
+            for row, fit in zip(rows, fits, strict=True)
+        ]
+
+    def _inference(self, probabilities: list[float]) -> Inference:
+        contradiction = 0 if self._contradiction is None else probabilities[self._contradiction]
+        return Inference(probabilities[self._entailment], contradiction)

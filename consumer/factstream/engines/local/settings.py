@@ -1,0 +1,24 @@
+"""Settings for the local engine's models."""
+
+from pydantic import BaseModel, Field
+
+
+class LocalEngineSettings(BaseModel):
+    device: str = Field(
+        "auto",
+        pattern=r"^(auto|cpu|cuda(:\d+)?)$",
+        description="Where models run: auto, cpu, cuda or cuda:N.",
+    )
+    nli_model: str = Field(
+        "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+        description="The three-label NLI model that verifies claims.",
+    )
+    infill_model: str = Field(
+        "google/flan-t5-base",
+        description="The instruction-tuned T5 model that fills masks and judges grammar.",
+    )
+    entailment_model: str | None = Field(
+        None,
+        description="Scores candidate corrections in place of the NLI model. It may have two "
+        "labels, like DocNLI.",
+    )

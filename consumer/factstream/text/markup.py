@@ -1,0 +1,159 @@
+"""Finds the sentences in posts and Markdown, and their wording without markup."""
+
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+from markdown_it import MarkdownIt
+
+from factstream.text.sentences import Splitter, split_sentences
+from factstream.text.spans import Span
+
+Kind = Literal["prose", "heading", "code", "table_header", "table_row"]
+
+# Indented lines in posts are prose, and so is a line above "---".
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+_MARKDOWN.disable(["code", "lheading", "reference", "inline"])
+_INLINE = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+
+_LINE = regex.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
+_MARKERS = regex.compile(
+    r"\s*(?:>\s*|#{1,6}\s+|[-*+•–]\s+|\d{1,3}[.)](?:\s+(?=\S)|(?=\p{Lu}))|\[[ x]\]\s+)*"
+)
+_OPEN_ENDING = regex.compile(
+    r"(?:,|\b(?:the|an?|of|in|on|at|to|by|for|from|with|and|or|is|are|was|were))$"
+)
+_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\uFE0F\u200D\u20E3]"
+_URL = r"\b(?:https?://|www\.)\S*[^\s.,;:!?)\]]"
+_CITATION = r"\[\^?\d{1,3}\^?\]|【[^】]{0,40}】"
+_NOISE = regex.compile(rf"{_URL}|{_CITATION}|{_EMOJI}")
+_EMOJI_AS_STOP = regex.compile(rf"(?<=\p{{Ll}}{{3}} ?){_EMOJI}++(?= ?\p{{Lu}}\p{{Ll}}* \p{{Ll}})")
+_LEADING_TAGS = regex.compile(r"^(?:RT\b|[.\s]*[@#][\w.@-]*\w:?\s+(?=[@#])|[.\s]*@[\w.@-]*\w:?)+")
+_TRAILING_TAGS = regex.compile(r"(?r)(?:(?<=[.!?]|^)\s*[#@]\w+)?(?:\s+[#@]\w+)*\s*$")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    span: Span
+    plain: str
+    """Its wording, without markup, links, emoji and tags."""
+    kind: Kind
+
+
+def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentence]:
+    """Return every sentence, in order. Only white space and block markers lie between them."""
+    sentences = []
+    columns: list[str] = []
+    for block, kind in _blocks(text):
+        source = block.of(text)
+        if kind == "prose":
+            for part in _split_prose(source, split):
+                span = Span(block.start + part.start, block.start + part.end)
+                sentences.append(Sentence(span, plain_wording(span.of(text)), kind))
+        elif kind == "table_row":
+            sentences.append(Sentence(block, _row_wording(columns, _cells(source)), kind))
+        else:
+            columns = _cells(source) if kind == "table_header" else columns
+            sentences.append(Sentence(block, "" if kind == "code" else plain_wording(source), kind))
+    return sentences
+
+
+def plain_wording(source: str) -> str:
+    words = []
+    struck = False
+    for token in _INLINE.parseInline(source)[0].children or []:
+        if token.tag == "s":
+            struck = token.nesting > 0
+        elif token.type.endswith("break"):
+            words.append(" ")
+        elif token.type != "image" and not struck:
+            words.append(token.content)
+    wording = _NOISE.sub(" ", html.unescape("".join(words)))
+    wording = regex.sub(r"\*{2,}|\p{Cf}|\(\s*\)", "", " ".join(wording.split()))
+    wording = regex.sub(r"(?<!\w)#(?=\p{L})", "", _without_outer_tags(wording))
+    return regex.sub(r" (?=[.,;:!?](?:\s|$))", "", " ".join(wording.split()))
+
+
+def _without_outer_tags(wording: str) -> str:
+    """Drop the mentions that open a reply and the tags that close a post. Others are words."""
+    wording = _LEADING_TAGS.sub("", wording)
+    tags = _TRAILING_TAGS.search(wording)
+    if tags is None or not tags[0].strip():
+        return wording
+    body = wording[: tags.start()]
+    return f"{body} {tags[0].split()[0]}" if _OPEN_ENDING.search(body) else body
+
+
+def _blocks(text: str) -> Iterator[tuple[Span, Kind]]:
+    lines = [Span(*match.span(1)) for match in _LINE.finditer(text)]
+    kinds: dict[int, Kind | None] = {}
+    for token in _MARKDOWN.parse(text):
+        first, last = token.map or (0, 0)
+        if token.type == "fence":
+            kinds |= dict.fromkeys(range(first, last), "code")
+        elif token.type == "table_open":
+            kinds |= dict.fromkeys(range(first, last), "table_row")
+            kinds |= {first: "table_header", first + 1: None}
+        elif token.type in ("heading_open", "hr"):
+            kinds[first] = "heading" if token.type == "heading_open" else None
+
+    pending: tuple[Span, Kind] | None = None
+    for number, line in enumerate(lines):
+        kind = kinds.get(number, "prose")
+        markers = _MARKERS.match(line.of(text))
+        marker = markers[0] if markers and kind != "code" else ""
+        body = Span(line.start + len(marker), line.end).trimmed(text)
+        blank = body.start == body.end
+        if kind == "code" and blank:
+            continue
+        if pending and pending[1] == kind and not blank and not marker.strip("> \t"):
+            wrapped = kind == "prose" and _wraps(pending[0], body, text)
+            if wrapped or kind == "code":
+                pending = (Span(pending[0].start, body.end), pending[1])
+                continue
+        if pending:
+            yield pending
+        pending = None if blank or kind is None else (body, kind)
+    if pending:
+        yield pending
+
+
+def _wraps(above: Span, below: Span, text: str) -> bool:
+    """In a post a line break ends a sentence; in wrapped text it does not."""
+    ending = text[max(above.start, above.end - 8) : above.end]
+    full_line = above.end - above.start >= 55 and ending[-1].isalnum()
+    return bool(_OPEN_ENDING.search(ending)) or (full_line and text[below.start].islower())
+
+
+def _split_prose(source: str, split: Splitter) -> list[Span]:
+    # The splitter sees a copy of the same length, in which markup cannot hide a sentence's end.
+    masked = _EMOJI_AS_STOP.sub(lambda match: ".".ljust(len(match[0])), source)
+    masked = regex.sub(r"`[^`]{1,200}`", lambda match: "X" * len(match[0]), masked)
+    masked = regex.sub(rf"[*_\r\n]|{_CITATION}", lambda match: " " * len(match[0]), masked)
+    starts = [0]
+    for span in split(masked)[1:]:
+        start = span.start
+        while start > starts[-1] and source[start - 1] in "*_":
+            start -= 1
+        # A list number inside a paragraph belongs to what follows it.
+        if start > starts[-1] and not regex.fullmatch(r"\d{1,2}\.\s*", source[starts[-1] : start]):
+            starts.append(start)
+    ends = [*starts[1:], len(source)]
+    spans = (Span(start, end).trimmed(source) for start, end in zip(starts, ends, strict=True))
+    return [span for span in spans if span.end > span.start]
+
+
+def _cells(row: str) -> list[str]:
+    return [plain_wording(cell) for cell in regex.split(r"(?<!\\)\|", row.strip().strip("|"))]
+
+
+def _row_wording(columns: list[str], cells: list[str]) -> str:
+    """Say what a table row says: each column's value for the row's first cell."""
+    facts = [
+        f"the {column} of {cells[0]} is {cell}"
+        for column, cell in zip(columns[1:], cells[1:], strict=False)
+        if column and any(map(str.isalnum, cell))
+    ]
+    return "T" + "; ".join(facts)[1:] + "." if facts else " ".join(cells)

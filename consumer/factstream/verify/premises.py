@@ -1,0 +1,146 @@
+"""Narrows retrieved passages to the sentences that bear on a claim."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from factstream.evidence.protocols import Hit, Reranker
+from factstream.text import stance
+from factstream.text.references import has_unnamed_subject
+from factstream.text.sentences import split_sentences
+from factstream.text.spans import Span
+from factstream.text.words import uncapitalized
+from factstream_schemas import Citation
+
+# Relevance is in log-odds. Below these, a passage costs model time and adds only noise.
+_MIN_RELEVANCE = -5.0
+_MAX_RELEVANCE_GAP = 6.0
+_SHORT_PASSAGE_WORDS = 45
+_MAX_SENTENCES = 3
+_MAX_PREMISE_WORDS = 90
+_MAX_JOINED_WORDS = 170
+_FACT_CHECK_TITLE = regex.compile(r"(?i)\?|\b(?:fact.?check|debunk|myth|hoax|false|rumou?r)")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Something that a passage asserts, and where it does."""
+
+    span: Span
+    wording: str
+
+
+@dataclass(frozen=True)
+class Premise:
+    hit: Hit
+    heading: str
+    """The title, unless it could be the very claim that the passage disputes."""
+    statements: tuple[Statement, ...]
+    relevance: float
+
+    @property
+    def body(self) -> str:
+        return " ".join(statement.wording for statement in self.statements)
+
+    @property
+    def text(self) -> str:
+        return _titled(self.heading, self.body)
+
+    def citations(self) -> tuple[Citation, ...]:
+        """Return one verbatim quote for each run of neighbouring sentences."""
+        runs: list[Span] = []
+        for span in (statement.span for statement in self.statements):
+            if runs and not self.hit.text[runs[-1].end : span.start].strip():
+                runs[-1] = Span(runs[-1].start, span.end)
+            else:
+                runs.append(span)
+        return tuple(self.hit.cite(run.of(self.hit.text)) for run in runs)
+
+
+async def premises_by_relevance(
+    claim: str, hits: Sequence[Hit], reranker: Reranker, limit: int
+) -> list[Premise]:
+    """Return a premise for each of the few most relevant passages, best first."""
+    scores = await reranker.relevance([(claim, _titled(hit.title, hit.text)) for hit in hits])
+    ranked = sorted(zip(scores, hits, strict=True), key=lambda pair: -pair[0])[:limit]
+    premises = [
+        await _narrow(claim, hit, score, reranker)
+        for score, hit in ranked
+        if score >= max(_MIN_RELEVANCE, ranked[0][0] - _MAX_RELEVANCE_GAP)
+    ]
+    return [premise for premise in premises if premise.statements]
+
+
+async def _narrow(claim: str, hit: Hit, relevance: float, reranker: Reranker) -> Premise:
+    statements, disputes = _asserted(hit)
+    heading = "" if disputes else hit.title
+    if len(statements) > 1 and len(hit.text.split()) > _SHORT_PASSAGE_WORDS:
+        scores = await reranker.relevance([(claim, s.wording) for s in statements])
+        statements = _best(statements, scores)
+        relevance = max(relevance, *scores)
+    return Premise(hit, heading, tuple(statements), relevance)
+
+
+def joinable(premises: Sequence[Premise]) -> list[Premise]:
+    """Return as many of the premises as can be read together, for a claim that needs several."""
+    words = 0
+    joined = []
+    for premise in premises:
+        words += len(premise.text.split())
+        if words <= _MAX_JOINED_WORDS:
+            joined.append(premise)
+    return joined
+
+
+def joined_text(premises: Sequence[Premise]) -> str:
+    bodies: dict[str, list[str]] = {}
+    for premise in premises:
+        bodies.setdefault(premise.heading, []).append(premise.body)
+    return " ".join(_titled(heading, " ".join(parts)) for heading, parts in bodies.items())
+
+
+def _titled(title: str, text: str) -> str:
+    return f"{title}: {text}" if title else text
+
+
+def _best(statements: list[Statement], scores: list[float]) -> list[Statement]:
+    order = sorted(range(len(statements)), key=lambda position: -scores[position])
+    chosen = {order[0]}
+    words = len(statements[order[0]].wording.split())
+    for position in order[1:_MAX_SENTENCES]:
+        words += len(statements[position].wording.split())
+        if words <= _MAX_PREMISE_WORDS and scores[position] >= max(scores) - _MAX_RELEVANCE_GAP:
+            chosen.add(position)
+    # "He" or "this" takes its meaning from the sentence before.
+    if order[0] and has_unnamed_subject(statements[order[0]].wording):
+        chosen.add(order[0] - 1)
+    return [statements[position] for position in sorted(chosen)]
+
+
+def _asserted(hit: Hit) -> tuple[list[Statement], bool]:
+    """Return what the passage says in its own voice, and whether it disputes something."""
+    spans = split_sentences(hit.text)
+    sentences = [" ".join(span.of(hit.text).split()) for span in spans]
+    denials = [stance.denies_previous(sentence) for sentence in sentences]
+    disputes = any(denials) or bool(_FACT_CHECK_TITLE.search(hit.title))
+    statements = []
+    for position, (span, sentence) in enumerate(zip(spans, sentences, strict=True)):
+        if denials[position] or stance.is_question(sentence):
+            continue
+        if any(denials[position + 1 : position + 2]):
+            span = Span(span.start, spans[position + 1].end)
+            statements.append(Statement(span, _denial(stance.reported_statement(sentence))))
+        elif rejected := stance.rejected_statement(sentence):
+            statements.append(Statement(span, _denial(rejected)))
+        elif not (
+            stance.quotes_to_reject(sentence)
+            or stance.is_hearsay(sentence)
+            or (disputes and stance.reported_statement(sentence) != sentence)
+        ):
+            statements.append(Statement(span, sentence))
+    return statements, disputes
+
+
+def _denial(statement: str) -> str:
+    return f"It is false that {uncapitalized(statement).rstrip('.!')}."

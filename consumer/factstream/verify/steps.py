@@ -1,0 +1,69 @@
+"""The steps of ElementCheck that need a model. Each returns one output for each input, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from factstream.evidence.protocols import Hit
+from factstream.text.markup import Sentence
+from factstream_schemas import Citation, Element, Label
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A check-worthy sentence, made self-contained."""
+
+    text: str
+    alternatives: tuple[str, ...] = ()
+    """Its other readings, where a pronoun could mean something else."""
+    ambiguous: bool = False
+    """Another reading is so likely that refuting this one would prove nothing."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    label: Label
+    reason: str | None = None
+    confidence: float | None = None
+    citations: tuple[Citation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A statement to verify, with the passages retrieved for it."""
+
+    statement: str
+    hits: Sequence[Hit]
+    made_at: datetime
+    min_refutation_confidence: float
+
+
+class ClaimFinder(Protocol):
+    async def find_claims(
+        self, sentences: Sequence[Sentence], prompt: str | None
+    ) -> list[Claim | Finding]:
+        """Return each of a message's sentences as a claim, or the finding that it holds none."""
+
+
+class ElementExtractor(Protocol):
+    async def extract(self, claims: Sequence[str]) -> list[list[Element]]:
+        """Return the entity pairs that each claim links. Their hypotheses cover the claim."""
+
+
+class ClaimRefiner(Protocol):
+    async def refine(self, subgraphs: Sequence[tuple[str, Sequence[Element]]]) -> list[str]:
+        """Rewrite each (claim, some of its elements) as a claim about those elements alone."""
+
+
+class Verifier(Protocol):
+    async def verify(self, inquiries: Sequence[Inquiry]) -> list[Finding]:
+        """Return supported or refuted with citations, or another label with a reason."""
+
+
+@dataclass(frozen=True)
+class VerifySteps:
+    claim_finder: ClaimFinder
+    extractor: ElementExtractor
+    refiner: ClaimRefiner
+    verifier: Verifier
