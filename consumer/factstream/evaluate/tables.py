@@ -13,7 +13,7 @@ from factstream_schemas import Label
 
 
 def render(report: Report) -> Iterator[RenderableType]:
-    setting = "no evidence" if report.kind == "checkworthiness" else f"{report.evidence_mode}"
+    setting = "none" if report.kind == "checkworthiness" else f"{report.evidence_mode}"
     yield Text(
         f"{report.cases:,} cases ({report.kind}) in {report.groups:,} groups, "
         f"evidence: {setting}{', corrected with no verdict first' * report.paper_mode}",
@@ -30,13 +30,15 @@ def render(report: Report) -> Iterator[RenderableType]:
             yield _confusion(run)
         if run.mistakes:
             yield _mistakes(run)
-    yield Text("Figures are out of 100, except bartscore and model_inputs (per message).", "dim")
+    yield Text("\nFigures are out of 100, except bartscore and model_inputs (per message).", "dim")
     if any("true_20_sentences_flagged" in run.figures for run in report.runs.values()):
         yield Text("true_20_sentences_flagged assumes that errors are independent.", "dim")
 
 
 def _table(subject: str, *columns: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(
+        title=" ", box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False
+    )
     table.add_column(Text(subject), overflow="fold")
     for column in columns:
         table.add_column(column, justify="right", no_wrap=True)
