@@ -162,3 +162,12 @@ def test_a_missing_java_gets_advice(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FactstreamError, match=r"found no Java.*set JAVA_HOME"):
         java_home()
+
+
+async def test_a_claim_is_corrected_over_a_lucene_only_index(lucene_only, checker):
+    retrievers = ["lucene-bm25", "rm3", "dense", "cross-encoder"]
+    over_lucene = checker.with_settings(index=lucene_only, retrievers=retrievers)
+    verdict, correction = await over_lucene.check("The Eiffel Tower was completed in 1920.")
+    assert verdict.label == "refuted"
+    assert correction.corrected_text == "The Eiffel Tower was completed in 1889."
+    assert {citation.id for citation in correction.sentences[0].evidence} == {"tower"}
