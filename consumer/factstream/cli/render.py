@@ -47,8 +47,7 @@ def render(records: Sequence[Output]) -> Text:
     for record in records:
         match record:
             case Verdict():
-                lines += _verdict(record)
-                cited = [item for sentence in record.sentences for item in sentence.evidence]
+                lines += _verdict(record, cited)
             case Correction():
                 lines += _correction(record, cited, under_verdict=bool(lines))
             case Deletion():
@@ -65,7 +64,7 @@ def label_name(label: Label) -> str:
     return _LABELS[label][0]
 
 
-def _verdict(verdict: Verdict) -> Iterator[Text]:
+def _verdict(verdict: Verdict, cited: list[Citation]) -> Iterator[Text]:
     yield from _heading(*_LABELS[verdict.label], verdict.message_id)
     text, shown = Text(), 0
     for sentence in verdict.sentences:
@@ -77,6 +76,8 @@ def _verdict(verdict: Verdict) -> Iterator[Text]:
     for sentence in verdict.sentences:
         if sentence.label is not Label.NOT_CHECKWORTHY:
             yield from _sentence(sentence, repeat_text=len(verdict.sentences) > 1)
+            for citation in sentence.evidence:
+                yield from _citation(citation, cited)
 
 
 def _sentence(sentence: SentenceVerdict, *, repeat_text: bool) -> Iterator[Text]:
@@ -88,14 +89,16 @@ def _sentence(sentence: SentenceVerdict, *, repeat_text: bool) -> Iterator[Text]
         line += _text(f" ({', '.join(details)})", "dim")
     if repeat_text:
         line += _text(f": {sentence.text}")
-    yield from _indented("  ", line, "      ")
-    for citation in sentence.evidence:
-        yield from _citation(citation)
+    return _indented("  ", line, "      ")
 
 
-def _citation(citation: Citation) -> Iterator[Text]:
+def _citation(citation: Citation, cited: list[Citation]) -> Iterator[Text]:
+    """Quote it, unless it is among `cited`, which it joins."""
     context = "the message's own context" if citation.origin == "context" else None
     about = ", ".join(filter(None, [citation.title or citation.id, citation.date, context]))
+    if citation in cited:
+        return _indented("    ", _text(f"as quoted above ({about})", "dim"), "     ")
+    cited.append(citation)
     line = _text(f'"{citation.quote}"', "italic") + _text(f" ({about})", "dim")
     if citation.url:
         line += _text(f" {citation.url}", "dim")
@@ -114,7 +117,7 @@ def _correction(
         yield from _diff(sentence)
         for citation in sentence.evidence:
             if citation not in cited:
-                yield from _citation(citation)
+                yield from _citation(citation, cited)
     for sentence in correction.sentences:
         if sentence.corrected_text is None:
             yield from _withheld(sentence.reason or correction.reason, f": {sentence.text}")

@@ -10,7 +10,7 @@ import signal
 from collections.abc import Callable
 
 from factstream.checker_settings import CheckerSettings
-from factstream.cli.loading import loaded_checker
+from factstream.cli.loading import EngineSettings, loaded_checker
 from factstream.metrics import Metrics, MetricsSettings
 from factstream.stream.kafka import KafkaTransport
 from factstream.stream.settings import WorkerSettings
@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-class Settings(CheckerSettings, Topics, MetricsSettings, WorkerSettings, KafkaSettings):
+class Settings(
+    EngineSettings, CheckerSettings, Topics, MetricsSettings, WorkerSettings, KafkaSettings
+):
     pass
 
 
