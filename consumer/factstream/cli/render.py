@@ -66,7 +66,8 @@ def label_name(label: Label) -> str:
 
 def _verdict(verdict: Verdict, cited: list[Citation]) -> Iterator[Text]:
     yield from _heading(*_LABELS[verdict.label], verdict.message_id)
-    text, shown = Text(), 0
+    # LLM answers often start with blank lines.
+    text, shown = Text(), len(verdict.text) - len(verdict.text.lstrip())
     for sentence in verdict.sentences:
         if sentence.label is Label.REFUTED:
             text += _text(verdict.text[shown : sentence.start])
