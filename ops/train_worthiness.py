@@ -22,6 +22,9 @@ EXAMPLES = Path(__file__).with_name("worthiness")
 EXAMPLE_WEIGHT = 5
 REGULARISATION = 0.003
 THRESHOLD = 0.2
+ENCODER_WIDTH = 384
+# The few grammar features are held back less than the encoder's many.
+GRAMMAR_EMPHASIS = 4
 
 Floats = NDArray[np.floating]
 
@@ -34,6 +37,7 @@ def candidates(text: str) -> list[str]:
 
 def fit(vectors: Floats, labels: NDArray[np.bool_], weights: Floats) -> tuple[Floats, float]:
     spread = vectors.std(axis=0)
+    spread[ENCODER_WIDTH:] /= GRAMMAR_EMPHASIS
     model = LogisticRegression(C=REGULARISATION, max_iter=500)
     model.fit(vectors / spread, labels, sample_weight=weights)
     return model.coef_[0] / spread, float(model.intercept_[0]) - THRESHOLD

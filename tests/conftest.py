@@ -1,6 +1,9 @@
 import os
 from uuid import uuid4
 
+import json
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -59,3 +62,20 @@ async def kafka_topics(kafka, topics):
     names = topics.inputs | topics.outputs
     await ensure_topics(kafka, names, create=names)
     return topics
+
+
+@pytest.fixture(scope="session")
+def real_embedder(checker):
+    return checker._resources.engine.retrieval.embedder
+
+
+@pytest.fixture(scope="session")
+async def indexed_checker(checker, real_embedder, tmp_path_factory):
+    """The real models over the pitfalls' corpus."""
+    from factstream.evidence.build import build_index
+    from factstream_schemas import Passage
+
+    lines = (Path(__file__).with_name("pitfalls") / "corpus.jsonl").read_bytes().splitlines()
+    folder = tmp_path_factory.mktemp("index")
+    await build_index(folder, [Passage(**json.loads(line)) for line in lines], real_embedder)
+    return checker.with_settings(index=folder)

@@ -97,7 +97,7 @@ class Checker:
             raise FactstreamError("only a message's own refuted verdict can be corrected")
         corrector = await self._corrector(message, self._snapshots.get(verdict.id), hide)
         refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
-        with deferred():
+        with self._stage("correction"), deferred():
             sentences = await asyncio.gather(*map(corrector.correct, refuted))
         return records.correction(message, verdict, sentences)
 

@@ -30,6 +30,7 @@ async def write_candidates(
         if token.is_negation and any(mask.contains(Span(token.start, token.end)) for mask in masks)
     ]
     affirmations = [polarity.affirmed(claim, position) for position in negations]
+    affirmations += filter(None, [polarity.without_refusal(claim)])
     fillable = [m for m in masks if not any(t.is_negation for t in fills.masked_tokens(claim, m))]
     blanks = [Blank(claim, m, evidence, tuple(fills.options(claim, m, evidence))) for m in fillable]
     blanks = [blank for blank in blanks if blank.options or fills.is_one_word(claim, blank.mask)]
@@ -39,13 +40,17 @@ async def write_candidates(
         ]
         for blank, proposed in zip(blanks, await filler.fill(blanks), strict=True)
     }
-    replacements = [fills.filled(claim, m, fill) for m, found in usable.items() for fill in found]
+    replacements = [
+        fills.filled(claim, m, fill, evidence) for m, found in usable.items() for fill in found
+    ]
 
-    last_resorts = [fills.filled(claim, m, "") for m in fillable if fills.is_deletable(claim, m)]
+    deletable = [mask for mask in fillable if fills.is_deletable(claim, mask)]
+    last_resorts = [fills.filled(claim, mask, "", evidence) for mask in deletable]
     last_resorts += _double_fixes(claim, usable, evidence)
     # "X is not in Rome" is always safe and says little, so the evidence must itself deny something.
     denies = any(token.is_negation or token.lower == "false" for token in tokenize(evidence))
-    if denies and not any(token.is_negation for token in tokens):
+    exclusive = " the only " in claim
+    if (denies or exclusive) and not any(token.is_negation for token in tokens):
         last_resorts += filter(None, [polarity.negated(claim)])
     return Candidates(list(dict.fromkeys(affirmations + replacements)), last_resorts)
 
@@ -63,6 +68,7 @@ def _double_fixes(claim: str, usable: dict[Span, list[str]], evidence: str) -> l
     fixes = []
     for pair in pairs:
         (first, first_fill), (second, second_fill) = sorted(item[1:] for item in pair)
-        if first.end < second.start and not stems(first_fill) & stems(second_fill):
-            fixes.append(fills.filled(fills.filled(claim, second, second_fill), first, first_fill))
+        if first.end + 1 < second.start and not stems(first_fill) & stems(second_fill):
+            half_fixed = fills.filled(claim, second, second_fill, evidence)
+            fixes.append(fills.filled(half_fixed, first, first_fill, evidence))
     return fixes[:_MAX_DOUBLE_FIXES]

@@ -7,19 +7,21 @@ from typing import Literal
 import regex
 
 from factstream.text.grammar import Tokens, main_verb, names, noun_phrases
-from factstream.text.quantities import MONTHS, Quantity, find_quantities
+from factstream.text.quantities import CALENDAR_WORDS, MONTHS, Quantity, find_quantities
 from factstream.text.spans import Span
 from factstream.text.words import (
     AUXILIARIES,
     content_stems,
     inflect,
+    is_demonym,
+    is_english_word,
     span_of,
     stems,
     tokenize,
     verb_lemma,
 )
 
-Kind = Literal["number", "month", "name", "verb", "noun", "modifier"]
+Kind = Literal["number", "calendar", "name", "verb", "noun", "modifier"]
 
 _MAX_FILL_WORDS = 5
 _ARTICLE = regex.compile(r"(?i)(?<![\w-])(a)n? $")
@@ -44,8 +46,8 @@ def kind_of(claim: str, mask: Span) -> Kind:
     verb = main_verb(tokens)
     if any(t.tag == "CD" for t in masked) and not all(t.is_name for t in masked[:1]):
         return "number"
-    if masked[0].text in MONTHS:
-        return "month" if len(masked) == 1 else "number"
+    if masked[0].text in CALENDAR_WORDS:
+        return "calendar" if len(masked) == 1 else "number"
     if masked[-1].is_name or masked[-1].tag == "CD":
         return "name"
     if (verb is not None and tokens[verb] is masked[0]) or masked[-1].tag.startswith("VB"):
@@ -59,13 +61,14 @@ def options(claim: str, mask: Span, evidence: str) -> list[str]:
     found: Iterable[str]
     if kind == "number":
         found = _values(claim, mask, evidence)
-    elif kind == "month":
-        found = (token.text for token in tokens if token.text in MONTHS)
+    elif kind == "calendar":
+        same_sort = CALENDAR_WORDS.difference(MONTHS) if mask.of(claim).endswith("day") else MONTHS
+        found = (token.text for token in tokens if token.text in same_sort)
     elif kind == "verb":
-        verbs = (t.text for t in tokens if t.tag.startswith("VB") and t.is_content)
-        found = (in_form_of(masked_tokens(claim, mask)[0].text, verb) for verb in verbs)
+        # Another sentence's verb seldom takes the same objects.
+        found = ()
     else:
-        found = (span_of(run).of(evidence) for run in _phrases(kind, tokens))
+        found = (span_of(run).of(evidence) for run in _phrases(claim, mask, tokens))
     return [fill for fill in dict.fromkeys(found) if is_informative(claim, mask, fill)]
 
 
@@ -86,10 +89,11 @@ def admitted(claim: str, mask: Span, fill: str, evidence: str) -> list[str]:
 
 def _is_same_kind(claim: str, mask: Span, word: str) -> bool:
     text = claim[: mask.start] + word + claim[mask.end :]
-    filled = Span(mask.start, mask.start + len(word))
-    token = masked_tokens(text, filled)[0]
-    same_class = token.tag[:2] == masked_tokens(claim, mask)[0].tag[:2]
-    return kind_of(text, filled) == kind_of(claim, mask) and (token.is_content or same_class)
+    span = Span(mask.start, mask.start + len(word))
+    old, new = masked_tokens(claim, mask)[0], masked_tokens(text, span)[0]
+    if kind_of(claim, mask) == "verb":
+        return verb_lemma(word) is not None and word not in AUXILIARIES
+    return old.tag == new.tag and is_english_word(word)
 
 
 def is_informative(claim: str, mask: Span, fill: str) -> bool:
@@ -117,9 +121,17 @@ def is_deletable(claim: str, mask: Span) -> bool:
     )
 
 
-def filled(claim: str, mask: Span, fill: str) -> str:
-    """Return the claim with the fill in place, and "a" or "an" to suit it."""
+def filled(claim: str, mask: Span, fill: str, evidence: str) -> str:
+    """Return the claim with the fill in place, and the article that suits it."""
     before, after = claim[: mask.start], claim[mask.end :]
+    masked = masked_tokens(claim, mask)
+    if fill and kind_of(claim, mask) == "name" and not _describes(masked, tokenize(claim)):
+        # "the United States", but "Italy": the evidence knows which names take one.
+        takes_article = f"the {fill}".casefold() in evidence.casefold()
+        if not takes_article:
+            before = regex.sub(r"(?i)\bthe $", "", before)
+        elif regex.search(r"\b(?:in|at|on|to|of|by|from|into|for) $", before):
+            before += "the "
     rest = fill + after if fill else after.lstrip()
     if not fill and rest[:1] in ".,;":
         before = before.rstrip()
@@ -135,19 +147,38 @@ def in_form_of(model: str, verb: str) -> str:
     return inflect(lemma, next((t for t in tags if inflect(model_lemma, t) == model.lower()), "VB"))
 
 
-def _phrases(kind: Kind, tokens: Tokens) -> Iterator[Tokens]:
+def _phrases(claim: str, mask: Span, tokens: Tokens) -> Iterator[Tokens]:
+    """Yield the phrases that play the masked one's part: naming a thing, or describing one."""
+    masked, kind = masked_tokens(claim, mask), kind_of(claim, mask)
+    describes = _describes(masked, tokenize(claim))
     if kind == "name":
         for name in names(tokens):
-            if not any(token.text in MONTHS for token in name):
-                yield name[1:] if name[0].tag == "CD" and len(name[0].text) == 4 else name
-    elif kind == "modifier":
-        yield from ((token,) for token in tokens if token.tag.startswith(("JJ", "RB")))
-    else:
-        for phrase in noun_phrases(tokens):
-            for common, group in groupby(phrase, lambda t: not t.is_name and t.tag != "CD"):
-                run = tuple(group)
-                if common:
-                    yield from (run[i : i + n] for n in (1, 2) for i in range(len(run) - n + 1))
+            name = name[1:] if name[0].tag == "CD" and len(name[0].text) == 4 else name
+            if len(masked) == 1 and is_demonym(masked[0].text):
+                yield from ((token,) for token in name if is_demonym(token.text))
+            elif not (
+                any(t.text in CALENDAR_WORDS for t in name)
+                or is_demonym(name[0].text)
+                and len(name) == 1
+            ):
+                yield name
+        return
+    for phrase in noun_phrases(tokens):
+        for common, group in groupby(phrase, lambda t: not t.is_name and t.tag != "CD"):
+            run = tuple(group) if common else ()
+            for part in (run[i : i + n] for n in (3, 2, 1) for i in range(len(run) - n + 1)):
+                if describes:
+                    fits = _describes(part, tokens) and masked[-1].tag != "RB"
+                else:
+                    fits = part[-1].tag == masked[-1].tag and not _describes(part, tokens)
+                if fits:
+                    yield part
+
+
+def _describes(phrase: Tokens, sentence: Tokens) -> bool:
+    """Tell whether it stands before a noun, like the "crime" of "crime drama"."""
+    following = next((token for token in sentence if token.start >= phrase[-1].end), None)
+    return following is not None and following.tag in ("NN", "NNS", "JJ")
 
 
 def _values(claim: str, mask: Span, evidence: str) -> Iterator[str]:
@@ -163,8 +194,13 @@ def _values(claim: str, mask: Span, evidence: str) -> Iterator[str]:
     elif claimed is not None and claimed.span == mask:
         stated = [q for q in find_quantities(evidence) if _comparable(claimed, q)]
         yield from (_spelled_like(masked, quantity, evidence) for quantity in stated)
+    elif claimed is not None and claimed.kind != "date" and len(tokenize(masked)) == 1:
+        stated = [q for q in find_quantities(evidence) if q.kind == claimed.kind]
+        yield from (
+            t.text for q in stated for t in masked_tokens(evidence, q.span) if t.tag == "CD"
+        )
     elif claimed is None and len(tokenize(masked)) == 1:
-        yield from (n for n in numbers if (":" in n) == (":" in masked) and len(n) != 4)
+        yield from (n for n in numbers if (":" in n) == (":" in masked))
     if regex.fullmatch(r"(?:\d+(?:st|nd|rd|th)|\d\d?)", masked):
         shape = r"\b\d\d?\b" if masked.isdigit() else r"\b\d+(?:st|nd|rd|th)\b"
         yield from regex.findall(shape, evidence)

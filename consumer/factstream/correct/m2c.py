@@ -10,16 +10,17 @@ from factstream.correct.scoring import Scored, rouge_l, score, vote
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence, Hit
-from factstream.text.grammar import main_verb, subject
+from factstream.text.grammar import names, subject
 from factstream.text.quantities import has_other_value, in_claims_terms
 from factstream.text.spans import Span
 from factstream.text.words import tokenize
-from factstream.verify.premises import Premise, premises_by_relevance
+from factstream.verify.premises import Premise, narrow, rank
 from factstream.verify.subject import is_same_subject, names_subject
 
-_MIN_ENTAILMENT = 0.5
-# A candidate may be this much less acceptable than the claim, which is often sloppy itself.
-_MAX_ACCEPTABILITY_LOSS = 0.3
+_MIN_ENTAILMENT = 0.7
+_MIN_OPPOSITION = 0.5
+# In nats, against the claim, which is often sloppy itself.
+_MAX_FLUENCY_LOSS = 2.7
 _CANDIDATES_AT_ONCE = 4
 _MAX_RELEVANCE_GAP = 4.0
 
@@ -40,7 +41,8 @@ class M2C:
     async def rewrite(self, claim: str) -> Rewrite:
         rankings = await self.evidence.rankings(claim, self.settings.correction_passages)
         hits = list(dict.fromkeys(hit for ranking in rankings.values() for hit in ranking))
-        premises = await premises_by_relevance(claim, hits, self.steps.reranker, len(hits))
+        ranked = await rank(claim, hits, self.steps.reranker)
+        premises = await narrow(claim, ranked, self.steps.reranker)
         search = _Search(self.steps, self.settings, claim)
         winners = {
             retriever: await search.best(_own(premises, ranking))
@@ -68,7 +70,7 @@ class _Search:
     claim: str
     _candidates: dict[Premise, Candidates] = field(default_factory=dict)
     _entailments: dict[tuple[Premise, str], float] = field(default_factory=dict)
-    _acceptability: dict[str, float] = field(default_factory=dict)
+    _fitness: dict[str, bool] = field(default_factory=dict)
 
     async def best(self, premises: Sequence[Premise]) -> Scored | None:
         premises = [premise for premise in premises if is_same_subject(self.claim, premise)]
@@ -100,7 +102,7 @@ class _Search:
             for text, [entailment] in zip(texts, found, strict=True):
                 candidate = self._scored(text, entailment)
                 beats = entailment >= _MIN_ENTAILMENT and candidate.score > best.score
-                if beats and await self._is_fluent(text):
+                if beats and await self._is_fit(text):
                     best = candidate
         return best
 
@@ -110,9 +112,9 @@ class _Search:
 
     async def _write(self, premise: Premise) -> Candidates:
         if premise not in self._candidates:
-            editable = _editable(self.claim, premise)
+            protected = _protected(self.claim, premise)
             masks = await choose_masks(
-                self.claim, premise.text, editable, self.settings, self.steps.selector
+                self.claim, premise.text, protected, self.settings, self.steps.selector
             )
             self._candidates[premise] = await write_candidates(
                 self.claim, masks, premise.text, self.steps.filler
@@ -130,17 +132,23 @@ class _Search:
             )
         return [max(self._entailments[premise, text] for premise in premises) for text in texts]
 
+    async def _is_fit(self, text: str) -> bool:
+        """A fit candidate is grammatical, and rules the claim out rather than just saying less."""
+        if text not in self._fitness:
+            [opposition] = await self.steps.opposition.contradiction([(text, self.claim)])
+            self._fitness[text] = opposition >= _MIN_OPPOSITION and await self._is_fluent(text)
+        return self._fitness[text]
+
     async def _is_fluent(self, text: str) -> bool:
-        new = [t for t in (self.claim, text) if t not in self._acceptability]
-        self._acceptability |= zip(new, await self.steps.grammar.acceptability(new), strict=True)
-        loss = self._acceptability[self.claim] - self._acceptability[text]
-        return loss <= _MAX_ACCEPTABILITY_LOSS
+        [loss] = await self.steps.grammar.fluency_loss([(self.claim, text)])
+        return loss <= _MAX_FLUENCY_LOSS
 
 
-def _editable(claim: str, premise: Premise) -> Span:
+def _protected(claim: str, premise: Premise) -> list[Span]:
     """A correction stays about its subject, unless the subject is what the passage disputes."""
-    tokens = tokenize(claim)
-    head = subject(tokens)
-    if not head or main_verb(tokens) is None or not names_subject(claim, premise):
-        return Span(0, len(claim))
-    return Span(head[-1].end, len(claim))
+    head = subject(tokenize(claim))
+    if not names_subject(claim, premise):
+        return []
+    # The count in "500 people died" is no part of who died, as the 11 of "Apollo 11" is.
+    named = {token for name in names(head) for token in name}
+    return [Span(t.start, t.end) for t in head if t.tag != "CD" or t in named]

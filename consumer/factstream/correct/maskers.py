@@ -3,35 +3,43 @@
 import math
 import random
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import PhraseSelector
 from factstream.text.grammar import Tokens, main_verb, names, noun_phrases
-from factstream.text.quantities import find_quantities
+from factstream.text.quantities import CALENDAR_WORDS, find_quantities
 from factstream.text.spans import Span
-from factstream.text.words import Token, span_of, stems, tokenize
+from factstream.text.words import Token, is_demonym, span_of, stems, tokenize
 
 _RANDOM_SHARE = 0.15
 
 
 async def choose_masks(
-    claim: str, evidence: str, editable: Span, settings: CorrectSettings, selector: PhraseSelector
+    claim: str,
+    evidence: str,
+    protected: list[Span],
+    settings: CorrectSettings,
+    selector: PhraseSelector,
 ) -> list[Span]:
-    """Return at most max_masks spans inside `editable`."""
+    """Return at most max_masks spans, none of which touches a protected one."""
+
+    def is_editable(span: Span) -> bool:
+        return not any(map(span.overlaps, protected))
+
     tokens = tokenize(claim)
-    words = tuple(t for t in tokens if t.is_word and editable.contains(Span(t.start, t.end)))
+    words = tuple(t for t in tokens if t.is_word and is_editable(Span(t.start, t.end)))
     known = stems(evidence)
     if settings.masker == "random":
         return _random(claim, words)[: settings.max_masks]
     if settings.masker == "heuristic":
-        return _absent_runs(claim, words, known)[: settings.max_masks]
+        return _absent_runs(words, known)[: settings.max_masks]
 
     spans = _phrases(claim, tokens)
     if settings.masker == "diversity":
         spans += [Span(t.start, t.end) for t in words if _can_be_wrong(t)]
-        spans += _absent_runs(claim, words, known)
-    spans = [span for span in dict.fromkeys(spans) if editable.contains(span)]
+        spans += _absent_runs(words, known)
+    spans = [s for s in dict.fromkeys(spans) if is_editable(s) and not _cuts_name(s, tokens)]
     if settings.masker == "entity":
         return spans[: settings.max_masks]
 
@@ -70,14 +78,27 @@ def _phrases(claim: str, tokens: Tokens) -> list[Span]:
     return list(dict.fromkeys(spans))
 
 
+def _cuts_name(span: Span, tokens: Tokens) -> bool:
+    """Half a name cannot be replaced. A date's month and a nationality can."""
+    return any(
+        a.is_name and b.is_name and (span.end == a.end or span.start == b.start)
+        for a, b in pairwise(tokens)
+        if not any(token.text in CALENDAR_WORDS or is_demonym(token.text) for token in (a, b))
+    )
+
+
 def _can_be_wrong(word: Token) -> bool:
     opposable = word.lower in ("before", "after", "above", "below", "with", "all", "against")
     return word.is_content or word.is_negation or word.tag.startswith("RB") or opposable
 
 
-def _absent_runs(claim: str, words: Sequence[Token], known: set[str]) -> list[Span]:
-    runs = groupby(words, lambda word: _can_be_wrong(word) and not stems(word.text) <= known)
-    return [span_of(tuple(run)) for absent, run in runs if absent]
+def _absent_runs(words: Sequence[Token], known: set[str]) -> list[Span]:
+    """Return the runs of words that the evidence lacks. A verb is a run of its own."""
+    runs = groupby(
+        words,
+        lambda word: (_can_be_wrong(word) and not stems(word.text) <= known, word.tag[:2] == "VB"),
+    )
+    return [span_of(tuple(run)) for (absent, _), run in runs if absent]
 
 
 def _random(claim: str, words: Sequence[Token]) -> list[Span]:

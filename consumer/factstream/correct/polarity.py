@@ -6,6 +6,10 @@ from factstream.text.grammar import Tokens, main_verb
 from factstream.text.words import AUXILIARIES, DO, HAVE, inflect, tokenize, verb_lemma
 
 _UNCONTRACTED = {"can't": "can", "cannot": "can", "won't": "will"}
+_REFUSAL = regex.compile(
+    r"\b(?:(?P<perfect>has|have|had) yet|(?P<past>refused|failed|declined|w(?:as|ere) unable)"
+    r"|(?P<singular>refuses|fails|is unable)|refuse|fail|are unable) to (?P<verb>\w+)"
+)
 _TENSE_OF = {"does": "VBZ", "did": "VBD", "do": "VB"}
 
 
@@ -31,6 +35,19 @@ def affirmed(claim: str, position: int) -> str:
         "yet",
     )
     return _splice(claim, tokens, position, position + ends_in_any, auxiliary)
+
+
+def without_refusal(claim: str) -> str | None:
+    """Turn "refused to act" into "acted". None if the claim has no such hidden negation."""
+    match = _REFUSAL.search(claim)
+    if match is None or verb_lemma(match["verb"]) is None:
+        return None
+    if match["perfect"]:
+        verb = f"{match['perfect']} {inflect(match['verb'], 'VBN')}"
+    else:
+        tense = "VBD" if match["past"] else "VBZ" if match["singular"] else "VBP"
+        verb = inflect(match["verb"], tense)
+    return claim[: match.start()] + verb + claim[match.end() :]
 
 
 def negated(claim: str) -> str | None:

@@ -36,9 +36,14 @@ class EntailmentScorer(Protocol):
         """Return the probability that each evidence text entails its candidate."""
 
 
+class ContradictionJudge(Protocol):
+    async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """Return the probability that each candidate contradicts its claim."""
+
+
 class GrammarJudge(Protocol):
-    async def acceptability(self, sentences: Sequence[str]) -> list[float]:
-        """Return the probability that each sentence is grammatical."""
+    async def fluency_loss(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """Return how much less likely, in nats, each claim's wording becomes in its candidate."""
 
 
 @dataclass(frozen=True)
@@ -47,4 +52,5 @@ class CorrectSteps:
     reranker: Reranker
     filler: Filler
     scorer: EntailmentScorer
+    opposition: ContradictionJudge
     grammar: GrammarJudge

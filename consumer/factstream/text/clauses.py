@@ -76,7 +76,7 @@ def _aside_on_subject(text: str, tokens: Tokens, verb: int) -> list[str] | None:
         return None
     first = tokens[opening + 1]
     aside = text[first.start : tokens[verb - 1].start]
-    past = tokens[verb].tag in ("VBD", "VBN") or tokens[verb].lower in ("was", "had")
+    past = tokens[verb].is_past
     if first.lower in ("who", "which") and tokens[opening + 2].tag.startswith(("VB", "MD", "RB")):
         statement = aside[len(first.text) + 1 :]
     elif first.lower in ("a", "an", "born"):
@@ -93,7 +93,7 @@ def _coordination(text: str, tokens: Tokens, verb: int) -> list[str] | None:
     for position, token in outside_brackets(tokens):
         if position <= verb + 1 or position + 2 >= len(tokens):
             continue
-        embedded = embedded or token.lower in RELATIVES | (SUBORDINATORS - _JOINERS - {"as"})
+        embedded = embedded or token.lower in RELATIVES | (SUBORDINATORS - _JOINERS)
         if token.lower not in _JOINERS:
             continue
         rest = tokens[position + 1 :]
@@ -152,7 +152,10 @@ def _is_clause(tokens: Tokens) -> bool:
     verb = main_verb(tokens, 0)
     if verb is None or tokens[0].tag in _BARE_OPENERS:
         return False
-    finite = tokens[verb].tag not in ("VBN", "NN", "VB") or _has_object((*tokens[verb:], tokens[0]))
+    # What only may be a verb is trusted after a short subject: "Curie married", not "a man named".
+    short_subject = verb <= 3 and tokens[0].lower not in ("a", "an") and verb + 1 < len(tokens)
+    doubtful = tokens[verb].tag in ("VBN", "NN", "VB")
+    finite = not doubtful or (short_subject and _has_object(tokens[verb:]))
     return finite and not any(t.text == "," or t.lower in RELATIVES for t in tokens[:verb])
 
 

@@ -46,7 +46,7 @@ def carry_over(before: str, after: str, source: str) -> list[Edit] | None:
         words = after[new[k].start : new[m - 1].end] if k < m else ""
         if i == j:
             if i in place:
-                start = written[place[i]].start
+                start = len(source[: written[place[i]].start].rstrip("*_["))
                 gap = after[new[m - 1].end : new[m].start]
                 lead = " " if start and not gap and source[start - 1].isalnum() else ""
                 edits.append(Edit(start=start, end=start, replacement=lead + words + gap))

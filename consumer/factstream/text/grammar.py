@@ -75,13 +75,15 @@ def subject(tokens: Tokens) -> Tokens:
     start, verb = subject_start(tokens), main_verb(tokens)
     if verb is None:
         return ()
+    # A comma opens an aside only if another closes it. Otherwise it is part of a list.
+    openers = ",(" if tokens[verb - 1].text == "," else "("
     asides = (
         position
         for position in range(start + 1, verb)
-        if tokens[position].text in ",(" or tokens[position].lower in RELATIVES
+        if tokens[position].text in openers or tokens[position].lower in RELATIVES
     )
     end = next(asides, verb)
-    while end > start + 1 and tokens[end - 1].tag == "RB":
+    while end > start + 1 and (tokens[end - 1].tag == "RB" or tokens[end - 1].text == ","):
         end -= 1
     return tokens[start:end]
 

@@ -130,7 +130,7 @@ def _wraps(above: Span, below: Span, text: str) -> bool:
 def _split_prose(source: str, split: Splitter) -> list[Span]:
     # The splitter sees a copy of the same length, in which markup cannot hide a sentence's end.
     masked = _EMOJI_AS_STOP.sub(lambda match: ".".ljust(len(match[0])), source)
-    masked = regex.sub(r"`[^`]{1,200}`", lambda match: "X" * len(match[0]), masked)
+    masked = regex.sub(r"`[^`]{1,200}`|(?<= )\.(?=\w)", lambda match: "X" * len(match[0]), masked)
     masked = regex.sub(rf"[*_\r\n]|{_CITATION}", lambda match: " " * len(match[0]), masked)
     starts = [0]
     for span in split(masked)[1:]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 import regex
 
 from factstream.text.spans import Span
-from factstream.text.words import stem
+from factstream.text.words import stem, tokenize
 
 _SMALL_NUMBERS = (
     "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -43,12 +43,14 @@ _QUANTITY = regex.compile(
 MONTHS = (
     "January February March April May June July August September October November December"
 ).split()  # fmt: skip
+CALENDAR_WORDS = {*MONTHS, *(f"{day}day" for day in "Mon Tues Wednes Thurs Fri Satur Sun".split())}
 _MONTH = "(?P<month>" + "|".join(f"{m[:3]}(?:{m[3:]}|\\.)?" for m in MONTHS) + ")"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _DATE = regex.compile(
     rf"\b(?:{_DAY} (?:of )?{_MONTH},? (?P<year>\d{{4}})|{_MONTH} {_DAY},? (?P<year>\d{{4}})"
     r"|(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d))\b"
 )
+_RELATIVE_TIME = regex.compile(r"(?i)\b(?:before|after|by|since|until|between(?: \d+ and)?) $")
 _NEAR_TOLERANCE = 0.07
 
 
@@ -91,15 +93,16 @@ def in_claims_terms(premise: str, claim: str) -> str:
 
 def has_other_value(premise: str, claim: str) -> bool:
     """Tell whether the premise gives values of a claimed kind, and none is the claimed one."""
+    if any(token.is_negation for token in tokenize(claim)):
+        return False
     stated = find_quantities(premise)
     for claimed in find_quantities(claim):
-        rivals = [quantity for quantity in stated if quantity.kind == claimed.kind]
-        agreeing = (claimed.holds_for(rival) for rival in stated)
-        repeated = claimed.span.of(claim) in premise and claimed.kind == "year"
-        relative = regex.search(r"(?i)\b(?:before|after|by|since|until|between)\b", claim)
-        if claimed.kind == "year" and (repeated or relative or claimed.low != claimed.high):
+        # A year may be part of a date, or stand for a period: "before 1900", "the 1890s".
+        period = claimed.low != claimed.high or _RELATIVE_TIME.search(claim, 0, claimed.span.start)
+        if claimed.kind == "year" and (period or claimed.span.of(claim) in premise):
             continue
-        if rivals and claimed.kind and not any(agreeing):
+        rivals = [quantity for quantity in stated if quantity.kind == claimed.kind]
+        if rivals and claimed.kind and not any(map(claimed.holds_for, rivals)):
             return True
     return False
 
@@ -112,9 +115,9 @@ def _date(match: regex.Match[str]) -> Quantity:
 
 
 def _quantity(match: regex.Match[str]) -> Quantity:
-    digits = match["number"].lower().replace(",", "")
+    digits = match["number"].casefold().replace(",", "")
     number = Decimal(_WORDS.get(digits, digits))
-    exponent = _SCALES.get((match["scale"] or "").lower(), 0)
+    exponent = _SCALES.get((match["scale"] or "").casefold(), 0)
     value = float(number.scaleb(exponent)) * (-1 if match["minus"] else 1)
     unit = (match["unit"] or "").lower()
     is_year = regex.fullmatch(r"1\d{3}|20\d\d", match["number"]) and not exponent

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import regex
 
 from factstream.text.grammar import Tokens, main_verb, names, subject, subject_start
-from factstream.text.quantities import MONTHS
+from factstream.text.quantities import CALENDAR_WORDS
 from factstream.text.words import BE, Token, capitalized, span_of, stem, tokenize, word_set
 
 _PERSONAL = word_set("he she his her")
@@ -140,7 +140,7 @@ def _referable_names(tokens: Tokens) -> list[Tokens]:
     return [
         name
         for name in names(tokens)
-        if not any(token.text in MONTHS for token in name)
+        if not any(token.text in CALENDAR_WORDS for token in name)
         and (name[-1].end not in described or len(name) > 1)
     ]
 

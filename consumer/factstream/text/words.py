@@ -17,11 +17,13 @@ _STEMMER = PorterStemmer()
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 _TOKEN = regex.compile(
     r"(?:\p{Lu}\.){2,}"  # U.S.
+    r"|\b\p{Lu}\.(?= \p{Lu})"  # An initial.
     r"|\d+(?:[.,:]\d+)+(?:%|\p{L}*)|\d+%"
     r"|['’]s\b"
     rf"|{_LETTERS}(?:(?:-|['’](?!s\b)){_LETTERS})*"
     r"|\S"
 )
+_DEMONYM = regex.compile(r"\p{L}{3,}(?:ian|ican|ean|ish|ese|ani|aeli)|French|Greek|German|Irish")
 _CONTENT_TAGS = ("NN", "VB", "JJ", "CD", "FW")
 
 
@@ -37,6 +39,7 @@ MODALS = word_set(
     "shouldn't mustn't"
 )
 AUXILIARIES = BE | HAVE | DO | MODALS
+PAST_AUXILIARIES = word_set("was were had did wasn't weren't hadn't didn't")
 NEGATIONS = word_set("not no never none neither nor nothing nobody without cannot")
 
 
@@ -62,7 +65,13 @@ class Token:
 
     @property
     def is_content(self) -> bool:
-        return self.tag.startswith(_CONTENT_TAGS) and self.lower not in AUXILIARIES
+        return self.is_name or (
+            self.tag.startswith(_CONTENT_TAGS) and self.lower not in AUXILIARIES
+        )
+
+    @property
+    def is_past(self) -> bool:
+        return self.tag in ("VBD", "VBN") or self.lower in PAST_AUXILIARIES
 
     @property
     def is_negation(self) -> bool:
@@ -89,6 +98,12 @@ def is_english_word(word: str) -> bool:
     return _TAGS.get(word.lower(), "FW") not in ("FW", "NNP", "NNPS")
 
 
+def is_demonym(word: str) -> bool:
+    """Tell whether it is like "French", an adjective that is always capitalised."""
+    listed = _TAGS.get(word) == "JJ" and not is_english_word(word)
+    return word.istitle() and (listed or bool(_DEMONYM.fullmatch(word)))
+
+
 @lru_cache(maxsize=65536)
 def verb_lemma(word: str) -> str | None:
     """Return the base form, if the word can be a verb."""
@@ -100,10 +115,15 @@ def inflect(lemma: str, tag: str) -> str:
     return str(lemminflect.getInflection(lemma, tag)[0])
 
 
+def folded(word: str) -> str:
+    """Return the word without case, accents and dots."""
+    return regex.sub(r"[\p{M}.'’]", "", unicodedata.normalize("NFKD", word.casefold()))
+
+
 @lru_cache(maxsize=65536)
 def stem(word: str) -> str:
     """Return what a word's forms have in common, whatever their case and accents."""
-    plain = regex.sub(r"[\p{M}.'’]", "", unicodedata.normalize("NFKD", word.casefold()))
+    plain = folded(word)
     return str(_STEMMER.stem(verb_lemma(plain) or plain))
 
 
@@ -154,6 +174,6 @@ def _with_opening_name(tokens: list[Token]) -> list[Token]:
     """An ordinary word that opens a sentence is part of the name after it: "Black Sea ..."."""
     if len(tokens) > 1 and tokens[1].is_name:
         first = tokens[0]
-        if first.tag in ("NN", "JJ") and first.text.istitle():
+        if first.tag in ("NN", "JJ", "MD") and first.text.istitle():
             tokens[0] = Token(first.text, first.start, first.end, "NNP")
     return tokens

@@ -1,7 +1,8 @@
 """Narrows retrieved passages to the sentences that bear on a claim."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
@@ -10,7 +11,7 @@ from factstream.text import stance
 from factstream.text.references import has_unnamed_subject
 from factstream.text.sentences import split_sentences
 from factstream.text.spans import Span
-from factstream.text.words import uncapitalized
+from factstream.text.words import content_stems, stems, tokenize, uncapitalized
 from factstream_schemas import Citation
 
 # Relevance is in log-odds. Below these, a passage costs model time and adds only noise.
@@ -19,7 +20,7 @@ _MAX_RELEVANCE_GAP = 6.0
 _SHORT_PASSAGE_WORDS = 45
 _MAX_SENTENCES = 3
 _MAX_PREMISE_WORDS = 90
-_MAX_JOINED_WORDS = 170
+_MAX_JOINED_WORDS = 150
 _FACT_CHECK_TITLE = regex.compile(r"(?i)\?|\b(?:fact.?check|debunk|myth|hoax|false|rumou?r)")
 
 
@@ -58,39 +59,56 @@ class Premise:
         return tuple(self.hit.cite(run.of(self.hit.text)) for run in runs)
 
 
-async def premises_by_relevance(
-    claim: str, hits: Sequence[Hit], reranker: Reranker, limit: int
-) -> list[Premise]:
-    """Return a premise for each of the few most relevant passages, best first."""
+async def rank(claim: str, hits: Sequence[Hit], reranker: Reranker) -> list[Premise]:
+    """Return all that each passage asserts, best first, leaving out the irrelevant ones."""
     scores = await reranker.relevance([(claim, _titled(hit.title, hit.text)) for hit in hits])
-    ranked = sorted(zip(scores, hits, strict=True), key=lambda pair: -pair[0])[:limit]
-    premises = [
-        await _narrow(claim, hit, score, reranker)
-        for score, hit in ranked
-        if score >= max(_MIN_RELEVANCE, ranked[0][0] - _MAX_RELEVANCE_GAP)
-    ]
-    return [premise for premise in premises if premise.statements]
+    premises = []
+    for score, hit in sorted(zip(scores, hits, strict=True), key=lambda pair: -pair[0]):
+        statements, disputes = _asserted(hit) if score >= _MIN_RELEVANCE else ([], False)
+        if statements:
+            premises.append(Premise(hit, "" if disputes else hit.title, tuple(statements), score))
+    return premises
 
 
-async def _narrow(claim: str, hit: Hit, relevance: float, reranker: Reranker) -> Premise:
-    statements, disputes = _asserted(hit)
-    heading = "" if disputes else hit.title
-    if len(statements) > 1 and len(hit.text.split()) > _SHORT_PASSAGE_WORDS:
-        scores = await reranker.relevance([(claim, s.wording) for s in statements])
-        statements = _best(statements, scores)
-        relevance = max(relevance, *scores)
-    return Premise(hit, heading, tuple(statements), relevance)
+async def narrow(claim: str, ranked: Sequence[Premise], reranker: Reranker) -> list[Premise]:
+    """Keep the passages that come near the best one, and of each the sentences that matter."""
+    near = [p for p in ranked if p.relevance >= ranked[0].relevance - _MAX_RELEVANCE_GAP]
+    return await asyncio.gather(*(_narrowed(claim, premise, reranker) for premise in near))
 
 
-def joinable(premises: Sequence[Premise]) -> list[Premise]:
-    """Return as many of the premises as can be read together, for a claim that needs several."""
-    words = 0
-    joined = []
-    for premise in premises:
-        words += len(premise.text.split())
-        if words <= _MAX_JOINED_WORDS:
-            joined.append(premise)
-    return joined
+def join(claim: str, narrowed: Sequence[Premise], ranked: Sequence[Premise]) -> tuple[Premise, ...]:
+    """Return what to read together, for a claim that no single premise settles.
+
+    That is the best premise, then sentences from any passage that bring in words of the claim
+    which are still missing, then the other premises while there is room.
+    """
+    chosen = [(narrowed[0].hit, statement) for statement in narrowed[0].statements]
+    missing = content_stems(tokenize(claim)) - stems(narrowed[0].text)
+    pool = {(p.hit, s): stems(_titled(p.heading, s.wording)) for p in ranked for s in p.statements}
+    completing = []
+    while missing and len(completing) < _MAX_SENTENCES:
+        best = max(pool, key=lambda item: len(pool[item] & missing))
+        if not pool[best] & missing:
+            break
+        completing.append(best)
+        missing -= pool[best]
+    for item in completing + [(p.hit, s) for p in narrowed[1:] for s in p.statements]:
+        words = sum(len(statement.wording.split()) for _, statement in [*chosen, item])
+        if item not in chosen and words <= _MAX_JOINED_WORDS:
+            chosen.append(item)
+    return tuple(
+        replace(premise, statements=statements)
+        for premise in ranked
+        if (statements := tuple(s for s in premise.statements if (premise.hit, s) in chosen))
+    )
+
+
+async def _narrowed(claim: str, premise: Premise, reranker: Reranker) -> Premise:
+    if len(premise.statements) == 1 or len(premise.body.split()) <= _SHORT_PASSAGE_WORDS:
+        return premise
+    scores = await reranker.relevance([(claim, s.wording) for s in premise.statements])
+    statements = _best(premise.statements, scores)
+    return replace(premise, statements=statements, relevance=max(premise.relevance, *scores))
 
 
 def joined_text(premises: Sequence[Premise]) -> str:
@@ -104,7 +122,7 @@ def _titled(title: str, text: str) -> str:
     return f"{title}: {text}" if title else text
 
 
-def _best(statements: list[Statement], scores: list[float]) -> list[Statement]:
+def _best(statements: Sequence[Statement], scores: list[float]) -> tuple[Statement, ...]:
     order = sorted(range(len(statements)), key=lambda position: -scores[position])
     chosen = {order[0]}
     words = len(statements[order[0]].wording.split())
@@ -115,7 +133,7 @@ def _best(statements: list[Statement], scores: list[float]) -> list[Statement]:
     # "He" or "this" takes its meaning from the sentence before.
     if order[0] and has_unnamed_subject(statements[order[0]].wording):
         chosen.add(order[0] - 1)
-    return [statements[position] for position in sorted(chosen)]
+    return tuple(statements[position] for position in sorted(chosen))
 
 
 def _asserted(hit: Hit) -> tuple[list[Statement], bool]:

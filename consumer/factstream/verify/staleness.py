@@ -7,7 +7,7 @@ from dateutil.parser import isoparse
 
 from factstream.text.grammar import main_verb
 from factstream.text.quantities import find_quantities
-from factstream.text.words import tokenize, word_set
+from factstream.text.words import tokenize
 
 _TOLL = regex.compile(
     r"(?i)\b(?:tolls?|dead|deaths|died|killed|injured|missing|cases|infected|casualties|evacuated"
@@ -21,7 +21,6 @@ _STANDING = regex.compile(
     r"|plays for|works (?:for|at)|lives in|married|years old|alive|dead|latest|newest|largest"
     r"|biggest|tallest|richest|fastest|oldest|currently|current|now|today|still)\b"
 )
-_PAST = word_set("was were had did wasn't weren't didn't")
 _TOLL_SHELF_LIFE = timedelta(days=1)
 _STANDING_SHELF_LIFE = timedelta(days=365)
 
@@ -56,4 +55,4 @@ def is_stale(claim: str, made_at: datetime, passage_date: str | None) -> bool:
 def _is_past(claim: str) -> bool:
     tokens = tokenize(claim)
     verb = main_verb(tokens)
-    return verb is not None and (tokens[verb].lower in _PAST or tokens[verb].tag in ("VBD", "VBN"))
+    return verb is not None and tokens[verb].is_past

@@ -4,11 +4,16 @@ NLI models assume that both texts are about one thing, so a sentence about anoth
 "contradicts" any claim about this one. A contradiction counts only if it passes this test.
 """
 
+from itertools import pairwise, takewhile
+
+import regex
+
 from factstream.text.grammar import Tokens, main_verb, names, subject
 from factstream.text.stance import denied_statement
 from factstream.text.words import (
     BE,
     content_stems,
+    folded,
     is_english_word,
     stem,
     stems,
@@ -19,60 +24,111 @@ from factstream.verify.premises import Premise
 
 # Only one thing can be "the capital" or "the first", so naming another contradicts the claim.
 _SINGULAR_ROLES = word_set("capital first last only")
+# A passage gives these without using the word: "is 330 metres tall", not "has a height of".
+_ATTRIBUTES = word_set(
+    "name nickname height length width depth size area weight population age date year birthday "
+    "birthplace nationality location headquarters price cost genre profession occupation"
+)
 _MIN_SHARED_WORDS = 0.66
 
 
 def is_same_subject(claim: str, premise: Premise) -> bool:
-    return names_subject(claim, premise) or _fills_same_role(tokenize(claim), _known(premise))
+    tokens = tokenize(claim)
+    return (
+        names_subject(claim, premise)
+        or _names_another_holder(tokens, premise)
+        or _names_another_agent(tokens, premise)
+    )
 
 
 def names_subject(claim: str, premise: Premise) -> bool:
+    head = _subject(claim)
+    subject_names = names(head)
+    if not subject_names:
+        return _is_described(head, premise)
+    if head[-1] is subject_names[-1][-1] and all(t.tag not in ("IN", "POS", "CC") for t in head):
+        # In "the English composer Arthur Sullivan", the name says it all.
+        return _is_mentioned(subject_names[-1], premise)
+    # Curie's husband is not Curie, and a replica of the tower is not the tower.
+    noun = list(takewhile(lambda token: token.tag != "IN" or token is head[0], head))[-1]
+    is_other_thing = noun.tag in ("NN", "NNS") and noun.lower not in _ATTRIBUTES
+    dependent = any(token.tag in ("IN", "POS") for token in head)
+    if dependent and is_other_thing and stem(noun.text) not in _known(premise):
+        return False
+    return all(_is_mentioned(name, premise) for name in subject_names)
+
+
+def is_titled_after_subject(claim: str, premise: Premise) -> bool:
+    """Tell whether the whole document is about the claim's subject."""
+    return bool(_topic(premise)) and content_stems(_subject(claim)) == _topic(premise)
+
+
+def _subject(claim: str) -> Tokens:
     tokens = tokenize(denied_statement(claim) or claim)
-    head = subject(tokens) or tokens
-    known = _known(premise)
-    if subject_names := names(head):
-        return all(_is_mentioned(name, known, premise) for name in subject_names)
-    return _is_described(head, known, premise)
+    return subject(tokens) or tokens
 
 
 def _known(premise: Premise) -> set[str]:
     return stems(f"{premise.hit.title} {premise.body}")
 
 
-def _is_mentioned(name: Tokens, known: set[str], premise: Premise) -> bool:
-    parts = [token for token in name if len(token.text.rstrip(".")) > 1 or token.tag == "CD"]
-    if content_stems(tuple(parts)) <= known:
+def _topic(premise: Premise) -> set[str]:
+    return content_stems(tokenize(regex.sub(r"\(.*", "", premise.hit.title)))
+
+
+def _words(tokens: Tokens) -> set[str]:
+    """Names are compared unstemmed, and without initials."""
+    words = (token.text for token in tokens if not regex.fullmatch(r"\p{L}\.", token.text))
+    return {folded(part) for word in words for part in word.split("-")}
+
+
+def _is_mentioned(name: Tokens, premise: Premise) -> bool:
+    own = _words(name)
+    present = _words(tokenize(f"{premise.hit.title}. {premise.body}"))
+    if own <= present:
         return True
-    # A surname alone is the same person, unless another first name stands before it.
-    surname = name[-1]
-    if not surname.is_name or is_english_word(surname.text):
-        return False
+    # A shorter form is the same person, unless another first name stands before the surname.
+    surname = folded(name[-1].text)
     uses = [
-        other
+        words
         for other in names(tokenize(f"{premise.hit.title}. {premise.hit.text}"))
-        if stem(surname.text) in content_stems(other)
+        if surname in (words := _words(other))
     ]
-    own = content_stems(name)
-    return stem(surname.text) in known and all(content_stems(use) <= own for use in uses)
+    is_distinctive = not is_english_word(surname) or any(len(use) > 1 for use in uses)
+    shortened = name[-1].is_name and surname in present and bool(uses)
+    return shortened and is_distinctive and all(use <= own for use in uses)
 
 
-def _is_described(head: Tokens, known: set[str], premise: Premise) -> bool:
+def _is_described(head: Tokens, premise: Premise) -> bool:
     """Test a subject with no name in it, such as "exercise" or "the museum"."""
     words = content_stems(tuple(token for token in head if token.tag != "CD"))
-    if not words or len(words & known) < _MIN_SHARED_WORDS * len(words):
+    if not words or len(words & _known(premise)) < _MIN_SHARED_WORDS * len(words):
         return False
     if head[0].lower != "the" or len(words) > 1:
         return True
     # "The museum" could be any, unless the passage came with the message or is about just that.
-    return premise.hit.origin == "context" or content_stems(tokenize(premise.hit.title)) == words
+    return premise.hit.origin == "context" or _topic(premise) == words
 
 
-def _fills_same_role(tokens: Tokens, known: set[str]) -> bool:
+def _names_another_holder(tokens: Tokens, premise: Premise) -> bool:
     """Test a claim whose subject is the wrong part: "Sydney is the capital of Australia"."""
     verb = main_verb(tokens)
     if verb is None or tokens[verb].lower not in BE:
         return False
     role = tokens[verb + 1 :]
+    if not role or role[0].lower != "the":
+        return False
+    if len(role) > 2 and role[2].lower in ("when", "where", "who"):
+        # "2008 is the year when filming began" is about the filming.
+        return bool(_topic(premise)) and len(content_stems(role[3:]) - _known(premise)) <= 1
     singular = any(token.lower in _SINGULAR_ROLES or token.tag == "JJS" for token in role[:3])
-    definite = bool(role) and role[0].lower == "the"
-    return definite and singular and bool(names(role)) and content_stems(role) <= known
+    return singular and bool(names(role)) and content_stems(role) <= _known(premise)
+
+
+def _names_another_agent(tokens: Tokens, premise: Premise) -> bool:
+    """Test "Dickens wrote Hamlet" against a passage on Hamlet that says who it was written by."""
+    verb = main_verb(tokens)
+    if verb is None or not names(subject(tokens)) or not _topic(premise):
+        return False
+    passives = {stem(a.text) for a, b in pairwise(tokenize(premise.body)) if b.lower == "by"}
+    return stem(tokens[verb].text) in passives and _topic(premise) <= content_stems(tokens[verb:])

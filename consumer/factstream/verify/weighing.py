@@ -5,15 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from factstream.text.quantities import has_other_value
+from factstream.text.references import has_unnamed_subject
 from factstream.verify.premises import Premise, joined_text
 from factstream.verify.staleness import is_stale
 from factstream.verify.steps import Finding, Inquiry
-from factstream.verify.subject import is_same_subject
+from factstream.verify.subject import is_same_subject, is_titled_after_subject
 from factstream_schemas import Citation, Label
 
-MIN_ENTAILMENT = 0.5
-MIN_CONTRADICTION = 0.9
-MIN_REFUTING_RELEVANCE = 0.0
+_MIN_ENTAILMENT = 0.5
+_MIN_CONTRADICTION = 0.25
+# A false claim shares few words with the truth, so a page on its very subject may score lower.
+_MIN_RELEVANCE, _MIN_RELEVANCE_OF_OWN_PAGE = 0.0, -2.0
+# A contradiction from a passage so much less relevant than the support is about something else.
+_MAX_CONFLICT_GAP = 3.0
+_MIN_CONFLICT_CONFIDENCE = 0.8
+# A true contradiction holds both ways round, and in a passage that is really about the claim.
+_CONVERSE_WEIGHT, _RELEVANCE_WEIGHT = 0.25, 0.25
+_TYPICAL_RELEVANCE, _FULL_RELEVANCE = 5.0, 8.0
+# Slope and offset that turn the model's overconfident log-odds into measured ones.
+_SUPPORT_CALIBRATION = (0.35, 0.7)
+_REFUTATION_CALIBRATION = (0.5, 0.9)
 
 
 @dataclass(frozen=True)
@@ -28,45 +39,101 @@ class Reading:
         return tuple(citation for premise in self.premises for citation in premise.citations())
 
 
-def weigh(inquiry: Inquiry, readings: Sequence[Reading]) -> Finding:
-    supporting = [reading for reading in readings if _supports(inquiry, reading)]
-    refuting = [reading for reading in readings if _refutes(inquiry, reading)]
-    support = max(_current(inquiry, supporting), key=lambda r: r.entailment, default=None)
-    refutation = max(_current(inquiry, refuting), key=lambda r: r.contradiction, default=None)
-    if support and refutation:
-        citations = support.citations() + refutation.citations()
-        return Finding(Label.NOT_ENOUGH_INFO, "conflicting_evidence", citations=citations)
-    if support:
-        return Finding(Label.SUPPORTED, None, support.entailment, support.citations())
-    if refutation:
-        return Finding(Label.REFUTED, None, refutation.contradiction, refutation.citations())
-    if outdated := refuting + supporting:
-        return Finding(Label.NOT_ENOUGH_INFO, "stale_evidence", citations=outdated[0].citations())
-    return Finding(Label.NOT_ENOUGH_INFO, "no_evidence")
+@dataclass(frozen=True)
+class Objection:
+    """A premise that contradicts the claim, and how far the claim contradicts it in turn."""
+
+    reading: Reading
+    converse: float
+
+    @property
+    def premise(self) -> Premise:
+        return self.reading.premises[0]
 
 
-def _supports(inquiry: Inquiry, reading: Reading) -> bool:
-    return reading.entailment >= MIN_ENTAILMENT and not has_other_value(
-        joined_text(reading.premises), inquiry.statement
-    )
-
-
-def _refutes(inquiry: Inquiry, reading: Reading) -> bool:
-    premise = reading.premises[0]
+def supports(statement: str, reading: Reading) -> bool:
+    # Any passage about any "he" would support "He was born in 1950".
+    own_context = all(premise.hit.origin == "context" for premise in reading.premises)
     return (
-        len(reading.premises) == 1
-        and reading.contradiction >= MIN_CONTRADICTION
-        and premise.relevance >= MIN_REFUTING_RELEVANCE
-        and is_same_subject(inquiry.statement, premise)
+        reading.entailment >= _MIN_ENTAILMENT
+        and (own_context or not has_unnamed_subject(statement))
+        and not has_other_value(joined_text(reading.premises), statement)
     )
 
 
-def _current(inquiry: Inquiry, readings: Sequence[Reading]) -> list[Reading]:
-    return [
-        reading
-        for reading in readings
-        if not any(
-            is_stale(inquiry.statement, inquiry.made_at, premise.hit.date)
-            for premise in reading.premises
-        )
-    ]
+def objects(statement: str, reading: Reading) -> bool:
+    [premise] = reading.premises
+    own_page = is_titled_after_subject(statement, premise)
+    return (
+        reading.contradiction >= _MIN_CONTRADICTION
+        and premise.relevance >= (_MIN_RELEVANCE_OF_OWN_PAGE if own_page else _MIN_RELEVANCE)
+        and is_same_subject(statement, premise)
+    )
+
+
+def weigh(
+    inquiry: Inquiry,
+    readings: Sequence[Reading],
+    objections: Sequence[Objection],
+    joint: Reading | None,
+) -> Finding:
+    """`joint` is the premises read together: what one seems to deny, another may explain."""
+
+    def is_current(reading: Reading) -> bool:
+        dates = (premise.hit.date for premise in reading.premises)
+        return not any(is_stale(inquiry.statement, inquiry.made_at, date) for date in dates)
+
+    supporting = [r for r in readings if supports(inquiry.statement, r)]
+    if joint and not any(map(is_current, supporting)) and supports(inquiry.statement, joint):
+        supporting.append(joint)
+    current = [objection for objection in objections if is_current(objection.reading)]
+    if support := max(filter(is_current, supporting), key=lambda r: r.entailment, default=None):
+        return _supported_unless_disputed(support, current, joint)
+    joint = joint if joint and is_current(joint) else None
+    if best := max(current, key=lambda objection: _confidence(objection, joint), default=None):
+        confidence = _confidence(best, joint)
+        if confidence >= inquiry.min_refutation_confidence:
+            return Finding(Label.REFUTED, None, confidence, best.reading.citations())
+        return _undecided("weak_contradiction", best.reading)
+    if outdated := [objection.reading for objection in objections] + supporting:
+        return _undecided("stale_evidence", outdated[0])
+    return _undecided("no_evidence")
+
+
+def _supported_unless_disputed(
+    support: Reading, objections: Sequence[Objection], joint: Reading | None
+) -> Finding:
+    relevance = max(premise.relevance for premise in support.premises)
+    sources = {premise.hit.url or premise.hit.id for premise in support.premises}
+    for objection in objections:
+        # Reading two sources together would only pick one of them; one source may explain itself.
+        explains = (objection.premise.hit.url or objection.premise.hit.id) in sources
+        confidence = _confidence(objection, joint if explains else None)
+        comparable = objection.premise.relevance >= relevance - _MAX_CONFLICT_GAP
+        if comparable and confidence >= _MIN_CONFLICT_CONFIDENCE:
+            return _undecided("conflicting_evidence", support, objection.reading)
+    confidence = _calibrated(_log_odds(support.entailment), *_SUPPORT_CALIBRATION)
+    return Finding(Label.SUPPORTED, None, confidence, support.citations())
+
+
+def _undecided(reason: str, *readings: Reading) -> Finding:
+    citations = tuple(citation for reading in readings for citation in reading.citations())
+    return Finding(Label.NOT_ENOUGH_INFO, reason, citations=citations)
+
+
+def _confidence(objection: Objection, joint: Reading | None) -> float:
+    forward = _log_odds(objection.reading.contradiction)
+    if joint:
+        forward = (forward + _log_odds(joint.contradiction)) / 2
+    relevance = min(objection.premise.relevance, _FULL_RELEVANCE) - _TYPICAL_RELEVANCE
+    score = (1 - _CONVERSE_WEIGHT) * forward + _CONVERSE_WEIGHT * _log_odds(objection.converse)
+    return _calibrated(score + _RELEVANCE_WEIGHT * relevance, *_REFUTATION_CALIBRATION)
+
+
+def _log_odds(probability: float) -> float:
+    probability = min(max(probability, 1e-4), 1 - 1e-4)
+    return math.log(probability / (1 - probability))
+
+
+def _calibrated(log_odds: float, slope: float, offset: float) -> float:
+    return round(1 / (1 + math.exp(-slope * log_odds - offset)), 3)

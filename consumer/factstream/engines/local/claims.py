@@ -135,6 +135,9 @@ def _without_label(text: str, discourse: Discourse) -> str:
     is_name = any(t.is_name and not is_english_word(t.text) for t in label)
     if is_name:
         discourse.introduce(match["label"])
+    if len(label) > 1 and all(token.is_name for token in (*label, rest[0])):
+        # The colon may be inside a title.
+        return text
     if main_verb(rest) is not None:
         # A name before a colon may be a speaker, who stays unless the rest is about them.
         speaker = (

@@ -7,6 +7,7 @@ from factstream.checker_settings import CheckerSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.engines.local.claims import RuleClaimFinder
 from factstream.engines.local.elements import ClauseElements
+from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.infiller import T5Infiller
 from factstream.engines.local.keyphrases import KeyBERTSelector
 from factstream.engines.local.loading import choose_device
@@ -62,7 +63,8 @@ class LocalEngine:
                     reranker=self.retrieval.reranker,
                     filler=infiller,
                     scorer=NLIModel(scorer, self._scheduler, self._device) if scorer else self._nli,
-                    grammar=infiller,
+                    opposition=self._nli,
+                    grammar=Fluency(self._settings.fluency_model, self._scheduler, self._device),
                 )
             return self._correct_steps
 

@@ -1,4 +1,4 @@
-"""Fills masks and judges grammar with a small instruction-tuned T5 model."""
+"""Fills masks with a small instruction-tuned T5 model."""
 
 import asyncio
 from collections.abc import Sequence
@@ -38,9 +38,6 @@ class T5Infiller:
             for blank, found in zip(blanks, fills, strict=True)
         ]
 
-    async def acceptability(self, sentences: Sequence[str]) -> list[float]:
-        return await self._scheduler.run("grammar", self._acceptability, sentences)
-
     def _fill(self, blanks: list[Blank]) -> list[list[str]]:
         texts, first_logits = self._generate(
             [
@@ -62,18 +59,6 @@ class T5Infiller:
 
     def _opposites(self, words: list[str]) -> list[str]:
         return self._generate([f'What is the opposite of "{word}"?' for word in words], 4)[0]
-
-    def _acceptability(self, sentences: list[str]) -> list[float]:
-        _, logits = self._generate(
-            [
-                f"Sentence: {sentence}\nIs the sentence grammatical? Answer acceptable or "
-                "unacceptable."
-                for sentence in sentences
-            ],
-            1,
-        )
-        answers = [self._first_token("acceptable"), self._first_token("unacceptable")]
-        return list(logits[:, answers].softmax(-1)[:, 0].tolist())
 
     @torch.inference_mode()
     def _generate(self, prompts: list[str], max_tokens: int) -> tuple[list[str], torch.Tensor]:

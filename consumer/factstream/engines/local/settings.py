@@ -15,7 +15,10 @@ class LocalEngineSettings(BaseModel):
     )
     infill_model: str = Field(
         "google/flan-t5-base",
-        description="The instruction-tuned T5 model that fills masks and judges grammar.",
+        description="The instruction-tuned T5 model that fills masks.",
+    )
+    fluency_model: str = Field(
+        "distilbert/distilgpt2", description="The language model that judges a fill's fluency."
     )
     entailment_model: str | None = Field(
         None,

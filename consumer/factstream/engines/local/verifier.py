@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from factstream.engines.local.nli import NLIModel
 from factstream.evidence.protocols import Reranker
 from factstream.text.quantities import in_claims_terms
-from factstream.text.references import has_unnamed_subject
-from factstream.verify.premises import Premise, joinable, joined_text, premises_by_relevance
+from factstream.verify.premises import Premise, join, joined_text, narrow, rank
 from factstream.verify.steps import Finding, Inquiry
-from factstream.verify.weighing import Reading, weigh
-from factstream_schemas import Label
+from factstream.verify.weighing import Objection, Reading, objects, supports, weigh
 
 _MAX_PASSAGES = 3
 
@@ -24,16 +22,21 @@ class NLIVerifier:
         return await asyncio.gather(*map(self._verify, inquiries))
 
     async def _verify(self, inquiry: Inquiry) -> Finding:
-        premises = await premises_by_relevance(
-            inquiry.statement, inquiry.hits, self._reranker, _MAX_PASSAGES
-        )
-        readings = await self._read(inquiry.statement, [(premise,) for premise in premises])
-        finding = weigh(inquiry, readings)
-        together = tuple(joinable(premises))
-        if finding.label is not Label.SUPPORTED and len(together) > 1:
-            readings += await self._read(inquiry.statement, [together])
-            finding = weigh(inquiry, readings)
-        return finding
+        statement = inquiry.statement
+        ranked = await rank(statement, inquiry.hits, self._reranker)
+        premises = await narrow(statement, ranked[:_MAX_PASSAGES], self._reranker)
+        readings = await self._read(statement, [(premise,) for premise in premises])
+        against = [reading for reading in readings if objects(statement, reading)]
+        converses = await self._nli.infer([(statement, r.premises[0].text) for r in against])
+        objections = [
+            Objection(r, c.contradiction) for r, c in zip(against, converses, strict=True)
+        ]
+        joint = None
+        if premises and (objections or not any(supports(statement, r) for r in readings)):
+            together = join(statement, premises, ranked)
+            if joined_text(together) != premises[0].text:
+                [joint] = await self._read(statement, [together])
+        return weigh(inquiry, readings, objections, joint)
 
     async def _read(self, statement: str, groups: list[tuple[Premise, ...]]) -> list[Reading]:
         inferences = await self._nli.infer(

@@ -11,6 +11,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
+from factstream.text.grammar import main_verb, subject
+from factstream.text.stance import is_imperative
+from factstream.text.words import tokenize
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 WEIGHTS = Path(__file__).with_name("worthiness.json")
@@ -39,7 +42,28 @@ class SentenceFeatures:
         ).to(self._model.device)
         mask = inputs["attention_mask"].unsqueeze(-1)
         mean = (self._model(**inputs).last_hidden_state * mask).sum(1) / mask.sum(1)
-        return np.asarray(mean.cpu())
+        return np.hstack([mean.cpu(), np.array(list(map(_grammar, sentences)), np.float32)])
+
+
+def _grammar(sentence: str) -> list[bool]:
+    """What a statement of fact looks like in any domain, so that topic counts for less."""
+    tokens = tokenize(sentence)
+    head, verb = subject(tokens), main_verb(tokens)
+    words = {token.lower for token in tokens}
+    return [
+        verb is not None,
+        verb is not None and tokens[verb].tag in ("VBD", "VBN"),
+        any(token.is_name for token in head),
+        bool(head) and head[0].lower in ("this", "that", "these", "here", "there", "it"),
+        any(token.tag == "CD" for token in tokens),
+        any(token.is_negation for token in tokens),
+        bool(words & {"i", "my", "me", "i'm", "we", "our", "us", "you", "your"}),
+        bool(words & {"should", "must", "need", "needs"}),
+        bool(words & {"how", "what", "why"}),
+        is_imperative(sentence),
+        sentence.endswith(":"),
+        verb is not None and len(tokens) <= 12 and head[0].tag != "PRP",
+    ]
 
 
 class Worthiness:

@@ -1,0 +1,28 @@
+import pytest
+from rouge_score.rouge_scorer import RougeScorer
+
+from factstream.correct.scoring import Scored, rouge_l, score, vote
+
+
+def test_rouge_agrees_with_the_library_on_ascii():
+    claim, candidate = "The tower was built in 1920.", "The old tower was built by 1889."
+    expected = RougeScorer(["rougeL"]).score(claim, candidate)["rougeL"].fmeasure
+    assert rouge_l(claim, candidate) == pytest.approx(expected)
+
+
+def test_rouge_sees_accents_decimals_and_other_scripts():
+    assert rouge_l("Москва 北京", "Москва 北京") == 1
+    assert rouge_l("Müller 3.5", "Möller 3.7") == 0
+
+
+def test_the_score_weighs_entailment_against_closeness():
+    assert score(entailment=1, closeness=0.5, entailment_weight=0.8) == pytest.approx(0.9)
+
+
+def test_the_majority_wins_whatever_its_case_and_punctuation():
+    winners = [Scored("In Paris.", 0.7), Scored("in paris", 0.6), Scored("In Lyon.", 0.99)]
+    assert vote(winners).text == "In Paris."
+
+
+def test_a_tie_goes_to_the_higher_score():
+    assert vote([Scored("In Paris.", 0.7), Scored("In Lyon.", 0.8)]).text == "In Lyon."

@@ -1,0 +1,90 @@
+"""The Checker's promises, with the real models."""
+
+import gc
+
+import pytest
+
+from factstream import Checker
+from factstream.errors import FactstreamError
+from factstream.evidence.build import build_index
+from factstream_schemas import Message, Passage, Source
+
+FALSE = "The Eiffel Tower is in Rome."
+
+
+def tower(city):
+    return Passage(id="tower", title="Eiffel Tower", text=f"The Eiffel Tower is in {city}.")
+
+
+async def test_records_carry_the_message_and_have_stable_ids(indexed_checker):
+    message = Message(
+        id="p1", text=f"🙂 Hello! {FALSE}", metadata={"a": 1}, created_at="2024-01-01"
+    )
+    source = Source(topic="posts", partition=3, offset=17)
+
+    verdict, correction = await indexed_checker.check(message, source)
+
+    assert verdict.counts == {"refuted": 1, "not_checkworthy": 1}
+    assert verdict.provenance["index_version"]
+    for record in (verdict, correction):
+        assert (record.message_id, record.metadata, record.source) == ("p1", {"a": 1}, source)
+        assert (record.text, record.created_at) == (message.text, "2024-01-01")
+    assert correction.verdict_id == verdict.id == (await indexed_checker.verify(message)).id
+    [sentence] = correction.sentences
+    assert [(e.start, e.end, e.replacement) for e in sentence.edits] == [(32, 36, "Paris")]
+    assert set(sentence.votes) == {"bm25", "dense", "colbert", "cross-encoder"}
+    assert sentence.evidence[0].id == "d1"
+
+
+async def test_with_no_source_a_claim_is_unchecked_and_its_own_evidence_is_enough(checker):
+    [sentence] = (await checker.verify(FALSE)).sentences
+    assert (sentence.label, sentence.reason) == ("unchecked", "no_evidence_source")
+    [sentence] = (await checker.verify(Message(text=FALSE, evidence=[tower("Paris")]))).sentences
+    assert (sentence.label, sentence.evidence[0].origin) == ("refuted", "context")
+
+
+async def test_a_correction_sees_the_index_that_its_verdict_saw(checker, real_embedder, tmp_path):
+    await build_index(tmp_path, [tower("Paris")], real_embedder)
+    live = checker.with_settings(index=tmp_path)
+    verdict = await live.verify(FALSE)
+    await build_index(tmp_path, [tower("Rome")], real_embedder)
+    assert (await live.verify(FALSE)).label == "supported"
+    gc.collect()
+    assert (await live.correct(FALSE, verdict)).corrected_text == "The Eiffel Tower is in Paris."
+
+
+async def test_a_fix_that_leaves_the_sentence_unproven_is_withheld(indexed_checker):
+    _, correction = await indexed_checker.check("Mars has five moons, and Titan has lakes.")
+    assert (correction.status, correction.reason) == ("withheld", "not_supported")
+    assert correction.corrected_text is None and not correction.sentences[0].edits
+
+
+async def test_one_setting_trades_refutations_for_caution(indexed_checker):
+    verdict = await indexed_checker.with_settings(min_refutation_confidence=1).verify(FALSE)
+    assert verdict.label == "not_enough_info"
+
+
+async def test_one_retriever_corrects_alone(indexed_checker):
+    rewrite = await indexed_checker.with_settings(retrievers="bm25").rewrite(FALSE)
+    assert rewrite.votes == {"bm25": "The Eiffel Tower is in Paris."}
+
+
+async def test_a_delete_gives_a_deletion_and_no_text(checker):
+    [record] = await checker.check(Message(id="p1", deleted=True))
+    assert (record.type, record.message_id) == ("deletion", "p1")
+
+
+async def test_input_past_a_limit_is_refused_or_left_unchecked(indexed_checker):
+    with pytest.raises(FactstreamError, match="100,001 characters"):
+        await indexed_checker.verify("a" * 100_001)
+    [sentence] = (await indexed_checker.verify("the tower is tall and " * 4000)).sentences
+    assert (sentence.label, sentence.reason) == ("unchecked", "sentence_too_long")
+
+
+async def test_mistakes_in_use_name_their_cause(checker):
+    with pytest.raises(FactstreamError, match="async with"):
+        await Checker().verify(FALSE)
+    with pytest.raises(ValueError, match="indx"):
+        Checker(indx="folder")
+    with pytest.raises(FactstreamError, match="nli_model"):
+        checker.with_settings(nli_model="another")

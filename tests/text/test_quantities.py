@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factstream.text.quantities import find_quantities, has_other_value, in_claims_terms
+
+
+@pytest.mark.parametrize(
+    ("stated", "claimed"),
+    [
+        ("68 million people", "68,000,000 people"),
+        ("67,750,000 people", "68 million people"),
+        ("330 metres", "more than 300 metres"),
+        ("330 metres", "about 1,080 feet"),
+        ("12 percent", "12%"),
+        ("three moons", "3 moons"),
+        ("20 July 1969", "July 20, 1969"),
+        ("1969-07-20", "20th of July, 1969"),
+    ],
+)
+def test_an_agreeing_value_is_respelled(stated, claimed):
+    assert in_claims_terms(f"It is {stated}.", f"It is {claimed}.") == f"It is {claimed}."
+    assert not has_other_value(f"It is {stated}.", f"It is {claimed}.")
+
+
+@pytest.mark.parametrize(
+    ("stated", "claimed"),
+    [
+        ("634 metres", "643 metres"),
+        ("330 metres", "more than 400 metres"),
+        ("330 metres", "330 feet"),
+        ("68 million people", "68 billion people"),
+        ("-5 degrees", "5 degrees"),
+        ("4 mg", "4 g"),
+        ("from 1889", "from 1890"),
+        ("20 July 1969", "July 24, 1969"),
+    ],
+)
+def test_another_value_is_left_alone_and_noticed(stated, claimed):
+    assert in_claims_terms(f"It is {stated}.", f"It is {claimed}.") == f"It is {stated}."
+    assert has_other_value(f"It is {stated}.", f"It is {claimed}.")
+
+
+def test_a_bound_is_not_matched_to_one_of_several_lengths():
+    premise = "It is 20 metres tall and 400 metres long."
+    assert in_claims_terms(premise, "It is over 300 metres tall.") == premise
+
+
+@given(
+    st.text()
+    | st.lists(st.sampled_from([*"0179,.-$% ", "million", "May ", "ſix", "km"])).map("".join)
+)
+def test_quantities_lie_in_order_inside_the_text(text):
+    position = 0
+    for quantity in find_quantities(text):
+        assert position <= quantity.span.start < quantity.span.end <= len(text)
+        assert quantity.low <= quantity.value <= quantity.high
+        position = quantity.span.end

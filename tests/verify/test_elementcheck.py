@@ -1,0 +1,104 @@
+"""Algorithm 1, with scripted steps so that each branch is taken for certain."""
+
+from datetime import UTC, datetime
+from itertools import pairwise
+
+import pytest
+
+from factstream.engines.local.elements import ClauseElements, find_elements
+from factstream.verify.elementcheck import ElementCheck
+from factstream.verify.graph import choose_route, group_subgraphs
+from factstream.verify.settings import VerifySettings
+from factstream.verify.steps import Claim, Finding, VerifySteps
+from factstream_schemas import Element, Label
+
+SIMPLE = "Mars has two moons."
+OTHER = "The Nile flows into the sea."
+COMPLEX = "Mars has two moons, and the Nile flows into the sea."
+S, R, N = Label.SUPPORTED, Label.REFUTED, Label.NOT_ENOUGH_INFO
+
+
+def path(entities):
+    return [Element(head=a, tail=b, hypothesis=a + b) for a, b in pairwise(entities)]
+
+
+class Script:
+    """Gives each statement its labels in turn, and records the searches."""
+
+    def __init__(self, labels):
+        self.labels = labels
+        self.searches = []
+
+    async def search(self, query, k):
+        self.searches.append(query)
+        return []
+
+    async def verify(self, inquiries):
+        return [Finding(self.labels[inquiry.statement].pop(0), None, 0.9) for inquiry in inquiries]
+
+
+async def run(claim, labels, **settings):
+    script, elements = Script(labels), ClauseElements()
+    steps = VerifySteps(None, elements, elements, script)
+    check = ElementCheck(steps, VerifySettings(**settings), script, datetime.now(UTC))
+    [outcome] = await check.check_all([Claim(claim) if isinstance(claim, str) else claim])
+    assert not any(labels.values()), "a statement was not verified"
+    return outcome, script.searches
+
+
+@pytest.mark.parametrize(
+    ("elements", "route"),
+    [
+        ([], "direct"),
+        (path("abcd"), "direct"),
+        (path("abcde"), "element"),
+        (path("ab") + path("cd"), "element"),
+    ],
+)
+def test_a_connected_graph_of_diameter_three_goes_direct(elements, route):
+    assert choose_route(elements, 3) == route
+
+
+def test_subgraphs_are_the_connected_parts():
+    assert group_subgraphs(path("abc") + path("xy")) == [path("abc"), path("xy")]
+
+
+def test_elements_are_the_linked_pairs_only():
+    elements = find_elements("Marie Curie won the Nobel Prize in Physics in 1903.")
+    assert [(element.head, element.tail) for element in elements] == [
+        ("Marie Curie", "Nobel Prize"),
+        ("Nobel Prize", "Physics"),
+        ("Marie Curie", "1903"),
+    ]
+
+
+async def test_a_simple_sentence_is_verified_once_and_whole():
+    outcome, searches = await run(SIMPLE, {SIMPLE: [N]})
+    assert (outcome.route, outcome.finding.label, searches) == ("direct", N, [SIMPLE])
+
+
+@pytest.mark.parametrize(("first", "second", "expected"), [(S, S, S), (S, R, R), (N, R, R)])
+async def test_decided_elements_need_no_second_search(first, second, expected):
+    outcome, searches = await run(COMPLEX, {SIMPLE: [first], OTHER: [second]})
+    assert (outcome.route, outcome.finding.label, searches) == ("element", expected, [COMPLEX])
+    assert [element.label for element in outcome.elements] == [first, second]
+
+
+@pytest.mark.parametrize("label", [S, R, N])
+async def test_undecided_elements_are_refined_and_verified_on_new_evidence(label):
+    outcome, searches = await run(COMPLEX, {SIMPLE: [S], OTHER: [N, label]})
+    assert (outcome.finding.label, searches) == (label, [COMPLEX, OTHER])
+    assert [(refined.claim, refined.label) for refined in outcome.refined_claims] == [
+        (OTHER, label)
+    ]
+
+
+async def test_routing_can_be_forced():
+    assert (await run(COMPLEX, {COMPLEX: [S]}, routing="direct"))[0].route == "direct"
+    assert (await run(SIMPLE, {SIMPLE: [S]}, routing="element"))[0].route == "element"
+
+
+@pytest.mark.parametrize(("other", "expected"), [(S, N), (N, R)])
+async def test_a_true_reading_of_a_pronoun_stops_a_refutation(other, expected):
+    outcome, _ = await run(Claim(SIMPLE, (OTHER,)), {SIMPLE: [R], OTHER: [other]})
+    assert outcome.finding.label is expected
