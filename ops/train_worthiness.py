@@ -16,6 +16,7 @@ from sklearn.model_selection import GroupKFold
 from factstream.engines.local.claims import Candidate, screen
 from factstream.engines.local.worthiness import WEIGHTS, SentenceFeatures
 from factstream.text.markup import find_sentences
+from factstream.verify.steps import Claim
 
 EXAMPLES = Path(__file__).with_name("worthiness")
 # The written examples are few, and stand for all that is not a long LLM answer.
@@ -33,6 +34,10 @@ def candidates(text: str) -> list[str]:
     """Return what the rules pass on to the classifier. Citation marks are gone by then."""
     screened = screen(find_sentences(text), None)
     return [item.wording for item in screened if isinstance(item, Candidate)]
+
+
+def is_kept_by_rule(text: str) -> bool:
+    return any(isinstance(item, Claim) for item in screen(find_sentences(text), None))
 
 
 def fit(vectors: Floats, labels: NDArray[np.bool_], weights: Floats) -> tuple[Floats, float]:
@@ -62,7 +67,7 @@ def main(claimify: Path) -> None:
     )
     weights = np.where(owner < len(cases), 1.0, EXAMPLE_WEIGHT)
 
-    kept = np.zeros(len(cases), dtype=bool)
+    kept = np.array([is_kept_by_rule(case["text"]) for case in cases])
     for _, held_out in GroupKFold(5).split(cases, groups=[case["group"] for case in cases]):
         test = np.isin(owner, held_out)
         coefficients, bias = fit(vectors[~test], gold[owner[~test]], weights[~test])

@@ -65,7 +65,7 @@ async def test_one_setting_trades_refutations_for_caution(indexed_checker):
 
 
 async def test_one_retriever_corrects_alone(indexed_checker):
-    rewrite = await indexed_checker.with_settings(retrievers="bm25").rewrite(FALSE)
+    rewrite = await indexed_checker.with_settings(retrievers=["bm25"]).rewrite(FALSE)
     assert rewrite.votes == {"bm25": "The Eiffel Tower is in Paris."}
 
 

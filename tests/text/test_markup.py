@@ -60,7 +60,7 @@ def test_blocks_have_their_kinds_and_rows_become_statements():
     assert [(s.kind, s.plain) for s in find_sentences(text)] == [
         ("heading", "Towers"),
         ("table_header", "| Name | Height |"),
-        ("table_row", "The Height of Skytree is 634 m."),
+        ("table_row", "The height of Skytree is 634 m."),
         ("code", ""),
     ]
 

@@ -102,7 +102,9 @@ def is_informative(claim: str, mask: Span, fill: str) -> bool:
     words = content_stems(tokenize(fill)) or stems(fill)
     is_new = stems(fill) != stems(mask.of(claim)) and bool(words - rest)
     # A name may share a word with another, as the Black Sea does with the Red Sea.
-    repeats = bool(words & rest) and kind_of(claim, mask) not in ("name", "number")
+    repeats = (
+        bool(words & rest) and not tokenize(fill)[-1].is_name and kind_of(claim, mask) != "number"
+    )
     return is_new and not repeats and len(fill.split()) <= _MAX_FILL_WORDS
 
 
@@ -151,7 +153,9 @@ def _phrases(claim: str, mask: Span, tokens: Tokens) -> Iterator[Tokens]:
     """Yield the phrases that play the masked one's part: naming a thing, or describing one."""
     masked, kind = masked_tokens(claim, mask), kind_of(claim, mask)
     describes = _describes(masked, tokenize(claim))
-    if kind == "name":
+    # Without capitals to go by, any noun may be a name.
+    uncased = claim.isupper() or claim[1:].islower()
+    if kind == "name" or (kind == "noun" and uncased):
         for name in names(tokens):
             name = name[1:] if name[0].tag == "CD" and len(name[0].text) == 4 else name
             if len(masked) == 1 and is_demonym(masked[0].text):
@@ -162,6 +166,7 @@ def _phrases(claim: str, mask: Span, tokens: Tokens) -> Iterator[Tokens]:
                 and len(name) == 1
             ):
                 yield name
+    if kind == "name":
         return
     for phrase in noun_phrases(tokens):
         for common, group in groupby(phrase, lambda t: not t.is_name and t.tag != "CD"):

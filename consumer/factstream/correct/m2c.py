@@ -140,6 +140,12 @@ class _Search:
         return self._fitness[text]
 
     async def _is_fluent(self, text: str) -> bool:
+        changed = {(t.text, t.tag) for t in tokenize(text)} ^ {
+            (t.text, t.tag) for t in tokenize(self.claim)
+        }
+        if all(tag in ("NNP", "NNPS", "CD", "DT") for _, tag in changed):
+            # One name or number for another cannot break a sentence, however rare it is.
+            return True
         [loss] = await self.steps.grammar.fluency_loss([(self.claim, text)])
         return loss <= _MAX_FLUENCY_LOSS
 

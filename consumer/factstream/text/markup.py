@@ -152,7 +152,7 @@ def _cells(row: str) -> list[str]:
 def _row_wording(columns: list[str], cells: list[str]) -> str:
     """Say what a table row says: each column's value for the row's first cell."""
     facts = [
-        f"the {column} of {cells[0]} is {cell}"
+        f"the {column.lower() if column.istitle() else column} of {cells[0]} is {cell}"
         for column, cell in zip(columns[1:], cells[1:], strict=False)
         if column and any(map(str.isalnum, cell))
     ]

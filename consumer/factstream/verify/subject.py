@@ -84,14 +84,14 @@ def _words(tokens: Tokens) -> set[str]:
 
 def _is_mentioned(name: Tokens, premise: Premise) -> bool:
     own = _words(name)
-    present = _words(tokenize(f"{premise.hit.title}. {premise.body}"))
+    present = _words(tokenize(f"{premise.hit.title}: {premise.body}"))
     if own <= present:
         return True
     # A shorter form is the same person, unless another first name stands before the surname.
     surname = folded(name[-1].text)
     uses = [
         words
-        for other in names(tokenize(f"{premise.hit.title}. {premise.hit.text}"))
+        for other in names(tokenize(f"{premise.hit.title}: {premise.hit.text}"))
         if surname in (words := _words(other))
     ]
     is_distinctive = not is_english_word(surname) or any(len(use) > 1 for use in uses)
@@ -102,7 +102,13 @@ def _is_mentioned(name: Tokens, premise: Premise) -> bool:
 def _is_described(head: Tokens, premise: Premise) -> bool:
     """Test a subject with no name in it, such as "exercise" or "the museum"."""
     words = content_stems(tuple(token for token in head if token.tag != "CD"))
-    if not words or len(words & _known(premise)) < _MIN_SHARED_WORDS * len(words):
+    # Part of someone's name is not the thing: Randy Savage says nothing about savages.
+    passage = tokenize(f"{premise.hit.title}: {premise.body}")
+    known = content_stems(
+        tuple(t for t in passage if not t.is_name or folded(t.text) in _words(head))
+    )
+    known |= _topic(premise) if _topic(premise) <= words else set()
+    if not words or len(words & known) < _MIN_SHARED_WORDS * len(words):
         return False
     if head[0].lower != "the" or len(words) > 1:
         return True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from factstream.text.quantities import has_other_value
 from factstream.text.references import has_unnamed_subject
 from factstream.verify.premises import Premise, joined_text
+from factstream.verify.relations import may_be_another_occasion
 from factstream.verify.staleness import is_stale
 from factstream.verify.steps import Finding, Inquiry
 from factstream.verify.subject import is_same_subject, is_titled_after_subject
@@ -68,6 +69,7 @@ def objects(statement: str, reading: Reading) -> bool:
         reading.contradiction >= _MIN_CONTRADICTION
         and premise.relevance >= (_MIN_RELEVANCE_OF_OWN_PAGE if own_page else _MIN_RELEVANCE)
         and is_same_subject(statement, premise)
+        and not may_be_another_occasion(statement, premise.body)
     )
 
 
@@ -92,7 +94,8 @@ def weigh(
     joint = joint if joint and is_current(joint) else None
     if best := max(current, key=lambda objection: _confidence(objection, joint), default=None):
         confidence = _confidence(best, joint)
-        if confidence >= inquiry.min_refutation_confidence:
+        explained = joint is not None and joint.contradiction < _MIN_CONTRADICTION
+        if confidence >= inquiry.min_refutation_confidence and not explained:
             return Finding(Label.REFUTED, None, confidence, best.reading.citations())
         return _undecided("weak_contradiction", best.reading)
     if outdated := [objection.reading for objection in objections] + supporting:
@@ -103,7 +106,7 @@ def weigh(
 def _supported_unless_disputed(
     support: Reading, objections: Sequence[Objection], joint: Reading | None
 ) -> Finding:
-    relevance = max(premise.relevance for premise in support.premises)
+    relevance = min(max(premise.relevance for premise in support.premises), _FULL_RELEVANCE)
     sources = {premise.hit.url or premise.hit.id for premise in support.premises}
     for objection in objections:
         # Reading two sources together would only pick one of them; one source may explain itself.

@@ -8,13 +8,13 @@ import regex
 
 from factstream.engines.local.worthiness import Worthiness
 from factstream.text import stance
-from factstream.text.grammar import main_verb, names
+from factstream.text.grammar import main_verb, names, subject
 from factstream.text.language import is_english
 from factstream.text.markup import Sentence
 from factstream.text.questions import statement_for
 from factstream.text.references import Discourse
 from factstream.text.sentences import split_sentences
-from factstream.text.words import capitalized, is_english_word, tokenize
+from factstream.text.words import BE, capitalized, is_english_word, tokenize
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Label
 
@@ -113,11 +113,24 @@ def _ruled_out(sentence: Sentence, following: str) -> Finding | None:
     return Finding(Label.NOT_CHECKWORTHY, reason) if reason else None
 
 
-def _candidate(plain: str, discourse: Discourse) -> Candidate:
+def _candidate(plain: str, discourse: Discourse) -> Candidate | Claim:
     wording = _without_chatter(plain)
     reading = discourse.read(_without_label(wording, discourse))
     claim = Claim(reading.text, reading.alternatives, reading.ambiguous)
+    if _reports_a_deed(wording):
+        return claim
     return Candidate(claim, wording, "request" if stance.is_imperative(wording) else "not_factual")
+
+
+def _reports_a_deed(text: str) -> bool:
+    """That someone named did something is always a claim, whatever the classifier thinks."""
+    tokens = tokenize(text)
+    verb = main_verb(tokens)
+    if verb is None or tokens[verb].lower in BE or verb + 2 >= len(tokens):
+        return False
+    head = subject(tokens)
+    named = head[-1].is_name and head[0] is tokens[0] and ":" not in text
+    return named and tokens[verb].is_past and tokens[verb + 1].tag not in ("IN", "TO")
 
 
 def _without_chatter(text: str) -> str:

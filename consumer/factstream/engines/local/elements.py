@@ -14,10 +14,13 @@ class ClauseElements:
         return await asyncio.to_thread(lambda: [find_elements(claim) for claim in claims])
 
     async def refine(self, subgraphs: Sequence[tuple[str, Sequence[Element]]]) -> list[str]:
-        return [
-            " ".join(dict.fromkeys(element.hypothesis for element in elements))
-            for _, elements in subgraphs
-        ]
+        return await asyncio.to_thread(lambda: [_refined(*subgraph) for subgraph in subgraphs])
+
+
+def _refined(claim: str, elements: Sequence[Element]) -> str:
+    """Join the elements' clauses. If that is all of them, the claim's own wording is the best."""
+    clauses = list(dict.fromkeys(element.hypothesis for element in elements))
+    return claim if len(clauses) == len(split_clauses(claim)) else " ".join(clauses)
 
 
 def find_elements(claim: str) -> list[Element]:

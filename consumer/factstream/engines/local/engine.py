@@ -63,7 +63,7 @@ class LocalEngine:
                     reranker=self.retrieval.reranker,
                     filler=infiller,
                     scorer=NLIModel(scorer, self._scheduler, self._device) if scorer else self._nli,
-                    opposition=self._nli,
+                    opposition=NLIVerifier(self._nli, self.retrieval.reranker),
                     grammar=Fluency(self._settings.fluency_model, self._scheduler, self._device),
                 )
             return self._correct_steps

@@ -49,9 +49,6 @@ class NLIModel:
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return [inference.entailment for inference in await self.infer(pairs)]
 
-    async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return [inference.contradiction for inference in await self.infer(pairs)]
-
     @torch.inference_mode()
     def _infer(self, pairs: list[tuple[str, str]]) -> list[Inference]:
         hypotheses = self._tokenizer([hypothesis for _, hypothesis in pairs])["input_ids"]

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from factstream.engines.local.nli import NLIModel
+from factstream.engines.local.nli import Inference, NLIModel
 from factstream.evidence.protocols import Reranker
 from factstream.text.quantities import in_claims_terms
 from factstream.verify.premises import Premise, join, joined_text, narrow, rank
+from factstream.verify.relations import informed_contradiction
 from factstream.verify.steps import Finding, Inquiry
 from factstream.verify.weighing import Objection, Reading, objects, supports, weigh
 
@@ -27,7 +28,7 @@ class NLIVerifier:
         premises = await narrow(statement, ranked[:_MAX_PASSAGES], self._reranker)
         readings = await self._read(statement, [(premise,) for premise in premises])
         against = [reading for reading in readings if objects(statement, reading)]
-        converses = await self._nli.infer([(statement, r.premises[0].text) for r in against])
+        converses = await self._infer([(statement, r.premises[0].text) for r in against])
         objections = [
             Objection(r, c.contradiction) for r, c in zip(against, converses, strict=True)
         ]
@@ -39,7 +40,16 @@ class NLIVerifier:
         return weigh(inquiry, readings, objections, joint)
 
     async def _read(self, statement: str, groups: list[tuple[Premise, ...]]) -> list[Reading]:
-        inferences = await self._nli.infer(
+        inferences = await self._infer(
             [(in_claims_terms(joined_text(group), statement), statement) for group in groups]
         )
         return [Reading(g, *inference) for g, inference in zip(groups, inferences, strict=True)]
+
+    async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        return [inference.contradiction for inference in await self._infer(pairs)]
+
+    async def _infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        return [
+            Inference(read.entailment, informed_contradiction(*pair, read.contradiction))
+            for pair, read in zip(pairs, await self._nli.infer(pairs), strict=True)
+        ]
