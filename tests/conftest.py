@@ -1,8 +1,7 @@
-import os
-from uuid import uuid4
-
 import json
+import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings

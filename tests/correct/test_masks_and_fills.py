@@ -73,7 +73,7 @@ async def test_every_mask_is_a_span_that_can_be_filled(claim, masker):
     for mask in found:
         assert 0 <= mask.start < mask.end <= len(claim)
         for fill in fills.options(claim, mask, EVIDENCE):
-            assert fills.filled(claim, mask, fill, EVIDENCE).endswith(fill + claim[mask.end :])
+            assert fill + claim[mask.end :] in fills.filled(claim, mask, fill, EVIDENCE)
 
 
 @pytest.mark.parametrize(

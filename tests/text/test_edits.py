@@ -39,7 +39,11 @@ def test_a_change_to_words_that_the_source_lacks_has_no_place():
 @given(st.data())
 def test_a_carried_edit_gives_the_new_wording(data):
     words = data.draw(
-        st.lists(st.sampled_from("a tall Müller 3.5 not b c d".split()), min_size=2, unique=True)
+        st.lists(
+            st.sampled_from(["a", "tall", "Müller", "3.5", "not", "b", "c", "d"]),
+            min_size=2,
+            unique=True,
+        )
     )
     marks = [data.draw(st.sampled_from(["", "**", "_"])) for _ in words]
     source = "🙂 " + " ".join(mark + word + mark for word, mark in zip(words, marks, strict=True))

@@ -7,7 +7,23 @@ from factstream.text.sentences import split_sentences
 
 PIECES = [
     *["The tower is tall", "it is 3.5 m", "Dr. Who", "é", "中文。", "🙂", "\u200d", "\0", "\x0b"],
-    *[". ", "! ", "?", " ", "\n", "\n\n", "\r\n", "\r", "\t", "\u2028", '"', "(", ")", ": "],
+    *[
+        ". ",
+        "! ",
+        "?",
+        " ",
+        "\n",
+        "\n\n",
+        "\r\n",
+        "\r",
+        "\t",
+        "\u2028",
+        "C\xa0.",
+        '"',
+        "(",
+        ")",
+        ": ",
+    ],
     *["**", "_", "`", "```", "- ", "> ", "## ", "| a | b |", "|---|---|", "[^1^]", "1. "],
     *["https://example.com/a.b?c=1", "#tag", "@user", "[a](b)", "~~", "&amp;", "<b>"],
 ]
@@ -71,6 +87,7 @@ def test_blocks_have_their_kinds_and_rows_become_statements():
         ("@a @b It is in **[Rome](http://x.y)** [^2^]. #travel #wow", "It is in Rome."),
         ("It is in ~~Rome~~ Paris 🗼 https://x.y/z", "It is in Paris"),
         ("The tower is in #Rome #travel", "The tower is in Rome"),
+        ("@NASA landed 2*3*4 rovers on #Mars", "@NASA landed 2*3*4 rovers on Mars"),
         ("#Garlic cures flu &amp; colds", "Garlic cures flu & colds"),
     ],
 )

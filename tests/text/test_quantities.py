@@ -12,6 +12,7 @@ from factstream.text.quantities import find_quantities, has_other_value, in_clai
         ("67,750,000 people", "68 million people"),
         ("330 metres", "more than 300 metres"),
         ("330 metres", "about 1,080 feet"),
+        ("$5 million", "$5m"),
         ("12 percent", "12%"),
         ("three moons", "3 moons"),
         ("20 July 1969", "July 20, 1969"),
@@ -48,7 +49,9 @@ def test_a_bound_is_not_matched_to_one_of_several_lengths():
 
 @given(
     st.text()
-    | st.lists(st.sampled_from([*"0179,.-$% ", "million", "May ", "ſix", "km"])).map("".join)
+    | st.lists(st.sampled_from([*"0179,.-$% ", "million", "May ", "ſix", "FİVE", "km"])).map(
+        "".join
+    )
 )
 def test_quantities_lie_in_order_inside_the_text(text):
     position = 0

@@ -10,6 +10,7 @@ NOW = parse_time("2024-03-09T08:00:00Z")
     [
         ("The mayor of Leeds is a woman.", "2003-05-01", True),
         ("The mayor of Leeds is a woman.", "2003", True),
+        ("The mayor of Leeds is a woman.", "March 3, 2015", True),
         ("The mayor of Leeds is a woman.", "2024-01-01", False),
         ("The mayor of Leeds is a woman.", None, False),
         ("The mayor of Leeds is a woman.", "last week", False),

@@ -27,7 +27,9 @@ async def write_candidates(
     negations = [
         position
         for position, token in enumerate(tokens)
-        if token.is_negation and any(mask.contains(Span(token.start, token.end)) for mask in masks)
+        if position
+        and token.is_negation
+        and any(mask.contains(Span(token.start, token.end)) for mask in masks)
     ]
     affirmations = [polarity.affirmed(claim, position) for position in negations]
     affirmations += filter(None, [polarity.without_refusal(claim)])

@@ -24,6 +24,7 @@ from factstream.text.words import (
 Kind = Literal["number", "calendar", "name", "verb", "noun", "modifier"]
 
 _MAX_FILL_WORDS = 5
+_MEASURED = {"length", "mass", "percent", "$", "€", "£"}
 _ARTICLE = regex.compile(r"(?i)(?<![\w-])(a)n? $")
 _VOWEL_SOUND = regex.compile(
     r"(?i:(?!uni[^nmd]|us[eu]|u[rt][aio]|eu|one\b|uk)[aeio]|u[^sk]|hon[eo]|hour|heir)(?!\p{Lu})"
@@ -134,6 +135,9 @@ def filled(claim: str, mask: Span, fill: str, evidence: str) -> str:
             before = regex.sub(r"(?i)\bthe $", "", before)
         elif regex.search(r"\b(?:in|at|on|to|of|by|from|into|for) $", before):
             before += "the "
+    if not after and claim.endswith(".") and not fill.endswith("."):
+        # The dot of "U.S." was also the full stop.
+        after = "."
     rest = fill + after if fill else after.lstrip()
     if not fill and rest[:1] in ".,;":
         before = before.rstrip()
@@ -162,8 +166,7 @@ def _phrases(claim: str, mask: Span, tokens: Tokens) -> Iterator[Tokens]:
                 yield from ((token,) for token in name if is_demonym(token.text))
             elif not (
                 any(t.text in CALENDAR_WORDS for t in name)
-                or is_demonym(name[0].text)
-                and len(name) == 1
+                or (is_demonym(name[0].text) and len(name) == 1)
             ):
                 yield name
     if kind == "name":
@@ -206,13 +209,14 @@ def _values(claim: str, mask: Span, evidence: str) -> Iterator[str]:
         )
     elif claimed is None and len(tokenize(masked)) == 1:
         yield from (n for n in numbers if (":" in n) == (":" in masked))
-    if regex.fullmatch(r"(?:\d+(?:st|nd|rd|th)|\d\d?)", masked):
+    plain = claimed is None or claimed.kind not in _MEASURED
+    if plain and regex.fullmatch(r"(?:\d+(?:st|nd|rd|th)|\d\d?)", masked):
         shape = r"\b\d\d?\b" if masked.isdigit() else r"\b\d+(?:st|nd|rd|th)\b"
         yield from regex.findall(shape, evidence)
 
 
 def _comparable(claimed: Quantity, stated: Quantity) -> bool:
-    special = {"year", "date", "length", "mass", "percent", "$", "€", "£"}
+    special = _MEASURED | {"year", "date"}
     return claimed.kind == stated.kind or not {claimed.kind, stated.kind} & special
 
 

@@ -25,7 +25,7 @@ def affirmed(claim: str, position: int) -> str:
     elif negation.lower == "not" and position and tokens[position - 1].lower in DO:
         first, auxiliary = position - 1, tokens[position - 1].lower
     verb = next((i for i in range(position + 1, len(tokens)) if tokens[i].tag != "RB"), None)
-    if auxiliary in DO and verb is not None:
+    if auxiliary in _TENSE_OF and verb is not None:
         adverbs = claim[tokens[position + 1].start : tokens[verb].start]
         finite = inflect(tokens[verb].lower, _TENSE_OF[auxiliary])
         return _splice(claim, tokens, first, verb, adverbs + finite)

@@ -1,6 +1,7 @@
 """Turns M2C+'s winner into edits of the message, or withholds it."""
 
 import asyncio
+import itertools
 
 from factstream.correct.m2c import M2C
 from factstream.correct.settings import CorrectSettings
@@ -61,5 +62,5 @@ def _edits(changes: list[tuple[str, str]], text: str) -> list[Edit] | None:
             return None
         edits += [edit for edit in carried if edit not in edits]
     edits.sort(key=lambda edit: (edit.start, edit.end))
-    overlap = any(a.end > b.start for a, b in zip(edits, edits[1:], strict=False))
+    overlap = any(a.end > b.start for a, b in itertools.pairwise(edits))
     return None if overlap else edits

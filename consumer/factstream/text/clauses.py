@@ -31,6 +31,10 @@ _ATTRIBUTION = regex.compile(
 )
 # These govern the whole sentence, so that no part of it is asserted alone.
 _SCOPING = word_set("if unless whether either neither false myth denied denies doubt untrue")
+_REPORTING = regex.compile(
+    r"(?i)\b(?:sa(?:ys?|id)|believes?|believed(?! to)|thinks?|thought|claim(?:s|ed)?|allege[sd]?"
+    r"|insist(?:s|ed)?|argue[sd]?|according to|not (?:true|the case))\b"
+)
 _JOINERS = word_set("and but while whereas")
 _BARE_OPENERS = ("IN", "TO", "VBG", "VBN", "RB", "CC", "WDT", "WP", "WRB")
 
@@ -41,13 +45,28 @@ def split_clauses(sentence: str) -> list[str]:
         return [sentence]
     attribution = _ATTRIBUTION.match(sentence)
     source = attribution[0] if attribution else ""
-    clauses = _split(sentence[len(source) :].rstrip(" .!"))
+    body = sentence[len(source) :].rstrip(" .!")
+    if _has_wide_scope(body):
+        return [sentence]
+    tokens = tokenize(body)
+    opener = body[: tokens[subject_start(tokens)].start]
+    clauses = _split(body[len(opener) :])
     if len(clauses) == 1:
         return [sentence]
+    # "In 1990," dates every clause.
+    source += uncapitalized(opener) if source else opener
     return [
         (source + uncapitalized(clause) if source else capitalized(clause)) + "."
         for clause in clauses
     ]
+
+
+def _has_wide_scope(text: str) -> bool:
+    """Tell whether a report or a denial may reach over the clauses, so that none stands alone."""
+    tokens = tokenize(text)
+    if not tokens or _REPORTING.search(text):
+        return True
+    return any(token.is_negation for token in subject(tokens))
 
 
 def _split(text: str) -> list[str]:
@@ -102,6 +121,8 @@ def _coordination(text: str, tokens: Tokens, verb: int) -> list[str] | None:
             if not embedded:
                 return [left, f"{span_of(subject(tokens)).of(text)} {text[rest[0].start :]}"]
         elif (tokens[position - 1].text == "," or _has_new_subject(rest)) and _is_clause(rest):
+            if any(t.lower == "that" for t in tokens[verb:position]):
+                return None
             return [left, _with_subject(text, tokens, position + 1)]
     return None
 
@@ -163,8 +184,10 @@ def _with_subject(text: str, tokens: Tokens, start: int) -> str:
     """Return the clause from `start`, with the sentence's subject in place of its pronoun."""
     pronoun = tokens[start]
     head = subject(tokens)
-    rivals = any(token.is_name for token in tokens[subject_start(tokens) + len(head) : start])
-    if rivals and pronoun.lower in ("it", "its", "they", "their"):
+    between = tokens[subject_start(tokens) + len(head) : start]
+    describes_subject = bool(between) and between[0].lower in BE
+    if any(token.is_name or (token.tag == "DT" and not describes_subject) for token in between):
+        # The pronoun could mean that other thing.
         return text[pronoun.start :]
     if pronoun.lower in ("he", "she", "it", "they"):
         return span_of(head).of(text) + text[pronoun.end :]

@@ -10,7 +10,9 @@ from factstream.text.words import Token, tokenize
 from factstream_schemas import Edit
 
 # What may stand between two words of a sentence without being part of its wording.
-_MARKUP = regex.compile(r"\]\([^)\s]*\)|\[\^?\d{1,3}\^?\]|\b(?:https?://|www\.)\S+|[*_`\[\]#~|]")
+_MARKUP = regex.compile(
+    r"~~[^~]+~~|\]\([^)\s]*\)|\[\^?\d{1,3}\^?\]|\b(?:https?://|www\.)\S+|[*_`\[\]#~|]"
+)
 
 
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
@@ -52,7 +54,9 @@ def carry_over(before: str, after: str, source: str) -> list[Edit] | None:
                 edits.append(Edit(start=start, end=start, replacement=lead + words + gap))
             elif i - 1 in place:
                 end = written[place[i - 1]].end
-                edits.append(Edit(start=end, end=end, replacement=f" {words}"))
+                edits.append(
+                    Edit(start=end, end=end, replacement=after[new[k - 1].end : new[m - 1].end])
+                )
             else:
                 return None
         elif all(place.get(n) == place.get(i, -len(old)) + n - i for n in range(i, j)):
@@ -97,6 +101,8 @@ def _deleting(source: str, span: Span) -> Edit:
     start, end = span
     while start and end < len(source) and source[start - 1] == source[end] in "*_`":
         start, end = start - 1, end + 1
+    if source[end : end + 1].isalnum():
+        return Edit(start=start, end=end, replacement="")
     if start and source[start - 1] == " ":
         start -= 1
     elif source[end : end + 1] == " ":

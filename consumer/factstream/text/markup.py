@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from factstream.text.sentences import Splitter, split_sentences
 from factstream.text.spans import Span
+from factstream.text.words import tokenize
 
 Kind = Literal["prose", "heading", "code", "table_header", "table_row"]
 
@@ -18,6 +19,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 _MARKDOWN.disable(["code", "lheading", "reference", "inline"])
 _INLINE = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 
+_MAX_LABEL_CHARACTERS = 80
 _LINE = regex.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
 _MARKERS = regex.compile(
     r"\s*(?:>\s*|#{1,6}\s+|[-*+•–]\s+|\d{1,3}[.)](?:\s+(?=\S)|(?=\p{Lu}))|\[[ x]\]\s+)*"
@@ -28,9 +30,12 @@ _OPEN_ENDING = regex.compile(
 _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\uFE0F\u200D\u20E3]"
 _URL = r"\b(?:https?://|www\.)\S*[^\s.,;:!?)\]]"
 _CITATION = r"\[\^?\d{1,3}\^?\]|【[^】]{0,40}】"
+_ARITHMETIC = r"(?<=\d\*?)\*(?=\*?\d)"
 _NOISE = regex.compile(rf"{_URL}|{_CITATION}|{_EMOJI}")
 _EMOJI_AS_STOP = regex.compile(rf"(?<=\p{{Ll}}{{3}} ?){_EMOJI}++(?= ?\p{{Lu}}\p{{Ll}}* \p{{Ll}})")
-_LEADING_TAGS = regex.compile(r"^(?:RT\b|[.\s]*[@#][\w.@-]*\w:?\s+(?=[@#])|[.\s]*@[\w.@-]*\w:?)+")
+_LEADING_TAGS = regex.compile(
+    r"^(?:RT(?= @)|[.\s]*[@#][\w.@-]*\w:?\s+(?=[@#])|[.\s]*@[\w.@-]*\w:?)+"
+)
 _TRAILING_TAGS = regex.compile(r"(?r)(?:(?<=[.!?]|^)\s*[#@]\w+)?(?:\s+[#@]\w+)*\s*$")
 
 
@@ -40,6 +45,8 @@ class Sentence:
     plain: str
     """Its wording, without markup, links, emoji and tags."""
     kind: Kind
+    crossed_out: bool = False
+    """It opens with a cross, as the wrong one of a pair does."""
 
 
 def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentence]:
@@ -51,7 +58,8 @@ def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentenc
         if kind == "prose":
             for part in _split_prose(source, split):
                 span = Span(block.start + part.start, block.start + part.end)
-                sentences.append(Sentence(span, plain_wording(span.of(text)), kind))
+                crossed_out = text[span.start] in "❌❎✗✘🚫"
+                sentences.append(Sentence(span, plain_wording(span.of(text)), kind, crossed_out))
         elif kind == "table_row":
             sentences.append(Sentence(block, _row_wording(columns, _cells(source)), kind))
         else:
@@ -63,7 +71,7 @@ def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentenc
 def plain_wording(source: str) -> str:
     words = []
     struck = False
-    for token in _INLINE.parseInline(source)[0].children or []:
+    for token in _INLINE.parseInline(regex.sub(_ARITHMETIC, r"\\*", source))[0].children or []:
         if token.tag == "s":
             struck = token.nesting > 0
         elif token.type.endswith("break"):
@@ -71,19 +79,26 @@ def plain_wording(source: str) -> str:
         elif token.type != "image" and not struck:
             words.append(token.content)
     wording = _NOISE.sub(" ", html.unescape("".join(words)))
-    wording = regex.sub(r"\*{2,}|\p{Cf}|\(\s*\)", "", " ".join(wording.split()))
+    wording = regex.sub(
+        r"(?<!\d)\*{2,}|\*{2,}(?![*\d])|\p{Cf}|\(\s*\)", "", " ".join(wording.split())
+    )
     wording = regex.sub(r"(?<!\w)#(?=\p{L})", "", _without_outer_tags(wording))
     return regex.sub(r" (?=[.,;:!?](?:\s|$))", "", " ".join(wording.split()))
 
 
 def _without_outer_tags(wording: str) -> str:
     """Drop the mentions that open a reply and the tags that close a post. Others are words."""
-    wording = _LEADING_TAGS.sub("", wording)
+    if opening := _LEADING_TAGS.match(wording):
+        rest = tokenize(wording[opening.end() :][:40])
+        is_subject = bool(rest) and rest[0].text.islower() and rest[0].tag.startswith(("VB", "MD"))
+        wording = opening[0].split()[-1] * is_subject + wording[opening.end() :]
     tags = _TRAILING_TAGS.search(wording)
     if tags is None or not tags[0].strip():
         return wording
     body = wording[: tags.start()]
-    return f"{body} {tags[0].split()[0]}" if _OPEN_ENDING.search(body) else body
+    first, *others = tags[0].split()
+    ends_sentence = _OPEN_ENDING.search(body) or (body[-1:].isalpha() and not others)
+    return f"{body} {first}" if ends_sentence else body
 
 
 def _blocks(text: str) -> Iterator[tuple[Span, Kind]]:
@@ -151,6 +166,8 @@ def _cells(row: str) -> list[str]:
 
 def _row_wording(columns: list[str], cells: list[str]) -> str:
     """Say what a table row says: each column's value for the row's first cell."""
+    if max(map(len, [*columns, cells[0]])) > _MAX_LABEL_CHARACTERS:
+        return " ".join(cells)
     facts = [
         f"the {column.lower() if column.istitle() else column} of {cells[0]} is {cell}"
         for column, cell in zip(columns[1:], cells[1:], strict=False)

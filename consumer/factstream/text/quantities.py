@@ -7,7 +7,7 @@ from decimal import Decimal
 import regex
 
 from factstream.text.spans import Span
-from factstream.text.words import stem, tokenize
+from factstream.text.words import folded, stem, tokenize
 
 _SMALL_NUMBERS = (
     "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -36,19 +36,21 @@ _QUANTITY = regex.compile(
     r"(?P<currency>[$€£])?(?<![\w.,:])(?<!\p{L}-)(?P<minus>(?<!\d)[-−])?"
     rf"(?P<number>\d{{1,3}}(?:,\d{{3}}){{1,6}}(?:\.\d{{1,9}})?|\d{{1,18}}(?:\.\d{{1,9}})?"
     rf"|(?:{'|'.join(_WORDS)})\b(?!-))(?![.,:]?\d)"
-    rf"(?:\s?(?P<scale>{'|'.join(_SCALES)})\b)?"
-    r"(?:['’]?(?P<decade>(?<=\d\d\d0['’]?)s)\b|(?:st|nd|rd|th)\b|\s?(?P<unit>%|°\s?[CF]\b|\p{L}+))?",
+    rf"(?:\s?(?P<scale>{'|'.join(_SCALES)}|(?<=[$€£][\d.,]+)m)\b)?"
+    r"(?:['’]?(?P<decade>(?<=\d\d\d0['’]?)s)\b"
+    r"|(?:st|nd|rd|th)\b|\s?(?P<unit>%|°\s?[CF]\b|\p{L}+))?",
     regex.IGNORECASE,
 )
-MONTHS = (
-    "January February March April May June July August September October November December"
-).split()  # fmt: skip
-CALENDAR_WORDS = {*MONTHS, *(f"{day}day" for day in "Mon Tues Wednes Thurs Fri Satur Sun".split())}
+MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]  # fmt: skip
+CALENDAR_WORDS = {
+    *MONTHS,
+    *(f"{day}day" for day in ["Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun"]),
+}
 _MONTH = "(?P<month>" + "|".join(f"{m[:3]}(?:{m[3:]}|\\.)?" for m in MONTHS) + ")"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _DATE = regex.compile(
     rf"\b(?:{_DAY} (?:of )?{_MONTH},? (?P<year>\d{{4}})|{_MONTH} {_DAY},? (?P<year>\d{{4}})"
-    r"|(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d))\b"
+    r"|(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>\d\d))\b"
 )
 _RELATIVE_TIME = regex.compile(r"(?i)\b(?:before|after|by|since|until|between(?: \d+ and)?) $")
 _NEAR_TOLERANCE = 0.07
@@ -84,10 +86,10 @@ def in_claims_terms(premise: str, claim: str) -> str:
         agreeing = next((quantity for quantity in claimed if quantity.holds_for(stated)), None)
         # Of several lengths, say, any could be the wrong one to fit a bound or an estimate.
         alone = sum(other.kind == stated.kind for other in found) == 1
-        if agreeing and math.isfinite(stated.high - stated.low):
-            if alone or agreeing.value == stated.value:
-                before, after = premise[: stated.span.start], premise[stated.span.end :]
-                premise = before + agreeing.span.of(claim) + after
+        is_bound = math.isinf(stated.high - stated.low)
+        if agreeing and not is_bound and (alone or agreeing.value == stated.value):
+            before, after = premise[: stated.span.start], premise[stated.span.end :]
+            premise = before + agreeing.span.of(claim) + after
     return premise
 
 
@@ -115,9 +117,9 @@ def _date(match: regex.Match[str]) -> Quantity:
 
 
 def _quantity(match: regex.Match[str]) -> Quantity:
-    digits = match["number"].casefold().replace(",", "")
-    number = Decimal(_WORDS.get(digits, digits))
-    exponent = _SCALES.get((match["scale"] or "").casefold(), 0)
+    digits = match["number"].lower().replace(",", "")
+    number = Decimal(digits if digits[0].isdigit() else _WORDS[folded(digits).replace("ı", "i")])
+    exponent = (_SCALES | {"m": 6}).get((match["scale"] or "").lower(), 0)
     value = float(number.scaleb(exponent)) * (-1 if match["minus"] else 1)
     unit = (match["unit"] or "").lower()
     is_year = regex.fullmatch(r"1\d{3}|20\d\d", match["number"]) and not exponent

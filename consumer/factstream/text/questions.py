@@ -11,6 +11,7 @@ from factstream.text.words import (
     inflect,
     is_english_word,
     span_of,
+    stems,
     tokenize,
     uncapitalized,
     verb_lemma,
@@ -18,8 +19,12 @@ from factstream.text.words import (
 )
 
 _QUESTION_WORDS = word_set("who whom what which when where how")
+_NO_ANSWERS = word_set("thanks answer response summary overview introduction hello hi")
 _TIME_NOUNS = word_set("year month century decade")
-_YES_OR_NO = regex.compile(r"(?i)(?:(?P<yes>yes)|no)(?:,? \w+ \w+(?:n['’]t| not)?)?")
+_YES_OR_NO = regex.compile(
+    r"(?i)(?:(?P<yes>yes)|no)(?:,? (?:it|he|she|they) (?:is|are|was|were|do|does|did|has|have|can)"
+    r"(?:n?['’]t| not)?)?"
+)
 _ANSWER_OPENER = regex.compile(
     r"(?i)^(?:the answer is|answer:|it(?: is| was|['’]s)|that would be) "
 )
@@ -30,13 +35,16 @@ def statement_for(question: str, answer: str) -> str | None:
     question = regex.sub(r"(?i)\b(wh\w+|how)['’]s\b", r"\1 is", question).rstrip("?. ")
     answer = _ANSWER_OPENER.sub("", answer).strip(" .!")
     tokens, reply = tokenize(question), tokenize(answer)
-    if len(tokens) < 3 or not reply:
+    # "Yes" to "Isn't it?" can mean either.
+    if len(tokens) < 3 or not reply or any(token.is_negation for token in tokens):
         return None
     if tokens[0].lower in AUXILIARIES:
         if not (agreement := _YES_OR_NO.fullmatch(answer)):
             return None
         statement = _uninverted(question, tokens, negate=not agreement["yes"])
     elif len(reply) <= 8 and main_verb(reply) is None and _is_specific(reply):
+        if stems(answer) <= stems(question):
+            return None
         statement = _filled(question, tokens, uncapitalized(answer))
     else:
         return None
@@ -45,10 +53,12 @@ def statement_for(question: str, answer: str) -> str | None:
 
 def _is_specific(reply: Tokens) -> bool:
     """Tell "1925" and "in Paris" from "Sure" and "Great question"."""
-    if any(token.text == ":" or token.tag in ("PRP", "UH") for token in reply):
+    if any(
+        token.text in ":?" or token.is_negation or token.tag in ("PRP", "UH") for token in reply
+    ):
         return False
     if len(reply) == 1:
-        return reply[0].tag.startswith(("NN", "CD")) and reply[0].lower != "thanks"
+        return reply[0].tag.startswith(("NN", "CD")) and reply[0].lower not in _NO_ANSWERS
     named = (t.is_name and (t is not reply[0] or not is_english_word(t.text)) for t in reply)
     return any(named) or any(token.tag == "CD" for token in reply)
 
@@ -74,9 +84,12 @@ def _filled(question: str, tokens: Tokens, answer: str) -> str | None:
         return f"{answer} {span_of(rest).of(question)}"
     if word in ("when", "where") or any(token.lower in _TIME_NOUNS for token in about):
         preposition = preposition or ("on" if regex.search(r"\b\d\d?\b", answer) else "in")
-    elif word in ("what", "which") and about and rest[0].lower not in DO and rest[-1].tag != "IN":
-        if not preposition:
-            return f"{answer} {span_of(rest).of(question)}"
+    elif (
+        word in ("what", "which")
+        and about
+        and not (preposition or rest[0].lower in DO or rest[-1].tag == "IN")
+    ):
+        return f"{answer} {span_of(rest).of(question)}"
     if tokenize(answer)[0].tag == "IN" and not answer.startswith(("about", "around", "over")):
         preposition = ""
     statement = _uninverted(question, rest, negate=False)

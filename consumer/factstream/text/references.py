@@ -1,5 +1,6 @@
 """Makes sentences self-contained, from the prompt and from what came before them."""
 
+import itertools
 from dataclasses import dataclass, field
 
 import regex
@@ -14,6 +15,15 @@ _POSSESSIVE = word_set("his her its their")
 _PRONOUNS = _PERSONAL | _PLURAL | {"it", "its"}
 _POINTERS = word_set("this that these those such both")
 _PLACING = word_set("the in at from of to near on into")
+_PERSON_NOUNS = word_set(
+    "man woman boy girl child son daughter sister brother mother father wife husband friend cousin "
+    "uncle aunt partner colleague student teacher rival successor assistant president senator"
+)
+_ASKS_FOR_A_THING = regex.compile(
+    r"(?i:who|what)(?:['’]s| is| was| are| were) (?:the (?!height|length|size|population|age|date"
+    r"|year|area|weight|price|cost|history|purpose|origin)\p{Ll}|[^?]{1,40}['’]s )"
+    r"|(?i:who (?!is|was|are|were)|which (?!year|date|day))"
+)
 _EMPTY_IT = regex.compile(
     r"(?i)it(?:['’]s| is| was| has been| can be| may be| seems| appears| takes| turns out)"
     r"(?: [\w-]+){0,3} (?:that|whether)\b"
@@ -46,6 +56,8 @@ class Discourse:
     _others: list[_Mention] = field(default_factory=list)
     _by_noun: dict[str, _Mention] = field(default_factory=dict)
     _pronoun_in_use: str = ""
+    _unnamed_rival: bool = False
+    _unnamed_person: bool = False
 
     def introduce(self, text: str) -> None:
         """Take the topic from a prompt, a heading or a label, if it names something."""
@@ -54,6 +66,14 @@ class Discourse:
         if mentions:
             self._topic, self._others, self._pronoun_in_use = mentions[0], mentions[1:], ""
             self._remember(mentions)
+            # After "Who is his wife?", "she" is the answer rather than anything in the question.
+            self._unnamed_rival = bool(_ASKS_FOR_A_THING.match(text))
+        elif tokens and tokens[0].lower == "the":
+            self.forget()
+
+    def forget(self) -> None:
+        """The text has turned to something that is not known."""
+        self._topic, self._others, self._pronoun_in_use = None, [], ""
 
     def read(self, sentence: str) -> Reading:
         """Return the sentence with its subject named, and move on past it."""
@@ -70,15 +90,17 @@ class Discourse:
             reading = self._resolve(sentence, pronoun)
         elif named := self._named_earlier(head):
             before, after = sentence[: head[0].start], sentence[head[-1].end :]
-            reading = Reading(capitalized(before + named.text + after))
+            text = capitalized(before + named.text + after)
+            reading = Reading(text, ambiguous=named != self._topic)
             self._topic = named
         elif head and head[0].tag not in ("PRP", "EX") and head[0].lower not in _POINTERS:
             self._topic, self._pronoun_in_use = _mention(sentence, tokens, head), ""
             if any(token.is_name for token in head):
                 self._remember([self._topic], _defining_noun(tokens))
         elif others:
-            self._topic, self._pronoun_in_use = None, ""
-        self._others = others
+            self.forget()
+        self._others, self._unnamed_rival = others, False
+        self._unnamed_person = _mentions_another_person(tokens)
         return reading
 
     def _resolve(self, sentence: str, pronoun: Token) -> Reading:
@@ -90,12 +112,16 @@ class Discourse:
             # "He" after "she" is someone else.
             return Reading(sentence)
         suffix = "'s" if pronoun.lower in _POSSESSIVE else ""
-        after = regex.sub(r"^['’]s\b", " is", sentence[pronoun.end :])
+        after = sentence[pronoun.end :]
+        if regex.match(r"['’]s\b", after):
+            perfect = regex.match(r"['’]s (?:been|got|won|had|\w+e[dn] (?:an?|the|\d+)\b)", after)
+            after = (" has" if perfect else " is") + after[2:]
         text, *alternatives = (
             capitalized(sentence[: pronoun.start] + mention.text + suffix + after)
             for mention in fitting[:4]
         )
-        ambiguous = pronoun.lower in _PERSONAL and bool(alternatives) and not self._pronoun_in_use
+        rival_person = (bool(alternatives) and not self._pronoun_in_use) or self._unnamed_person
+        ambiguous = self._unnamed_rival or (pronoun.lower in _PERSONAL and rival_person)
         self._topic = fitting[0]
         self._pronoun_in_use = "" if ambiguous else gender
         return Reading(text, tuple(alternatives), ambiguous)
@@ -134,9 +160,19 @@ def _subject_pronoun(sentence: str, tokens: Tokens) -> Token | None:
     return None
 
 
+def _mentions_another_person(tokens: Tokens) -> bool:
+    """Tell "Einstein had a sister" from "Einstein was a physicist"."""
+    verb = main_verb(tokens)
+    rest = () if verb is None else tokens[verb + 1 :]
+    is_subject = (
+        verb is not None and tokens[verb].lower in BE and len(rest) > 0 and rest[0].tag == "DT"
+    )
+    return not is_subject and any(token.lower in _PERSON_NOUNS for token in rest)
+
+
 def _referable_names(tokens: Tokens) -> list[Tokens]:
     """Leave out dates, and adjectives such as the "French" of "a French film"."""
-    described = {a.end for a, b in zip(tokens, tokens[1:], strict=False) if b.tag in ("NN", "JJ")}
+    described = {a.end for a, b in itertools.pairwise(tokens) if b.tag in ("NN", "JJ")}
     return [
         name
         for name in names(tokens)
@@ -153,7 +189,7 @@ def _mention(text: str, tokens: Tokens, phrase: Tokens) -> _Mention:
         wording = f"the {wording}"
     elif phrase[0].tag == "DT":
         wording = f"the{wording[len(phrase[0].text) :]}"
-    noun = next((a for a, b in zip(phrase, phrase[1:], strict=False) if b.tag == "IN"), phrase[-1])
+    noun = next((a for a, b in itertools.pairwise(phrase) if b.tag == "IN"), phrase[-1])
     plural = noun.tag == "NNS" or any(token.lower == "and" for token in phrase)
     placed = before in _PLACING and (before != "of" or len(phrase) < 2)
     return _Mention(wording, plural, noun.is_name and not placed and phrase[0].tag != "DT")

@@ -1,5 +1,6 @@
 """Splits prose into sentences."""
 
+import re
 from collections.abc import Callable
 
 import sentencex
@@ -12,7 +13,15 @@ Splitter = Callable[[str], list[Span]]
 
 def split_sentences(text: str) -> list[Span]:
     """Return each sentence's span. Together they cover all but white space."""
-    boundaries = sentencex.get_sentence_boundaries("en", text)
+    # sentencex panics on some spaces of several bytes, so it gets a copy of the same length.
+    plain_spaces = re.sub(r"[^\S\x00-\x7f]|[\ud800-\udfff]", " ", text)
+    try:
+        boundaries = sentencex.get_sentence_boundaries("en", plain_spaces)
+    except BaseException as error:
+        # A Rust panic is no Exception, and would stop a worker rather than fail one message.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise FactstreamError("the sentence splitter failed on this text") from None
     spans = (Span(part["start_index"], part["end_index"]).trimmed(text) for part in boundaries)
     return [span for span in spans if span.end > span.start]
 

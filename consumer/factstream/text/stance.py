@@ -15,18 +15,22 @@ _THAT = (
     r"(?:that|this|it|which|th(?:is|at|e|ese|ose) (?:claim|statement|story|post|idea|rumou?r)s?)"
 )
 _DENIAL = rf"(?:{_THAT}{_IS}{_FALSE}|{_THAT} (?:isn|wasn)['’]t (?:true|correct|the case))"
+_CLAUSE_END = r"\s*(?:[.!,;:–—]|$| (?:because|and|as|according)\b)"
 _DENIES_PREVIOUS = regex.compile(
-    rf"(?i)^\W*(?:(?:but|however|no|except|well),? )?(?:{_DENIAL}\b(?! (?:that|to)\b)"
+    rf"(?i)^\W*(?:(?:but|however|no|except|well),? )?(?:{_DENIAL}{_CLAUSE_END}"
     rf"|(?:(?:verdict|rating|fact check): )?{_FALSE}\s*(?:[.!:,]|$))"
 )
+_MYTHS = r"myths?|misconceptions?|rumou?rs?|hoax(?:es)?"
+_REJECTING_LABEL = rf"(?:\w+ )?(?:{_MYTHS}|lies?|fiction)|{_FALSE}(?: claims?)?"
+_ANNOUNCES_FALSEHOODS = regex.compile(rf"(?i)\b(?:{_MYTHS}|false|untrue|incorrect)\b|^wrong\b")
 _QUOTES_TO_REJECT = regex.compile(
-    rf"(?i)^\W*(?:myth|claim|rumou?r|false(?: claim)?|misconception|hoax|fake news|debunked)"
-    rf"(?: #?\d+)? ?[:–—-] "
-    rf"|[\"”'’],?{_IS}{_FALSE}\b|[,;–—-] ?(?:(?:but|and|however,?) )?{_DENIAL}\b(?! (?:that|to)\b)"
+    rf"(?i)^\W*(?:claim|{_REJECTING_LABEL})(?: #?\d+)? ?[:–—-] "
+    rf"|[\"”'’],?{_IS}{_FALSE}\b|[,;–—-] ?(?:(?:but|and|however,?) )?{_DENIAL}{_CLAUSE_END}"
     rf"|\b(?:claims?|idea|notion|belief|theory|rumou?rs?|story) that .{{1,300}}{_IS}{_FALSE}\b"
     r"|\b(?:falsely|wrongly|mistakenly) (?:claim|sa[iy]|believe|think|state|report)"
     r"|\b(?:stop|quit) (?:saying|claiming|pretending)\b|\b(?:don['’]t|do not) believe\b"
-    r"|\b(?:the|a|an|common|popular) (?:myth|misconception|hoax|lie|false claim) (?:is |was )?that\b"
+    r"|\b(?:the|a|an|common|popular) (?:myth|misconception|hoax|lie|false claim)"
+    r" (?:is |was )?that\b"
 )
 _DENIES_THAT = regex.compile(rf"(?i)^it{_IS}{_FALSE} that (.+)")
 _REJECTS = regex.compile(
@@ -80,6 +84,11 @@ def reported_statement(sentence: str) -> str:
 
 def quotes_to_reject(sentence: str) -> bool:
     return bool(_QUOTES_TO_REJECT.search(sentence)) and denied_statement(sentence) is None
+
+
+def announces_falsehoods(heading: str) -> bool:
+    """Tell whether a heading or lead-in, like "Common myths", disowns what is listed under it."""
+    return bool(_ANNOUNCES_FALSEHOODS.search(heading))
 
 
 def is_hearsay(sentence: str) -> bool:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import regex
-from dateutil.parser import isoparse
+from dateutil.parser import parse
 
 from factstream.text.grammar import main_verb
 from factstream.text.quantities import find_quantities
@@ -26,9 +26,11 @@ _STANDING_SHELF_LIFE = timedelta(days=365)
 
 
 def parse_time(text: str | None) -> datetime | None:
-    """Return an ISO 8601 time or date, as UTC if it has no zone, or None if it is not one."""
+    """Return a time, date or year, as UTC if it has no zone, or None if it is not one."""
+    if not text or not regex.search(r"\d{4}", text):
+        return None
     try:
-        moment = isoparse(text or "")
+        moment = parse(text, default=datetime(2000, 1, 1))
     except (ValueError, OverflowError):
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -29,6 +29,9 @@ _ATTRIBUTES = word_set(
     "name nickname height length width depth size area weight population age date year birthday "
     "birthplace nationality location headquarters price cost genre profession occupation"
 )
+_DISTINGUISHING = word_set("north south east west northern southern eastern western new old little")
+_NAME_SUFFIXES = word_set("inc ltd corp plc fc")
+_INITIAL = regex.compile(r"\p{L}\.")
 _MIN_SHARED_WORDS = 0.66
 
 
@@ -78,7 +81,7 @@ def _topic(premise: Premise) -> set[str]:
 
 def _words(tokens: Tokens) -> set[str]:
     """Names are compared unstemmed, and without initials."""
-    words = (token.text for token in tokens if not regex.fullmatch(r"\p{L}\.", token.text))
+    words = (token.text for token in tokens if not _INITIAL.fullmatch(token.text))
     return {folded(part) for word in words for part in word.split("-")}
 
 
@@ -86,7 +89,12 @@ def _is_mentioned(name: Tokens, premise: Premise) -> bool:
     own = _words(name)
     present = _words(tokenize(f"{premise.hit.title}: {premise.body}"))
     if own <= present:
-        return True
+        in_title, in_body = (
+            [other for other in names(tokenize(text)) if own <= _words(other)]
+            for text in (premise.hit.title, premise.body)
+        )
+        fuller = in_title or in_body
+        return not fuller or not all(_is_another_name(name, other) for other in fuller)
     # A shorter form is the same person, unless another first name stands before the surname.
     surname = folded(name[-1].text)
     uses = [
@@ -97,6 +105,15 @@ def _is_mentioned(name: Tokens, premise: Premise) -> bool:
     is_distinctive = not is_english_word(surname) or any(len(use) > 1 for use in uses)
     shortened = name[-1].is_name and surname in present and bool(uses)
     return shortened and is_distinctive and all(use <= own for use in uses)
+
+
+def _is_another_name(name: Tokens, fuller: Tokens) -> bool:
+    """Marie Curie is Curie, but West Virginia is not Virginia, nor Toy Story 3 Toy Story."""
+    words = [token for token in fuller if folded(token.text) not in _NAME_SUFFIXES] or [*fuller]
+    added = _words(fuller) - _words(name)
+    initials = {t.text for t in fuller if _INITIAL.fullmatch(t.text)} - {t.text for t in name}
+    renamed = bool(added & _DISTINGUISHING) or (bool(initials) and len(name) > 1)
+    return renamed or not _words((words[-1],)) <= _words(name)
 
 
 def _is_described(head: Tokens, premise: Premise) -> bool:

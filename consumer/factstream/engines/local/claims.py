@@ -21,16 +21,18 @@ from factstream_schemas import Label
 MAX_CLAIM_CHARACTERS = 1200
 _MAX_PROMPT_CHARACTERS = 2000
 _LABEL = regex.compile(r"(?P<label>[^:.!?\"“]{1,60}): (?P<rest>[^\"“].*)")
-_CHATTER = (
-    r"lol|lmao|omg|wow|btw|fyi|tbh|ngl|smh|wtf|yo|hey|ok|okay|ugh|haha+|bro|guys|folks|psa"
-    r"|wake up(?: people| sheeple)?|just so you know|fun fact|breaking(?: news)?(?=:| -)"
+_STATES_FACT = regex.compile(r"(?i)(?:facts?|truth|reality):|in (?:fact|reality)\b")
+_SLANG = r"lol|lmao|omg|btw|fyi|tbh|ngl|smh|wtf|ugh|haha+|wake up(?: people| sheeple)?"
+# These are also ordinary words or parts of names, so they are chatter only before punctuation.
+_ASIDES = (
+    r"wow|yo|hey|ok|okay|bro|guys|folks|psa|just so you know|fun fact|breaking(?: news)?|yes|no"
+    r"|sure|well|so|also|however|actually|additionally|moreover|furthermore|in fact|in addition"
+    r"|for example|for instance|overall|honestly"
 )
 _OPENING_CHATTER = regex.compile(
-    rf"(?i)^(?:(?:{_CHATTER}|(?:yes|no|sure|well|so|also|however|actually|additionally|moreover"
-    r"|furthermore|in fact|in addition|for example|for instance|overall|honestly)(?=,)"
-    r"|but|and)\b[\s,:!-]+(?:@\S+\s+)*)+(?=\S)"
+    rf"(?i)^(?:(?:(?:{_SLANG}|but|and)[\s,:!]+|(?:{_ASIDES})(?:[,:!]+| -)\s+)(?:@\S+\s+)*)+(?=\S)"
 )
-_CLOSING_CHATTER = regex.compile(rf"(?i)(?:[\s,]+(?:{_CHATTER}|fr)){{1,4}}(?=[.!]*$)")
+_CLOSING_CHATTER = regex.compile(rf"(?i)(?:[\s,]+(?:{_SLANG}|fr fr)){{1,4}}(?=[.!]*$)")
 
 
 @dataclass(frozen=True)
@@ -66,24 +68,41 @@ class RuleClaimFinder:
 def screen(sentences: Sequence[Sentence], prompt: str | None) -> list[Candidate | Claim | Finding]:
     prompt = (prompt or "")[-_MAX_PROMPT_CHARACTERS:]
     asked = [span.of(prompt) for span in split_sentences(prompt)]
-    question = next((text for text in reversed(asked) if stance.is_question(text)), None)
+    questions = [text for text in asked if stance.is_question(text)]
     discourse = Discourse()
-    discourse.introduce(question or prompt)
+    discourse.introduce(questions[-1] if questions else prompt)
+    answer = _bare_answer(questions, sentences)
 
     screened: list[Candidate | Claim | Finding] = []
+    disowned = False
     for position, sentence in enumerate(sentences):
+        text = sentence.plain
         following = sentences[position + 1].plain if position + 1 < len(sentences) else ""
-        answerable = question and not position and len(sentence.plain) <= MAX_CLAIM_CHARACTERS
-        if question and answerable and (answer := statement_for(question, sentence.plain)):
+        if sentence.kind in ("heading", "table_header") or text.endswith(":"):
+            disowned = stance.announces_falsehoods(text[:MAX_CLAIM_CHARACTERS])
+        if answer and not position:
             discourse.read(answer)
             screened.append(Claim(answer) if is_english(answer) else _OTHER_LANGUAGE)
         elif finding := _ruled_out(sentence, following[:MAX_CLAIM_CHARACTERS]):
             if finding.reason in ("heading", "question", "lead_in"):
-                discourse.introduce(sentence.plain)
+                discourse.introduce(text)
+            elif finding.reason not in ("code", "no_words"):
+                discourse.forget()
             screened.append(finding)
+        elif disowned and not _STATES_FACT.match(text):
+            screened.append(Finding(Label.NOT_CHECKWORTHY, "quoted_to_reject"))
         else:
-            screened.append(_candidate(sentence.plain, discourse))
+            screened.append(_candidate(text, discourse))
     return screened
+
+
+def _bare_answer(questions: Sequence[str], sentences: Sequence[Sentence]) -> str | None:
+    """Return the statement that the opening phrase makes, if it answers one question alone."""
+    if len(questions) != 1 or not sentences or sentences[0].kind != "prose":
+        return None
+    first, *rest = (sentence.plain[:MAX_CLAIM_CHARACTERS] for sentence in sentences[:2])
+    opens_a_list = any(main_verb(tokenize(text)) is None for text in rest if text)
+    return None if opens_a_list else statement_for(questions[0], first)
 
 
 _OTHER_LANGUAGE = Finding(Label.UNCHECKED, "unsupported_language")
@@ -105,7 +124,9 @@ def _ruled_out(sentence: Sentence, following: str) -> Finding | None:
         "question": stance.is_question(text),
         "heading": sentence.kind == "table_header" or (sentence.kind == "heading" and not has_verb),
         "lead_in": text.endswith(":") and not has_verb,
-        "quoted_to_reject": stance.quotes_to_reject(text) or stance.denies_previous(following),
+        "quoted_to_reject": sentence.crossed_out
+        or stance.quotes_to_reject(text)
+        or stance.denies_previous(following),
         "hypothetical": stance.is_hypothetical(text),
         "opinion": stance.is_opinion(text),
     }
@@ -148,6 +169,17 @@ def _without_label(text: str, discourse: Discourse) -> str:
     is_name = any(t.is_name and not is_english_word(t.text) for t in label)
     if is_name:
         discourse.introduce(match["label"])
+    if (
+        label[0].tag == "IN"
+        or label[0].lower == "according"
+        or regex.fullmatch(r"\d{4}", match["label"])
+    ):
+        # "Before 1991:" and "According to critics:" limit what follows.
+        return (
+            f"{match['label']}, {match['rest']}"
+            if label[0].tag != "CD"
+            else f"In {match['label']}, {match['rest']}"
+        )
     if len(label) > 1 and all(token.is_name for token in (*label, rest[0])):
         # The colon may be inside a title.
         return text
