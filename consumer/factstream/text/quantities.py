@@ -41,11 +41,12 @@ _QUANTITY = regex.compile(
     r"|(?:st|nd|rd|th)\b|\s?(?P<unit>%|°\s?[CF]\b|\p{L}+))?",
     regex.IGNORECASE,
 )
-MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]  # fmt: skip
-CALENDAR_WORDS = {
-    *MONTHS,
-    *(f"{day}day" for day in ["Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun"]),
-}
+MONTHS = [
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+]
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+CALENDAR_WORDS = {*MONTHS, *_WEEKDAYS}
 _MONTH = "(?P<month>" + "|".join(f"{m[:3]}(?:{m[3:]}|\\.)?" for m in MONTHS) + ")"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _DATE = regex.compile(

@@ -85,7 +85,7 @@ def tokenize(text: str) -> tuple[Token, ...]:
     for match in _TOKEN.finditer(text):
         word = match[0].lower() if shouting else match[0]
         opens_sentence = not tokens or tokens[-1].text in '.!?:"“'
-        tokens.append(Token(match[0], *match.span(), _tag(word, opens_sentence)))
+        tokens.append(Token(match[0], match.start(), match.end(), _tag(word, opens_sentence)))
     return tuple(_with_opening_name(tokens))
 
 

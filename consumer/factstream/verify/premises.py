@@ -85,7 +85,7 @@ def join(claim: str, narrowed: Sequence[Premise], ranked: Sequence[Premise]) -> 
     chosen = [(narrowed[0].hit, statement) for statement in narrowed[0].statements]
     missing = content_stems(tokenize(claim)) - stems(narrowed[0].text)
     pool = {(p.hit, s): stems(_titled(p.heading, s.wording)) for p in ranked for s in p.statements}
-    completing = []
+    completing: list[tuple[Hit, Statement]] = []
     while missing and len(completing) < _MAX_SENTENCES:
         best = max(pool, key=lambda item: len(pool[item] & missing))
         if not pool[best] & missing:

@@ -1,7 +1,9 @@
 """Finds a model's files, and the device to run it on."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from huggingface_hub import list_repo_files, snapshot_download
@@ -52,7 +54,7 @@ def fast_dtype(device: str) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def _no_bar(factory: type, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+def _no_bar(factory: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return factory(*args, **kwargs | {"disable": True})
 
 

@@ -65,7 +65,7 @@ class Scheduler:
         if self._runner is None or self._runner.done():
             self._runner = loop.create_task(self._drain())
         try:
-            return await asyncio.gather(*(job.result for job in jobs))
+            return list(await asyncio.gather(*(job.result for job in jobs)))
         finally:
             for job in jobs:
                 job.result.cancel()
