@@ -33,7 +33,9 @@ async def write_candidates(
     ]
     affirmations = [polarity.affirmed(claim, position) for position in negations]
     affirmations += filter(None, [polarity.without_refusal(claim)])
-    fillable = [m for m in masks if not any(t.is_negation for t in fills.masked_tokens(claim, m))]
+    # Under a negation nearly any fill is true, so there only names and numbers are replaced.
+    negated = any(token.is_negation for token in tokens)
+    fillable = [mask for mask in masks if not negated or fills.is_value(claim, mask)]
     blanks = [Blank(claim, m, evidence, tuple(fills.options(claim, m, evidence))) for m in fillable]
     blanks = [blank for blank in blanks if blank.options or fills.is_one_word(claim, blank.mask)]
     usable = {
@@ -52,7 +54,7 @@ async def write_candidates(
     # "X is not in Rome" is always safe and says little, so the evidence must itself deny something.
     denies = any(token.is_negation or token.lower == "false" for token in tokenize(evidence))
     exclusive = " the only " in claim
-    if (denies or exclusive) and not any(token.is_negation for token in tokens):
+    if (denies or exclusive) and not negated:
         last_resorts += filter(None, [polarity.negated(claim)])
     return Candidates(list(dict.fromkeys(affirmations + replacements)), last_resorts)
 
@@ -65,6 +67,7 @@ def _double_fixes(claim: str, usable: dict[Span, list[str]], evidence: str) -> l
         for mask, found in usable.items()
         for rank, fill in enumerate(list(dict.fromkeys(found))[:2])
         if not stems(mask.of(claim)) <= known and stems(fill) <= known
+        if fills.is_value(claim, mask) or fills.kind_of(claim, mask) == "modifier"
     )
     pairs = sorted(combinations(suspects, 2), key=lambda pair: pair[0][0] + pair[1][0])
     fixes = []

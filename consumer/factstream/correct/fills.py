@@ -25,6 +25,8 @@ Kind = Literal["number", "calendar", "name", "verb", "noun", "modifier"]
 
 _MAX_FILL_WORDS = 5
 _MEASURED = {"length", "mass", "percent", "$", "€", "£"}
+_DEFINES = regex.compile(r"\b(?:is|was) an? (?:[\w-]+ ){0,3}$")
+_DEFINITION = regex.compile(r"(?:\b(?:is|was|are|were|as) (?:an?|the) |\()(?:[\w,-]+ ){0,10}$")
 _ARTICLE = regex.compile(r"(?i)(?<![\w-])(a)n? $")
 _VOWEL_SOUND = regex.compile(
     r"(?i:(?!uni[^nmd]|us[eu]|u[rt][aio]|eu|one\b|uk)[aeio]|u[^sk]|hon[eo]|hour|heir)(?!\p{Lu})"
@@ -34,6 +36,11 @@ _VOWEL_SOUND = regex.compile(
 
 def masked_tokens(claim: str, mask: Span) -> Tokens:
     return tuple(t for t in tokenize(claim) if mask.overlaps(Span(t.start, t.end)))
+
+
+def is_value(claim: str, mask: Span) -> bool:
+    has_negation = any(token.is_negation for token in masked_tokens(claim, mask))
+    return kind_of(claim, mask) in ("number", "calendar", "name") and not has_negation
 
 
 def is_one_word(claim: str, mask: Span) -> bool:
@@ -69,7 +76,11 @@ def options(claim: str, mask: Span, evidence: str) -> list[str]:
         # Another sentence's verb seldom takes the same objects.
         found = ()
     else:
-        found = (span_of(run).of(evidence) for run in _phrases(claim, mask, tokens))
+        runs = _phrases(claim, mask, tokens)
+        if kind == "noun" and _DEFINES.search(claim, 0, mask.start):
+            # What something is must come from where the evidence says what something is.
+            runs = (run for run in runs if _DEFINITION.search(evidence, 0, run[0].start))
+        found = (span_of(run).of(evidence) for run in runs)
     return [fill for fill in dict.fromkeys(found) if is_informative(claim, mask, fill)]
 
 
@@ -94,7 +105,8 @@ def _is_same_kind(claim: str, mask: Span, word: str) -> bool:
     old, new = masked_tokens(claim, mask)[0], masked_tokens(text, span)[0]
     if kind_of(claim, mask) == "verb":
         return verb_lemma(word) is not None and word not in AUXILIARIES
-    return old.tag == new.tag and is_english_word(word)
+    defining = kind_of(claim, mask) == "noun" and _DEFINES.search(claim, 0, mask.start)
+    return old.tag == new.tag and is_english_word(word) and not defining
 
 
 def is_informative(claim: str, mask: Span, fill: str) -> bool:
@@ -113,11 +125,11 @@ def is_deletable(claim: str, mask: Span) -> bool:
     """Only a modifier can go, and only if the predicate still says something without it."""
     tokens, masked = tokenize(claim), masked_tokens(claim, mask)
     following = next((token for token in tokens if token.start >= mask.end), None)
-    if all(token.tag == "RB" or token.lower == "only" for token in masked):
+    if all(token.tag == "RB" and token.lower.endswith("ly") for token in masked):
         return True
     predicate = tuple(t for t in tokens[main_verb(tokens) or 0 :] if t not in masked)
     return (
-        all(token.tag.startswith("JJ") for token in masked)
+        all(token.tag == "JJ" for token in masked)
         and following is not None
         and following.tag.startswith(("NN", "JJ"))
         and len(content_stems(predicate)) > 1
@@ -162,7 +174,7 @@ def _phrases(claim: str, mask: Span, tokens: Tokens) -> Iterator[Tokens]:
     if kind == "name" or (kind == "noun" and uncased):
         for name in names(tokens):
             name = name[1:] if name[0].tag == "CD" and len(name[0].text) == 4 else name
-            if len(masked) == 1 and is_demonym(masked[0].text):
+            if is_demonym(masked[-1].text) and not any(t.is_name for t in masked[:-1]):
                 yield from ((token,) for token in name if is_demonym(token.text))
             elif not (
                 any(t.text in CALENDAR_WORDS for t in name)

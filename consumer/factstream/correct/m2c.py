@@ -18,7 +18,7 @@ from factstream.verify.premises import Premise, narrow, rank
 from factstream.verify.subject import is_same_subject, names_subject
 
 _MIN_ENTAILMENT = 0.7
-_MIN_OPPOSITION = 0.5
+_MIN_OPPOSITION = 0.8
 # In nats, against the claim, which is often sloppy itself.
 _MAX_FLUENCY_LOSS = 2.7
 _CANDIDATES_AT_ONCE = 4

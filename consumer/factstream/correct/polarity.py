@@ -5,6 +5,7 @@ import regex
 from factstream.text.grammar import Tokens, main_verb
 from factstream.text.words import AUXILIARIES, DO, HAVE, inflect, tokenize, verb_lemma
 
+_AFFIRMATIVES = {"without": "with", "nobody": "somebody", "nothing": "something", "none": "some"}
 _UNCONTRACTED = {"can't": "can", "cannot": "can", "won't": "will"}
 _REFUSAL = regex.compile(
     r"\b(?:(?P<perfect>has|have|had) yet|(?P<past>refused|failed|declined|w(?:as|ere) unable)"
@@ -17,8 +18,8 @@ def affirmed(claim: str, position: int) -> str:
     """Return the claim without the negation that is its token at `position`."""
     tokens = tokenize(claim)
     negation = tokens[position]
-    if negation.lower == "without":
-        return _splice(claim, tokens, position, position, "with")
+    if negation.lower in _AFFIRMATIVES:
+        return _splice(claim, tokens, position, position, _AFFIRMATIVES[negation.lower])
     first, auxiliary = position, ""
     if negation.lower in AUXILIARIES:
         auxiliary = _UNCONTRACTED.get(negation.lower, negation.lower.removesuffix("n't"))
