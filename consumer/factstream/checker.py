@@ -105,7 +105,7 @@ class Checker:
         """Run M2C+ as its paper does: with no verdict before it, and no checks after it."""
         message = _as_message(claim)
         corrector = await self._corrector(message, None, hide)
-        return await corrector.m2c.rewrite(message.text)
+        return await corrector.m2c.rewrite(message.text, to_publish=False)
 
     async def evidence_for(self, message: Message, hide: Collection[str] = ()) -> Evidence | None:
         sources = self._resources.sources

@@ -38,12 +38,13 @@ class M2C:
     settings: CorrectSettings
     evidence: Evidence
 
-    async def rewrite(self, claim: str) -> Rewrite:
+    async def rewrite(self, claim: str, *, to_publish: bool = True) -> Rewrite:
+        """If it is not to be published, the score alone decides when no candidate is fit."""
         rankings = await self.evidence.rankings(claim, self.settings.correction_passages)
         hits = list(dict.fromkeys(hit for ranking in rankings.values() for hit in ranking))
         ranked = await rank(claim, hits, self.steps.reranker)
         premises = await narrow(claim, ranked, self.steps.reranker)
-        search = _Search(self.steps, self.settings, claim)
+        search = _Search(self.steps, self.settings, claim, to_publish)
         winners = {
             retriever: await search.best(_own(premises, ranking))
             for retriever, ranking in rankings.items()
@@ -68,6 +69,7 @@ class _Search:
     steps: CorrectSteps
     settings: CorrectSettings
     claim: str
+    to_publish: bool
     _candidates: dict[Premise, Candidates] = field(default_factory=dict)
     _entailments: dict[tuple[Premise, str], float] = field(default_factory=dict)
     _fitness: dict[str, bool] = field(default_factory=dict)
@@ -84,6 +86,9 @@ class _Search:
             best = await self._beat(best, [c.replacements for c in written], premises)
             if best is unchanged:
                 best = await self._beat(best, [c.last_resorts for c in written], premises)
+            if best is unchanged and not self.to_publish:
+                read = [(t, e) for (p, t), e in self._entailments.items() if p in premises]
+                best = max((self._scored(*pair) for pair in read), key=lambda c: c.score)
         return best
 
     async def _beat(

@@ -7,6 +7,7 @@ from factstream.text.grammar import (
     SUBORDINATORS,
     Tokens,
     main_verb,
+    names,
     outside_brackets,
     subject,
     subject_start,
@@ -186,7 +187,12 @@ def _with_subject(text: str, tokens: Tokens, start: int) -> str:
     head = subject(tokens)
     between = tokens[subject_start(tokens) + len(head) : start]
     describes_subject = bool(between) and between[0].lower in BE
-    if any(token.is_name or (token.tag == "DT" and not describes_subject) for token in between):
+    if pronoun.lower in ("his", "her"):
+        rivals = any(len(name) > 1 for name in names(between))
+    else:
+        counts_nouns = pronoun.tag == "PRP" and not describes_subject
+        rivals = any(token.is_name or (counts_nouns and token.tag == "DT") for token in between)
+    if rivals:
         # The pronoun could mean that other thing.
         return text[pronoun.start :]
     if pronoun.lower in ("he", "she", "it", "they"):

@@ -7,8 +7,8 @@ from factstream.text.quantities import find_quantities
 from factstream.text.words import AUXILIARIES, tokenize
 
 _SINGLE_VALUED = regex.compile(
-    r"\b(?P<relation>(?:born|died|buried|founded|headquartered) in|capital is|orbits"
-    r"|(?:flows|empties|drains) into) (?:the )?\p{Lu}"
+    r"\b(?P<relation>(?i:(?:born|died|buried|founded|headquartered) in|capital is|orbits"
+    r"|(?:flows|empties|drains) into)) (?i:the )?+\p{Lu}"
 )
 _ODDS_FOR_SINGLE_VALUED = 50
 
@@ -20,7 +20,8 @@ def informed_contradiction(premise: str, claim: str, contradiction: float) -> fl
     get a contradiction so near zero that it stays there.
     """
     claimed, stated = (
-        {match["relation"] for match in _SINGLE_VALUED.finditer(text)} for text in (claim, premise)
+        {match["relation"].lower() for match in _SINGLE_VALUED.finditer(text)}
+        for text in (claim, premise)
     )
     if not claimed & stated:
         return contradiction

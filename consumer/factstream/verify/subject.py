@@ -51,14 +51,14 @@ def names_subject(claim: str, premise: Premise) -> bool:
         return _is_described(head, premise)
     if head[-1] is subject_names[-1][-1] and all(t.tag not in ("IN", "POS", "CC") for t in head):
         # In "the English composer Arthur Sullivan", the name says it all.
-        return _is_mentioned(subject_names[-1], premise)
+        return _is_mentioned(subject_names[-1], head, premise)
     # Curie's husband is not Curie, and a replica of the tower is not the tower.
     noun = list(takewhile(lambda token: token.tag != "IN" or token is head[0], head))[-1]
     is_other_thing = noun.tag in ("NN", "NNS") and noun.lower not in _ATTRIBUTES
     dependent = any(token.tag in ("IN", "POS") for token in head)
     if dependent and is_other_thing and stem(noun.text) not in _known(premise):
         return False
-    return all(_is_mentioned(name, premise) for name in subject_names)
+    return all(_is_mentioned(name, head, premise) for name in subject_names)
 
 
 def is_titled_after_subject(claim: str, premise: Premise) -> bool:
@@ -85,7 +85,7 @@ def _words(tokens: Tokens) -> set[str]:
     return {folded(part) for word in words for part in word.split("-")}
 
 
-def _is_mentioned(name: Tokens, premise: Premise) -> bool:
+def _is_mentioned(name: Tokens, head: Tokens, premise: Premise) -> bool:
     own = _words(name)
     present = _words(tokenize(f"{premise.hit.title}: {premise.body}"))
     if own <= present:
@@ -94,7 +94,7 @@ def _is_mentioned(name: Tokens, premise: Premise) -> bool:
             for text in (premise.hit.title, premise.body)
         )
         fuller = in_title or in_body
-        return not fuller or not all(_is_another_name(name, other) for other in fuller)
+        return not fuller or not all(_is_another_name(name, head, other) for other in fuller)
     # A shorter form is the same person, unless another first name stands before the surname.
     surname = folded(name[-1].text)
     uses = [
@@ -107,13 +107,13 @@ def _is_mentioned(name: Tokens, premise: Premise) -> bool:
     return shortened and is_distinctive and all(use <= own for use in uses)
 
 
-def _is_another_name(name: Tokens, fuller: Tokens) -> bool:
+def _is_another_name(name: Tokens, head: Tokens, fuller: Tokens) -> bool:
     """Marie Curie is Curie, but West Virginia is not Virginia, nor Toy Story 3 Toy Story."""
     words = [token for token in fuller if folded(token.text) not in _NAME_SUFFIXES] or [*fuller]
-    added = _words(fuller) - _words(name)
+    added = _words(fuller) - _words(head)
     initials = {t.text for t in fuller if _INITIAL.fullmatch(t.text)} - {t.text for t in name}
     renamed = bool(added & _DISTINGUISHING) or (bool(initials) and len(name) > 1)
-    return renamed or not _words((words[-1],)) <= _words(name)
+    return renamed or not _words((words[-1],)) <= _words(head)
 
 
 def _is_described(head: Tokens, premise: Premise) -> bool:
