@@ -98,6 +98,7 @@ def test_the_article_suits_the_fill(claim, part, fill, expected):
         ("Jaws came out in 1980.", "1980", "the past", []),
         ("Jaws came out in Peru.", "Peru", "Jaws", []),
         ("Jaws came out in Peru.", "Peru", "Chile", []),
+        ("Jaws is a novel.", "novel", "event", []),
         ("Jaws lowers the pulse.", "lowers", "raise", ["raises"]),
     ],
 )

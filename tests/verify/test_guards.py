@@ -20,6 +20,7 @@ async def premises(title, text):
     [
         ("Curie was born in Rome.", "Marie Curie", "She was born in Warsaw.", True),
         ("Marie Curie was born in Rome.", "", "Curie was born in Warsaw.", True),
+        ("The eiffel tower is in rome", "Eiffel Tower", "It is in Paris.", True),
         ("Apple makes cars.", "Apple Inc.", "It makes phones.", True),
         ("Pierre Curie was born in Paris.", "Marie Curie", "She was born in Warsaw.", False),
         ("Curie's husband was born in Paris.", "Marie Curie", "She was born in Warsaw.", False),
