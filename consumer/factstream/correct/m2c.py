@@ -78,7 +78,7 @@ class _Search:
         premises = [premise for premise in premises if is_same_subject(self.claim, premise)]
         if not premises:
             return None
-        [entailment] = await self._entailment([self.claim], premises)
+        entailment = await self._entailment(self.claim, premises)
         unchanged = self._scored(self.claim, entailment)
         best = unchanged
         if entailment < _MIN_ENTAILMENT:
@@ -103,8 +103,8 @@ class _Search:
         while waiting := [candidate for candidate in waiting if candidate.score > best.score]:
             texts = [candidate.text for candidate in waiting[:_CANDIDATES_AT_ONCE]]
             waiting = waiting[_CANDIDATES_AT_ONCE:]
-            found = await asyncio.gather(*(self._entailment([t], sources[t]) for t in texts))
-            for text, [entailment] in zip(texts, found, strict=True):
+            found = await asyncio.gather(*(self._entailment(t, sources[t]) for t in texts))
+            for text, entailment in zip(texts, found, strict=True):
                 candidate = self._scored(text, entailment)
                 beats = entailment >= _MIN_ENTAILMENT and candidate.score > best.score
                 if beats and await self._is_fit(text):
@@ -126,16 +126,16 @@ class _Search:
             )
         return self._candidates[premise]
 
-    async def _entailment(self, texts: Sequence[str], premises: Sequence[Premise]) -> list[float]:
-        new = [(p, text) for text in texts for p in premises if (p, text) not in self._entailments]
+    async def _entailment(self, text: str, premises: Sequence[Premise]) -> float:
+        new = [premise for premise in premises if (premise, text) not in self._entailments]
         scores = await self.steps.scorer.entailment(
-            [(in_claims_terms(premise.text, text), text) for premise, text in new]
+            [(in_claims_terms(premise.text, text), text) for premise in new]
         )
-        for (premise, text), entailment in zip(new, scores, strict=True):
+        for premise, entailment in zip(new, scores, strict=True):
             self._entailments[premise, text] = entailment * (
                 not has_other_value(premise.text, text)
             )
-        return [max(self._entailments[premise, text] for premise in premises) for text in texts]
+        return max(self._entailments[premise, text] for premise in premises)
 
     async def _is_fit(self, text: str) -> bool:
         """A fit candidate is grammatical, and rules the claim out rather than just saying less."""

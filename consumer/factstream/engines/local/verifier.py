@@ -28,10 +28,8 @@ class NLIVerifier:
         premises = await narrow(statement, ranked[:_MAX_PASSAGES], self._reranker)
         readings = await self._read(statement, [(premise,) for premise in premises])
         against = [reading for reading in readings if objects(statement, reading)]
-        converses = await self._infer([(statement, r.premises[0].text) for r in against])
-        objections = [
-            Objection(r, c.contradiction) for r, c in zip(against, converses, strict=True)
-        ]
+        converses = await self.contradiction([(statement, r.premises[0].text) for r in against])
+        objections = [Objection(r, c) for r, c in zip(against, converses, strict=True)]
         joint = None
         if premises and (objections or not any(supports(statement, r) for r in readings)):
             together = join(statement, premises, ranked)
