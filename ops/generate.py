@@ -48,7 +48,8 @@ def _setting(name: str, field: FieldInfo) -> list[str]:
 
 def _metrics_table() -> str:
     rows = []
-    for metric in vars(Metrics()).values():
+    metrics = Metrics()
+    for metric in (vars(metrics) | vars(metrics.checker)).values():
         if hasattr(metric, "describe"):
             (family,) = metric.describe()
             name = family.name + ("_total" if family.type == "counter" else "")

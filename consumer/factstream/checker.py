@@ -1,14 +1,14 @@
 """The whole flow for one message."""
 
 import asyncio
-import time
 import weakref
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from factstream import records
+from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
 from factstream.correct.m2c import Rewrite
 from factstream.correct.publish import Corrector
@@ -16,6 +16,7 @@ from factstream.engines.local.scheduler import deferred
 from factstream.errors import FactstreamError
 from factstream.evidence.protocols import Evidence, IndexSnapshot
 from factstream.resources import Resources
+from factstream.tasks import concurrently
 from factstream.text.markup import find_sentences
 from factstream.verify.elementcheck import ElementCheck, Outcome
 from factstream.verify.staleness import parse_time
@@ -33,23 +34,23 @@ class Checker:
         settings: CheckerSettings | None = None,
         /,
         *,
-        on_stage: Callable[[str, float], None] | None = None,
+        metrics: CheckerMetrics | None = None,
         **overrides: Any,
     ) -> None:
-        """`on_stage` is told each stage's name and seconds. `overrides` are settings."""
+        """`overrides` are settings."""
         given = {name: getattr(settings, name) for name in CheckerSettings.model_fields if settings}
         self.settings = CheckerSettings(**given | overrides)
-        self._on_stage = on_stage
+        self._metrics = metrics or CheckerMetrics()
         self._loaded: Resources | None = None
         self._snapshots = weakref.WeakValueDictionary[str, IndexSnapshot]()
 
     async def __aenter__(self) -> Self:
-        self._loaded = await asyncio.to_thread(Resources.load, self.settings)
+        self._loaded = await Resources.open(self.settings, self._metrics)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         resources, self._loaded = self._resources, None
-        await resources.engine.close()
+        await resources.close()
 
     async def check(
         self, message: Message | str, source: Source | None = None
@@ -98,7 +99,7 @@ class Checker:
         corrector = await self._corrector(message, self._snapshots.get(verdict.id), hide)
         refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
         with self._stage("correction"), deferred():
-            sentences = await asyncio.gather(*map(corrector.correct, refuted))
+            sentences = await concurrently(map(corrector.correct, refuted))
         return records.correction(message, verdict, sentences)
 
     async def rewrite(self, claim: Message | str, *, hide: Collection[str] = ()) -> Rewrite:
@@ -116,7 +117,7 @@ class Checker:
 
     def with_settings(self, **changes: Any) -> "Checker":
         """Return a ready checker that shares this one's models. Close only this one."""
-        other = Checker(self.settings, on_stage=self._on_stage, **changes)
+        other = Checker(self.settings, metrics=self._metrics, **changes)
         other._loaded = self._resources.reconfigured(other.settings)
         return other
 
@@ -154,12 +155,8 @@ class Checker:
         steps = await asyncio.to_thread(self._resources.engine.correct_steps)
         return Corrector(steps, self.settings, self._elementcheck(message, evidence))
 
-    @contextmanager
-    def _stage(self, name: str) -> Iterator[None]:
-        started = time.perf_counter()
-        yield
-        if self._on_stage:
-            self._on_stage(name, time.perf_counter() - started)
+    def _stage(self, name: str) -> AbstractContextManager[object]:
+        return self._metrics.stage_seconds.labels(name).time()
 
 
 def _as_message(message: Message | str) -> Message:

@@ -13,10 +13,9 @@ from prometheus_client import (
 )
 from pydantic import BaseModel, Field
 
+from factstream.checker_metrics import SECONDS, CheckerMetrics
 from factstream.errors import FactstreamError
 from factstream_schemas import DeadLetterReason, Label
-
-_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 900, 3600)
 
 
 class MetricsSettings(BaseModel):
@@ -49,18 +48,12 @@ class Metrics:
         self.dead_letters = Counter(
             "factstream_dead_letters", "Dead letters published.", ["reason"], registry=registry
         )
-        self.stage_seconds = Histogram(
-            "factstream_stage_seconds",
-            "Time in each stage, including the wait for a model.",
-            ["stage"],
-            buckets=_SECONDS,
-            registry=registry,
-        )
+        self.checker = CheckerMetrics(registry)
         self.end_to_end_seconds = Histogram(
             "factstream_end_to_end_seconds",
             "Time from the input record's timestamp until Kafka has its verdict or correction.",
             ["result"],
-            buckets=_SECONDS,
+            buckets=SECONDS,
             registry=registry,
         )
         self.in_flight = Gauge(
@@ -85,9 +78,6 @@ class Metrics:
             self.corrections.labels(status)
         for reason in DeadLetterReason:
             self.dead_letters.labels(reason)
-
-    def observe_stage(self, stage: str, seconds: float) -> None:
-        self.stage_seconds.labels(stage).observe(seconds)
 
     @contextmanager
     def serving(self, settings: MetricsSettings) -> Iterator[None]:

@@ -1,9 +1,13 @@
 """What a Checker loads once: its models, its segmenter and its evidence sources."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any, Self
 
+from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
 from factstream.engines.local.engine import LocalEngine
 from factstream.errors import FactstreamError
@@ -21,22 +25,25 @@ class Resources:
     engine: LocalEngine
     splitter: Splitter
     sources: EvidenceSources
+    close: Callable[[], Awaitable[None]]
 
     @classmethod
-    def load(cls, settings: CheckerSettings) -> Self:
-        """Blocks. What is quick to refuse, such as a wrong index, comes before the big models."""
-        splitter = load_sat_splitter(settings.segmenter) if settings.segmenter else split_sentences
-        engine = LocalEngine(settings)
-        sources = EvidenceSources(settings, engine.retrieval)
-        engine.preload()
-        return cls(settings, engine, splitter, sources)
+    async def open(cls, settings: CheckerSettings, metrics: CheckerMetrics) -> Self:
+        """What is quick to refuse, such as a wrong index or key, comes before the big models."""
+        async with AsyncExitStack() as stack:
+            splitter = await asyncio.to_thread(_splitter, settings.segmenter)
+            engine = await asyncio.to_thread(LocalEngine, settings)
+            stack.push_async_callback(engine.close)
+            sources = await EvidenceSources.open(settings, engine.retrieval, metrics)
+            stack.push_async_callback(sources.close)
+            await asyncio.to_thread(engine.preload)
+            return cls(settings, engine, splitter, sources, stack.pop_all().aclose)
 
     def reconfigured(self, settings: CheckerSettings) -> Self:
         for name in [*_MODEL_SETTINGS, "device", "segmenter"]:
             if getattr(settings, name) != getattr(self.settings, name):
                 raise FactstreamError(f"changing '{name}' needs other models: make a new Checker")
-        sources = EvidenceSources(settings, self.engine.retrieval)
-        return replace(self, settings=settings, sources=sources)
+        return replace(self, settings=settings, sources=self.sources.reconfigured(settings))
 
     def provenance(self, snapshot: IndexSnapshot | None) -> dict[str, Any]:
         models = {
@@ -46,5 +53,9 @@ class Resources:
             "factstream": _VERSION,
             "engine": "local",
             "models": {role: name for role, name in models.items() if name},
-            "index_version": snapshot and snapshot.version,
+            **self.sources.provenance(snapshot),
         }
+
+
+def _splitter(segmenter: str | None) -> Splitter:
+    return load_sat_splitter(segmenter) if segmenter else split_sentences

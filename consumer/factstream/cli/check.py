@@ -12,7 +12,7 @@ from itertools import islice
 
 from factstream.checker_settings import CheckerSettings
 from factstream.cli.inputs import Inputs, add_files_argument, counted
-from factstream.cli.loading import EngineSettings, loaded_checker
+from factstream.cli.loading import loaded_checker
 from factstream.cli.render import label_name, show
 from factstream.cli.terminal import progress_bar
 from factstream.errors import FactstreamError
@@ -22,7 +22,7 @@ from factstream_schemas import Label, Output, Verdict
 logger = logging.getLogger(__name__)
 
 
-class Settings(ConcurrencySettings, EngineSettings, CheckerSettings):
+class Settings(ConcurrencySettings, CheckerSettings):
     pass
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from factstream.checker_settings import CheckerSettings
-from factstream.cli.loading import EngineSettings, loaded_checker
+from factstream.cli.loading import loaded_checker
 from factstream.cli.render import show
 from factstream.cli.terminal import progress_bar, report
 from factstream.errors import FactstreamError
@@ -26,7 +26,7 @@ _TOPICS = Topics()
 _STREAMS = {"posts.jsonl": _TOPICS.posts_topic, "llm-outputs.jsonl": _TOPICS.llm_outputs_topic}
 
 
-class Settings(EngineSettings, CheckerSettings):
+class Settings(CheckerSettings):
     pass
 
 

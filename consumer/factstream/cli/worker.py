@@ -10,7 +10,7 @@ import signal
 from collections.abc import Callable
 
 from factstream.checker_settings import CheckerSettings
-from factstream.cli.loading import EngineSettings, loaded_checker
+from factstream.cli.loading import loaded_checker
 from factstream.metrics import Metrics, MetricsSettings
 from factstream.stream.kafka import KafkaTransport
 from factstream.stream.settings import WorkerSettings
@@ -24,9 +24,7 @@ logger = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-class Settings(
-    EngineSettings, CheckerSettings, Topics, MetricsSettings, WorkerSettings, KafkaSettings
-):
+class Settings(CheckerSettings, Topics, MetricsSettings, WorkerSettings, KafkaSettings):
     pass
 
 
@@ -51,7 +49,7 @@ async def _work(settings: Settings) -> None:
     # The port and the broker come before the models, so that a mistake shows at once.
     with metrics.serving(settings):
         await ensure_topics(settings, settings.inputs | settings.outputs, create=settings.outputs)
-        async with loaded_checker(settings, metrics.observe_stage) as checker:
+        async with loaded_checker(settings, metrics.checker) as checker:
             transport = KafkaTransport(settings, settings.group)
             worker = Worker(
                 transport, checker, settings, settings, metrics, correct=settings.correct

@@ -5,7 +5,9 @@ import logging
 import threading
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any, Self
 
+from factstream.checker_metrics import CheckerMetrics
 from factstream.errors import FactstreamError
 from factstream.evidence.context import index_context, require_within_limits
 from factstream.evidence.index import open_index
@@ -25,6 +27,21 @@ class EvidenceSources:
         self._current = open_index(settings.index, settings) if settings.index else None
         self._refreshing = threading.Lock()
         self._last_refusal = ""
+
+    @classmethod
+    async def open(
+        cls, settings: EvidenceSettings, models: SearchModels, metrics: CheckerMetrics
+    ) -> Self:
+        return await asyncio.to_thread(cls, settings, models)
+
+    async def close(self) -> None:
+        self._current = None
+
+    def reconfigured(self, settings: EvidenceSettings) -> Self:
+        return type(self)(settings, self._models)
+
+    def provenance(self, snapshot: IndexSnapshot | None) -> dict[str, Any]:
+        return {"index_version": snapshot and snapshot.version}
 
     def describe(self) -> str:
         if self._current is None:

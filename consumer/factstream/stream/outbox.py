@@ -77,7 +77,7 @@ class Outbox:
     ) -> None:
         async def send_and_count() -> None:
             value = to_json(output)
-            with self._metrics.stage_seconds.labels("publish").time():
+            with self._metrics.checker.stage_seconds.labels("publish").time():
                 for topic in topics:
                     await self._transport.publish(topic, key, value)
             count()

@@ -1,0 +1,42 @@
+"""Prometheus metrics of a Checker's own work."""
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 900, 3600)
+
+
+class CheckerMetrics:
+    def __init__(self, registry: CollectorRegistry | None = None) -> None:
+        self.stage_seconds = Histogram(
+            "factstream_stage_seconds",
+            "Time in each stage, including the wait for a model.",
+            ["stage"],
+            buckets=SECONDS,
+            registry=registry,
+        )
+        self.service_calls = Counter(
+            "factstream_service_calls",
+            "Requests to the LLM server and the web services, retries included: answered, "
+            "rejected or unavailable.",
+            ["service", "step", "outcome"],
+            registry=registry,
+        )
+        self.service_seconds = Histogram(
+            "factstream_service_call_seconds",
+            "Time of one such request, without the wait for a free slot.",
+            ["service", "step"],
+            buckets=SECONDS,
+            registry=registry,
+        )
+        self.llm_tokens = Counter(
+            "factstream_llm_tokens",
+            "Tokens as the LLM server counts them: prompt, cached (a part of prompt), completion.",
+            ["step", "kind"],
+            registry=registry,
+        )
+        self.llm_unusable = Counter(
+            "factstream_llm_unusable_replies",
+            "Replies that were cut off, broke their schema or failed a check, in whole or part.",
+            ["step"],
+            registry=registry,
+        )
