@@ -2,7 +2,16 @@
 
 
 class InputError(Exception):
-    """A file or a record cannot be read."""
+    """A file or a record cannot be read. The message never quotes the text.
+
+    `message_ids` names the messages that the record was meant to be, where that is known.
+    """
+
+    message_ids: tuple[str, ...] = ()
+
+
+class LimitExceeded(InputError):
+    """A record is past a stated limit."""
 
 
 class RecordTooLarge(Exception):

@@ -15,7 +15,7 @@ from factstream.cli.inputs import Inputs, add_files_argument, counted
 from factstream.cli.loading import loaded_checker
 from factstream.cli.render import label_name, show
 from factstream.cli.terminal import progress_bar
-from factstream.errors import FactstreamError
+from factstream.errors import DependencyDown, FactstreamError
 from factstream.stream.settings import ConcurrencySettings
 from factstream_schemas import Label, Output, Verdict
 
@@ -63,6 +63,8 @@ async def _outcome(
 ) -> Sequence[Output]:
     try:
         return await check
+    except DependencyDown:
+        raise
     except FactstreamError as error:
         inputs.reject(place, error)
     except Exception as error:

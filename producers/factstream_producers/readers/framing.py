@@ -1,0 +1,43 @@
+"""Gets the text out of a Kafka record's bytes, and refuses what is binary."""
+
+import re
+
+from factstream_producers.errors import InputError
+
+# A schema's id is 4 bytes after a zero, or 16 after a one.
+_CONFLUENT_PREFIX_BYTES = {b"\x00": 5, b"\x01": 17}
+# White space and the terminal's bell and escape are left out, since text can hold them.
+_CONTROL = re.compile(r"[\x00-\x06\x08\x0e-\x1a]")
+_JSON_INSTEAD = "which factstream does not read. Send JSON or text."
+
+
+def is_binary(text: str) -> bool:
+    return _CONTROL.search(text) is not None
+
+
+def payload_text(value: bytes, content_type: str = "", *, has_schema: bool = False) -> str:
+    """`has_schema` says that a header names a schema of Confluent's registry."""
+    for name in ("Avro", "Protobuf"):
+        if name.lower() in content_type:
+            raise InputError(f"the content type says {name}, {_JSON_INSTEAD}")
+    if value.startswith((b"Obj\x01", b"\xc3\x01")):
+        raise InputError(f"binary Avro, {_JSON_INSTEAD}")
+    prefix = _CONFLUENT_PREFIX_BYTES.get(value[:1], 0)
+    if (has_schema or 0 < prefix < len(value)) and not value[prefix:].lstrip(b" ").startswith(b"{"):
+        raise InputError(f"binary Avro or Protobuf behind Confluent framing, {_JSON_INSTEAD}")
+    binary = InputError(f"binary data such as Avro or Protobuf, {_JSON_INSTEAD}")
+    payload = value[prefix:] or value
+    try:
+        text = payload.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        if is_binary(payload.decode("latin-1")):
+            raise binary from None
+        raise InputError(f"not UTF-8 text (at byte {error.start})") from None
+    if is_binary(text) or _is_one_protobuf_string(value):
+        raise binary
+    return text
+
+
+def _is_one_protobuf_string(value: bytes) -> bool:
+    """Field 1's tag is a line feed, and its length can be a letter: no control character shows."""
+    return len(value) > 2 and value[0] == ord("\n") and value[1] == len(value) - 2

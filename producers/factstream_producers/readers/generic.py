@@ -1,0 +1,73 @@
+"""Our own message, and any other JSON whose fields the settings name."""
+
+import re
+from typing import Any
+
+from factstream_producers.errors import InputError
+from factstream_producers.readers.json_values import Object, as_id
+from factstream_producers.readers.messages import build_message, by_plain_name, delete, reading
+from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.privacy import is_private
+from factstream_producers.readers.settings import FormatSettings
+from factstream_schemas import Message
+
+_OWN_NAMES = Message.model_fields.keys()
+# Someone else's JSON may use our names for other things.
+_TAKEN_IF = {"prompt": str, "created_at": str, "evidence": list, "metadata": dict, "deleted": bool}
+
+
+def names_its_text(record: Object, settings: FormatSettings) -> bool:
+    return _find(record, settings.text_field) is not None
+
+
+def read_message(record: Object, settings: FormatSettings) -> Reading:
+    own = by_plain_name(record)
+    fields = {name: own.get(name) for name in Message.model_fields}
+    fields["id"] = _message_id(record, own, settings)
+    if names_its_text(record, settings):
+        *parents, fields["text"] = _walk(record, settings.text_field or "")
+        for post in (by_plain_name(parent) for parent in parents if isinstance(parent, dict)):
+            if is_private(post):
+                is_edit = post.get("edited_at") and fields["id"]
+                return [delete(str(fields["id"]))] if is_edit else Skip.PRIVATE
+        fields |= {n: None for n, kind in _TAKEN_IF.items() if not isinstance(fields[n], kind)}
+    for name, path in (("prompt", settings.prompt_field), ("evidence", settings.evidence_field)):
+        if (value := _find(record, path)) is not None:
+            fields[name] = value
+    if isinstance(fields["evidence"], str):
+        fields["evidence"] = [fields["evidence"]]
+    with reading(fields["id"]):
+        if fields["text"] is None and not fields["deleted"]:
+            raise InputError(
+                f"it has no '{settings.text_field}', which --text-field names"
+                if settings.text_field
+                else "a message needs a 'text'. If it has another name, set --text-field."
+            )
+    return [build_message(**fields)]
+
+
+def _message_id(record: Object, own: Object, settings: FormatSettings) -> str | None:
+    if (named := _find(record, settings.id_field)) is not None:
+        return as_id(named)
+    # Our own messages share the topics with the records that the paths are for.
+    if settings.id_field and (names_its_text(record, settings) or not own.keys() <= _OWN_NAMES):
+        raise InputError(f"it has no '{settings.id_field}', which --id-field names")
+    return as_id(own.get("id"))
+
+
+def _find(record: Object, path: str | None) -> Any:
+    return _walk(record, path)[-1] if path else None
+
+
+def _walk(record: Object, path: str) -> list[Any]:
+    """Return the values from the record down to the one at `path`, which is None if absent."""
+    whole = path.strip().lower() in by_plain_name(record)  # A column's name may hold a dot.
+    values: list[Any] = [record]
+    for step in [path] if whole else re.findall(r"[^.\[\]]+", path.removeprefix("$.")):
+        parent, child = values[-1], None
+        if isinstance(parent, dict):
+            child = parent.get(step, by_plain_name(parent).get(step.strip().lower()))
+        elif isinstance(parent, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
+            child = parent[int(step)] if -len(parent) <= int(step) < len(parent) else None
+        values.append(child)
+    return values

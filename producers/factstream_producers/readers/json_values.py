@@ -1,0 +1,104 @@
+"""Parses JSON within the limits, tells it from prose, and takes typed fields out of it."""
+
+import re
+from typing import Any, TypeVar
+
+from pydantic_core import from_json
+
+from factstream_producers.errors import InputError
+from factstream_producers.limits import MAX_DEPTH, MAX_ID_CHARACTERS, require_within, too_deep
+
+Object = dict[str, Any]
+_Value = TypeVar("_Value")
+_TYPE_NAMES = {str: "text", dict: "an object", list: "a list", int: "a whole number"}
+
+# Also with single or no quotes, as Python and JavaScript print objects.
+_FIRST_FIELD = re.compile(
+    r"""[\s\[]*+"?\{\s*+(?:\\*+["'][^"']*+["']\s*+:|\w++\s*+:\s*+["'\[{]|\\")"""
+)
+_ENDS_AS_PROSE = re.compile(r"""[.!?…][\s"'”’)}]*+$|\}\s*+[^\s,}\]]""")
+_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?(?:E\+\d+)|\d[.,]\d+e\+\d+")
+
+
+def parse_json(text: str) -> Any:
+    try:
+        # Unlike orjson, this parser keeps every digit of a long number.
+        value = from_json(text, allow_inf_nan=False)
+    except (ValueError, TypeError) as error:
+        if "recursion limit" in str(error):
+            raise too_deep("the JSON") from None
+        cause = str(error).replace("at line 1 column", "at column")
+        raise InputError(f"not valid JSON: {cause}") from None
+    if text.count("{") + text.count("[") > MAX_DEPTH:
+        require_shallow(value)
+    return value
+
+
+def require_shallow(value: Any) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, (dict, list))
+        ]
+        if not level:
+            return
+    raise too_deep("the JSON")
+
+
+def opens_object(text: str) -> bool:
+    return _FIRST_FIELD.match(text) is not None
+
+
+def meant_as_json(text: str) -> bool:
+    """If so, it is never checked as prose, even if it is broken. "[1] Paris ..." is prose."""
+    text = text.strip()
+    if opens_object(text):
+        return True
+    if text.startswith("{"):
+        return not _ENDS_AS_PROSE.search(text)
+    if text.startswith("["):
+        try:
+            from_json(text)
+        except (ValueError, TypeError) as error:
+            return str(error).startswith(("EOF while", "recursion limit"))
+        return True
+    # The end of a document whose start was lost.
+    return text.endswith("}") and '":' in text and text.count("}") > text.count("{")
+
+
+def optional(parent: Object, name: str, kind: type[_Value]) -> _Value | None:
+    value = parent.get(name)
+    if value is not None and not isinstance(value, kind):
+        raise InputError(f"'{name}' is not {_TYPE_NAMES[kind]}")
+    return value
+
+
+def required(parent: Object, name: str, kind: type[_Value]) -> _Value:
+    if (value := optional(parent, name, kind)) is None:
+        raise InputError(f"'{name}' is missing")
+    return value
+
+
+def objects(parent: Object, name: str) -> list[Object]:
+    items = optional(parent, name, list) or []
+    if not all(isinstance(item, dict) for item in items):
+        raise InputError(f"'{name}' is not a list of objects")
+    return items
+
+
+def as_id(value: Any) -> str | None:
+    """A blank id counts as none, or all such messages would be edits of one another."""
+    if value is None:
+        return None
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if isinstance(value, float) or (isinstance(value, str) and _ROUNDED_NUMBER.fullmatch(value)):
+        raise InputError("the id is a rounded number, so digits may be lost. Save ids as text.")
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise InputError("the id is not text or a number")
+    text = str(value)
+    require_within("the id", len(text), MAX_ID_CHARACTERS, "characters")
+    return text if text.strip() else None

@@ -1,0 +1,155 @@
+"""Opens a record's envelopes, and hands what is inside to its format's reader."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterable
+from typing import Any
+
+from factstream_producers.errors import InputError
+from factstream_producers.limits import MAX_RECORD_BYTES, require_within
+from factstream_producers.readers import bluesky, generic, mastodon, openai
+from factstream_producers.readers.framing import payload_text
+from factstream_producers.readers.html import html_to_text
+from factstream_producers.readers.json_values import (
+    Object,
+    as_id,
+    meant_as_json,
+    optional,
+    parse_json,
+)
+from factstream_producers.readers.messages import build_message, delete, reading
+from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.privacy import holds_private_post
+from factstream_producers.readers.settings import FormatSettings, RecordSettings
+
+_MAX_ENVELOPES = 4
+_SERVER_SENT_EVENT = re.compile(r"(?:event: ?(?P<event>[\w.]++)\r?\n)?data: ?(?P<data>.*+)\s*+")
+
+
+def read_record(
+    value: bytes | None,
+    key: bytes | None,
+    headers: Iterable[tuple[str, bytes | None]],
+    settings: RecordSettings,
+    *,
+    position: str,
+) -> Reading:
+    """Read a Kafka record. Raises InputError, or its subclass LimitExceeded, and nothing else.
+
+    Every message has an id: its own, else the key if keys are ids, else its CloudEvent's, else
+    `position`.
+    """
+    header = {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
+    key_id = as_id(key.decode(errors="backslashreplace")) if key and settings.keys_are_ids else None
+    if value is None:
+        return [delete(key_id)] if key_id else Skip.TOMBSTONE
+    with reading(key_id):
+        require_within("the record", len(value), MAX_RECORD_BYTES, "bytes")
+        content_type = header.get("content-type", "").lower()
+        text = payload_text(value, content_type, has_schema="__value_schema_id" in header)
+        found = _Reader(settings, key_id).text(text, content_type)
+    found = _named(found, key_id)
+    if "ce_specversion" in header:
+        found = _of_event(found, {name[3:]: v for name, v in header.items() if name[:3] == "ce_"})
+    return _named(found, position)
+
+
+def read_text(text: str, settings: FormatSettings) -> Reading:
+    """Read JSON or prose. A message may have no id. Raises InputError."""
+    return _Reader(settings).text(text)
+
+
+def read_object(value: Any, settings: FormatSettings) -> Reading:
+    """Read a value from `parse_json`. A message may have no id. Raises InputError."""
+    return _Reader(settings).value(value)
+
+
+class _Reader:
+    def __init__(self, settings: FormatSettings, key_id: str | None = None) -> None:
+        self._settings = settings
+        self._key_id = key_id
+        self._envelopes = 0
+
+    def text(self, text: str, content_type: str = "") -> Reading:
+        if not text.strip():
+            return Skip.EMPTY
+        if "json" in content_type or meant_as_json(text):
+            value = parse_json(text)
+            return self._inside().text(value) if isinstance(value, str) else self.value(value)
+        if sent := _SERVER_SENT_EVENT.fullmatch(text):
+            event = {"event": sent["event"], "payload": sent["data"].strip()}
+            if mastodon.is_event(event):
+                return self.value(event)
+            if event["payload"] == "[DONE]":
+                return Skip.STREAMED_CHUNK
+            if meant_as_json(sent["data"]):
+                return self._inside().text(sent["data"])
+        if holds_private_post(text.encode(errors="replace")) and "content" in text:
+            raise InputError("not valid JSON: it holds part of a private post")
+        if "html" in content_type and not (text := html_to_text(text)):
+            return Skip.EMPTY
+        return [build_message(text=text)]
+
+    def value(self, record: Any) -> Reading:
+        if not isinstance(record, dict):
+            raise InputError('not a JSON object such as {"text": "..."}')
+        settings = self._settings
+        if mastodon.is_status(record) and settings.text_field in (None, "content"):
+            return mastodon.read_status(record, settings.mastodon_instance)
+        if generic.names_its_text(record, settings):
+            return generic.read_message(record, settings)
+        if "specversion" in record and "type" in record:
+            return _of_event(_named(self._inside()._event_data(record), self._key_id), record)
+        if record.keys() == {"schema", "payload"}:  # Kafka Connect's JSON converter.
+            return self._inside()._data(record["payload"])
+        if event := bluesky.flatten(record):
+            return bluesky.read_event(event)
+        if mastodon.is_event(record):
+            return mastodon.read_event(record, settings.mastodon_instance)
+        if mastodon.is_status(record):
+            return mastodon.read_status(record, settings.mastodon_instance)
+        if (reply := openai.read_reply(record)) is not None:
+            return reply
+        if self._key_id and record.get("deleted") is True and not record.get("id"):
+            record = record | {"id": self._key_id}
+        return generic.read_message(record, settings)
+
+    def _event_data(self, event: Object) -> Reading:
+        content_type = (optional(event, "datacontenttype", str) or "").lower()
+        if encoded := optional(event, "data_base64", str):
+            try:
+                payload = b64decode(encoded, validate=True)
+            except ValueError:
+                raise InputError("'data_base64' is not Base64") from None
+            return self.text(payload_text(payload, content_type), content_type)
+        return self._data(event.get("data"), "" if "json" in content_type else content_type)
+
+    def _data(self, data: Any, content_type: str = "") -> Reading:
+        if isinstance(data, str):
+            return self.text(payload_text(data.encode(), content_type), content_type)
+        return Skip.EMPTY if data is None else self.value(data)
+
+    def _inside(self) -> "_Reader":
+        self._envelopes += 1
+        require_within("the record", self._envelopes, _MAX_ENVELOPES, "envelopes")
+        return self
+
+
+def _of_event(found: Reading, event: Object) -> Reading:
+    """Fill in what a CloudEvent's data left out. Its id is unique only within its source."""
+    if isinstance(found, Skip):
+        return found
+    time = optional(event, "time", str)
+    for message in found:
+        if time and len(time) < 100 and not (message.created_at or message.deleted):
+            message.created_at = time
+    if all(message.id for message in found) or not (event_id := as_id(event.get("id"))):
+        return found
+    return _named(found, as_id(f"{optional(event, 'source', str) or ''}#{event_id}"))
+
+
+def _named(found: Reading, name: str | None) -> Reading:
+    if name and not isinstance(found, Skip):
+        for number, message in enumerate(found):
+            message.id = message.id or (f"{name}:{number}" if len(found) > 1 else name)
+    return found
