@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, recall_score
 from sklearn.model_selection import GroupKFold
 
-from factstream.engines.local.claims import Candidate, screen
 from factstream.engines.local.worthiness import WEIGHTS, SentenceFeatures
 from factstream.text.markup import find_sentences
+from factstream.verify.screening import Candidate, screen
 from factstream.verify.steps import Claim
 
 EXAMPLES = Path(__file__).with_name("worthiness")

@@ -9,20 +9,20 @@ from typing import Any, Self
 
 from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
-from factstream.engines.local.engine import LocalEngine
+from factstream.engines.engine import MODEL_SETTINGS, Engine
+from factstream.engines.llm.settings import EngineSettings
 from factstream.errors import FactstreamError
 from factstream.evidence.protocols import IndexSnapshot
 from factstream.evidence.sources import EvidenceSources
 from factstream.text.sentences import Splitter, load_sat_splitter, split_sentences
 
 _VERSION = version("factstream")
-_MODEL_SETTINGS = [name for name in CheckerSettings.model_fields if name.endswith("_model")]
 
 
 @dataclass(frozen=True)
 class Resources:
     settings: CheckerSettings
-    engine: LocalEngine
+    engine: Engine
     splitter: Splitter
     sources: EvidenceSources
     close: Callable[[], Awaitable[None]]
@@ -32,27 +32,22 @@ class Resources:
         """What is quick to refuse, such as a wrong index or key, comes before the big models."""
         async with AsyncExitStack() as stack:
             splitter = await asyncio.to_thread(_splitter, settings.segmenter)
-            engine = await asyncio.to_thread(LocalEngine, settings)
-            stack.push_async_callback(engine.close)
+            engine = await Engine.open(settings, metrics, stack)
             sources = await EvidenceSources.open(settings, engine.retrieval, metrics)
             stack.push_async_callback(sources.close)
             await asyncio.to_thread(engine.preload)
             return cls(settings, engine, splitter, sources, stack.pop_all().aclose)
 
     def reconfigured(self, settings: CheckerSettings) -> Self:
-        for name in [*_MODEL_SETTINGS, "device", "segmenter"]:
+        for name in [*MODEL_SETTINGS, *EngineSettings.model_fields, "device", "segmenter"]:
             if getattr(settings, name) != getattr(self.settings, name):
                 raise FactstreamError(f"changing '{name}' needs other models: make a new Checker")
         return replace(self, settings=settings, sources=self.sources.reconfigured(settings))
 
     def provenance(self, snapshot: IndexSnapshot | None) -> dict[str, Any]:
-        models = {
-            name.removesuffix("_model"): getattr(self.settings, name) for name in _MODEL_SETTINGS
-        }
         return {
             "factstream": _VERSION,
-            "engine": "local",
-            "models": {role: name for role, name in models.items() if name},
+            **self.engine.provenance(),
             **self.sources.provenance(snapshot),
         }
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from factstream.engines.local.claims import Candidate, screen
 from factstream.text.markup import find_sentences
+from factstream.verify.screening import Candidate, screen
 from factstream.verify.steps import Claim
 
 CAPITAL = "What is the capital of Australia?"

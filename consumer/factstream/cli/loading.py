@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed
 
 from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
+from factstream.errors import DependencyDown
 from factstream.settings import part_of
 
 if TYPE_CHECKING:
@@ -14,14 +17,30 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_RETRY_SECONDS = 5
+
 
 @asynccontextmanager
 async def loaded_checker(
-    settings: CheckerSettings, metrics: CheckerMetrics | None = None
+    settings: CheckerSettings, metrics: CheckerMetrics | None = None, *, patient: bool = False
 ) -> AsyncIterator["Checker"]:
+    """A patient command waits for a service that is down, such as vLLM while it loads a model."""
+    if settings.llm_url and settings.engine == "local":
+        logger.warning("The LLM server is not used without --engine llm.")
     logger.info("Loading the models.")
     from factstream.checker import Checker
 
-    async with Checker(part_of(settings, CheckerSettings), metrics=metrics) as checker:
+    checker = Checker(part_of(settings, CheckerSettings), metrics=metrics)
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(DependencyDown if patient else ()),
+        wait=wait_fixed(_RETRY_SECONDS),
+        before_sleep=_log_wait,
+    )
+    async with AsyncExitStack() as stack:
+        await retrying(stack.enter_async_context, checker)
         logger.info("Evidence: %s.", checker.describe_sources())
         yield checker
+
+
+def _log_wait(state: RetryCallState) -> None:
+    logger.warning("Waiting to start: %s", state.outcome and state.outcome.exception())

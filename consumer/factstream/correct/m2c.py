@@ -10,6 +10,7 @@ from factstream.correct.scoring import Scored, rouge_l, score, vote
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence, Hit
+from factstream.tasks import concurrently
 from factstream.text.grammar import names, subject
 from factstream.text.quantities import has_other_value, in_claims_terms
 from factstream.text.spans import Span
@@ -82,7 +83,7 @@ class _Search:
         unchanged = self._scored(self.claim, entailment)
         best = unchanged
         if entailment < _MIN_ENTAILMENT:
-            written = [await self._write(premise) for premise in premises]
+            written = await concurrently(map(self._write, premises))
             best = await self._beat(best, [c.replacements for c in written], premises)
             if best is unchanged:
                 best = await self._beat(best, [c.last_resorts for c in written], premises)

@@ -1,11 +1,11 @@
 """Turns M2C+'s winner into edits of the message, or withholds it."""
 
-import asyncio
 import itertools
 
 from factstream.correct.m2c import M2C
 from factstream.correct.settings import CorrectSettings
-from factstream.correct.steps import CorrectSteps
+from factstream.correct.steps import CorrectSteps, FillingFailed
+from factstream.tasks import concurrently
 from factstream.text.edits import apply_edits, carry_over, shifted
 from factstream.verify.elementcheck import ElementCheck
 from factstream_schemas import Edit, Label, SentenceCorrection, SentenceVerdict
@@ -20,21 +20,26 @@ class Corrector:
         """Only a rewrite that ElementCheck finds supported, as a whole, is published."""
         claim = sentence.claim or sentence.text
         parts = _refuted_parts(sentence) or [claim]
-        rewrites = await asyncio.gather(*map(self.m2c.rewrite, parts))
-        changes = [(part, rewrite.text) for part, rewrite in zip(parts, rewrites, strict=True)]
         correction = SentenceCorrection(
-            start=sentence.start,
-            end=sentence.end,
-            text=sentence.text,
-            corrected_text=None,
-            votes={name: " ".join(r.votes[name] for r in rewrites) for name in rewrites[0].votes},
+            start=sentence.start, end=sentence.end, text=sentence.text, corrected_text=None
         )
+        try:
+            rewrites = await concurrently(map(self.m2c.rewrite, parts))
+        except FillingFailed as failure:
+            return correction.model_copy(update={"reason": failure.reason})
+        changes = [(part, rewrite.text) for part, rewrite in zip(parts, rewrites, strict=True)]
+        correction.votes = {
+            name: " ".join(r.votes[name] for r in rewrites) for name in rewrites[0].votes
+        }
         if any(before == after for before, after in changes):
             return correction.model_copy(update={"reason": "no_candidate"})
         claim_edits, edits = _edits(changes, claim), _edits(changes, sentence.text)
         if not claim_edits or not edits:
             return correction.model_copy(update={"reason": "error_outside_sentence"})
-        finding = (await self._check.verify(apply_edits(claim, claim_edits))).finding
+        [outcome] = await self._check.verify([apply_edits(claim, claim_edits)])
+        finding = outcome.finding
+        if finding.label is Label.UNCHECKED:
+            return correction.model_copy(update={"reason": finding.reason})
         if finding.label is not Label.SUPPORTED:
             return correction.model_copy(update={"reason": "not_supported"})
         return correction.model_copy(

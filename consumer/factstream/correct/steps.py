@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from factstream.errors import FactstreamError
 from factstream.evidence.protocols import Reranker
 from factstream.text.spans import Span
 
@@ -19,6 +20,12 @@ class Blank:
     """The evidence's phrases of the masked span's kind. A filler may go beyond them."""
 
 
+class FillingFailed(FactstreamError):
+    def __init__(self, reason: str | None) -> None:
+        super().__init__(f"the model could not fill the claim's masks ({reason})")
+        self.reason = reason
+
+
 class PhraseSelector(Protocol):
     async def select(
         self, claim: str, phrases: Sequence[str], count: int, relevance: float
@@ -28,7 +35,7 @@ class PhraseSelector(Protocol):
 
 class Filler(Protocol):
     async def fill(self, blanks: Sequence[Blank]) -> list[list[str]]:
-        """Return a few ways to fill each blank, best first."""
+        """Return a few ways to fill each blank, best first. Raises FillingFailed."""
 
 
 class EntailmentScorer(Protocol):

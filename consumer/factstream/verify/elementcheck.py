@@ -1,16 +1,21 @@
 """ElementCheck's Algorithm 1: verify a simple sentence whole, and a complex one by its elements."""
 
-import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
+from typing import TypeVar
 
-from factstream.evidence.protocols import Evidence, Hit
+from factstream.evidence.protocols import Evidence
+from factstream.tasks import concurrently
 from factstream.verify.graph import choose_route, group_subgraphs
 from factstream.verify.settings import VerifySettings
 from factstream.verify.steps import Claim, Finding, Inquiry, VerifySteps
 from factstream_schemas import Element, Label, RefinedClaim, Route
+
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
 
 _CLAIMS_AT_ONCE = 16
 _AMBIGUOUS = Finding(Label.NOT_ENOUGH_INFO, "ambiguous_reference")
@@ -27,6 +32,24 @@ class Outcome:
     refined_claims: list[RefinedClaim] = field(default_factory=list)
 
 
+@dataclass
+class _Case:
+    """A claim on its way through the algorithm. It has no route if its extraction failed."""
+
+    claim: str
+    route: Route | None = None
+    elements: list[Element] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    refined_claims: list[RefinedClaim] = field(default_factory=list)
+
+    @property
+    def undecided(self) -> list[Element]:
+        """The elements that could still change the sentence's label."""
+        if any(element.label is Label.REFUTED for element in self.elements):
+            return []
+        return [element for element in self.elements if element.label is Label.NOT_ENOUGH_INFO]
+
+
 @dataclass(frozen=True)
 class ElementCheck:
     """Verifies one message's claims."""
@@ -40,61 +63,89 @@ class ElementCheck:
         """A few at a time, so that a long answer cannot keep the models from short posts."""
         outcomes: list[Outcome] = []
         for start in range(0, len(claims), _CLAIMS_AT_ONCE):
-            group = claims[start : start + _CLAIMS_AT_ONCE]
-            outcomes += await asyncio.gather(*map(self._check, group))
+            outcomes += await self._check(claims[start : start + _CLAIMS_AT_ONCE])
         return outcomes
 
-    async def _check(self, claim: Claim) -> Outcome:
-        """Verify the claim. A refutation stands only if the sentence has no true reading."""
-        outcome = await self.verify(claim.text)
-        if outcome.finding.label is not Label.REFUTED:
-            return outcome
-        for alternative in claim.alternatives:
-            other = await self.verify(alternative)
-            if other.finding.label is Label.SUPPORTED:
-                return replace(outcome, finding=_AMBIGUOUS)
-        return replace(outcome, finding=_AMBIGUOUS) if claim.ambiguous else outcome
+    async def _check(self, claims: Sequence[Claim]) -> list[Outcome]:
+        """Verify the claims. A refutation stands only if the sentence has no true reading."""
+        outcomes = await self.verify([claim.text for claim in claims])
+        refuted = [n for n, o in enumerate(outcomes) if o.finding.label is Label.REFUTED]
+        readings = await _together(self.verify, [claims[n].alternatives for n in refuted])
+        for n, others in zip(refuted, readings, strict=True):
+            by_label = {other.finding.label: other.finding for other in others}
+            if claims[n].ambiguous or Label.SUPPORTED in by_label:
+                outcomes[n] = replace(outcomes[n], finding=_AMBIGUOUS)
+            elif Label.UNCHECKED in by_label:
+                outcomes[n] = replace(outcomes[n], finding=by_label[Label.UNCHECKED])
+        return outcomes
 
-    async def verify(self, claim: str) -> Outcome:
-        [elements] = await self.steps.extractor.extract([claim])
-        hits = await self._retrieve(claim)
-        if self._route(elements) == "direct":
-            [finding] = await self._verify([(claim, hits)])
-            return Outcome(finding, claim, "direct", elements)
-
-        hypotheses = list(dict.fromkeys(element.hypothesis for element in elements))
-        findings = await self._verify([(hypothesis, hits) for hypothesis in hypotheses])
-        labels = {h: finding.label for h, finding in zip(hypotheses, findings, strict=True)}
-        elements = [e.model_copy(update={"label": labels[e.hypothesis]}) for e in elements]
-        undecided = [element for element in elements if element.label is Label.NOT_ENOUGH_INFO]
-        if Label.REFUTED in labels.values() or not undecided:
-            return Outcome(_conjunction(findings), claim, "element", elements)
-
-        subgraphs = [(claim, subgraph) for subgraph in group_subgraphs(undecided)]
-        refined = list(dict.fromkeys(await self.steps.refiner.refine(subgraphs)))
-        new_hits = await asyncio.gather(*map(self._retrieve, refined))
-        new_findings = await self._verify(list(zip(refined, new_hits, strict=True)))
-        decided = [finding for finding in findings if finding.label is not Label.NOT_ENOUGH_INFO]
-        refined_claims = [
-            RefinedClaim(claim=text, label=finding.label)
-            for text, finding in zip(refined, new_findings, strict=True)
+    async def verify(self, claims: Sequence[str]) -> list[Outcome]:
+        """The claims take each step together, so that an LLM can answer for several at once."""
+        cases = []
+        for claim, found in zip(claims, await self.steps.extractor.extract(claims), strict=True):
+            cases.append(
+                _Case(claim, findings=[found])
+                if isinstance(found, Finding)
+                else _Case(claim, self._route(found), found)
+            )
+        await self._verify_routed([case for case in cases if case.route])
+        await self._reverify([case for case in cases if case.undecided])
+        return [
+            Outcome(_conjunction(c.findings), c.claim, c.route, c.elements, c.refined_claims)
+            for c in cases
         ]
-        finding = _conjunction(decided + new_findings)
-        return Outcome(finding, claim, "element", elements, refined_claims)
 
     def _route(self, elements: Sequence[Element]) -> Route:
         if self.settings.routing == "graph" or not elements:
             return choose_route(elements, self.settings.max_diameter)
         return self.settings.routing
 
-    async def _retrieve(self, claim: str) -> list[Hit]:
-        return await self.evidence.search(claim, self.settings.search_depth)
+    async def _verify_routed(self, cases: Sequence[_Case]) -> None:
+        inquiries = await concurrently(map(self._inquiries, cases))
+        answers = await _together(self.steps.verifier.verify, inquiries)
+        for case, asked, findings in zip(cases, inquiries, answers, strict=True):
+            case.findings = findings
+            if case.route == "element":
+                labels = {i.statement: f.label for i, f in zip(asked, findings, strict=True)}
+                case.elements = [
+                    element.model_copy(update={"label": labels[element.hypothesis]})
+                    for element in case.elements
+                ]
 
-    async def _verify(self, statements: Sequence[tuple[str, list[Hit]]]) -> list[Finding]:
-        threshold = self.settings.min_refutation_confidence
-        return await self.steps.verifier.verify(
-            [Inquiry(statement, hits, self.made_at, threshold) for statement, hits in statements]
-        )
+    async def _inquiries(self, case: _Case) -> list[Inquiry]:
+        whole = await self._inquiry(case.claim)
+        if case.route == "direct":
+            return [whole]
+        hypotheses = dict.fromkeys(element.hypothesis for element in case.elements)
+        return [replace(whole, statement=text, part_of=case.claim) for text in hypotheses]
+
+    async def _reverify(self, cases: Sequence[_Case]) -> None:
+        """Rewrite each group of undecided elements as a claim, and verify it on new evidence."""
+        subgraphs = [[(c.claim, group) for group in group_subgraphs(c.undecided)] for c in cases]
+        refined = await _together(self.steps.refiner.refine, subgraphs)
+        texts = [list(dict.fromkeys(r for r in own if isinstance(r, str))) for own in refined]
+        inquiries = await concurrently(concurrently(map(self._inquiry, own)) for own in texts)
+        answers = await _together(self.steps.verifier.verify, inquiries)
+        for case, rewritten, asked, findings in zip(cases, refined, texts, answers, strict=True):
+            decided = [f for f in case.findings if f.label is not Label.NOT_ENOUGH_INFO]
+            case.findings = decided + findings + [r for r in rewritten if isinstance(r, Finding)]
+            case.refined_claims = [
+                RefinedClaim(claim=text, label=finding.label)
+                for text, finding in zip(asked, findings, strict=True)
+            ]
+
+    async def _inquiry(self, claim: str) -> Inquiry:
+        hits = await self.evidence.search(claim, self.settings.search_depth)
+        return Inquiry(claim, hits, self.made_at, self.settings.min_refutation_confidence)
+
+
+async def _together(
+    step: Callable[[list[_Input]], Awaitable[list[_Output]]], groups: Sequence[Sequence[_Input]]
+) -> list[list[_Output]]:
+    """Run the step once over all the groups' inputs, and return each group's outputs."""
+    inputs = [item for group in groups for item in group]
+    outputs = iter(await step(inputs) if inputs else ())
+    return [list(islice(outputs, len(group))) for group in groups]
 
 
 def _conjunction(findings: Sequence[Finding]) -> Finding:

@@ -1,4 +1,8 @@
-"""The steps of ElementCheck that need a model. Each returns one output for each input, in order."""
+"""The steps of ElementCheck that need a model.
+
+Each takes inputs of one message, and returns one output for each, in order. Where a model fails on
+an input, its output is an `unchecked` Finding. Any step may raise DependencyDown.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,6 +41,8 @@ class Inquiry:
     hits: Sequence[Hit]
     made_at: datetime
     min_refutation_confidence: float
+    part_of: str | None = None
+    """The whole claim, if the statement is one of its elements."""
 
 
 class ClaimFinder(Protocol):
@@ -47,12 +53,14 @@ class ClaimFinder(Protocol):
 
 
 class ElementExtractor(Protocol):
-    async def extract(self, claims: Sequence[str]) -> list[list[Element]]:
+    async def extract(self, claims: Sequence[str]) -> list[list[Element] | Finding]:
         """Return the entity pairs that each claim links. Their hypotheses cover the claim."""
 
 
 class ClaimRefiner(Protocol):
-    async def refine(self, subgraphs: Sequence[tuple[str, Sequence[Element]]]) -> list[str]:
+    async def refine(
+        self, subgraphs: Sequence[tuple[str, Sequence[Element]]]
+    ) -> list[str | Finding]:
         """Rewrite each (claim, some of its elements) as a claim about those elements alone."""
 
 

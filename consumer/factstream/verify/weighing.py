@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from factstream.text.quantities import has_other_value
 from factstream.text.references import has_unnamed_subject
@@ -68,9 +69,31 @@ def objects(statement: str, reading: Reading) -> bool:
     return (
         reading.contradiction >= _MIN_CONTRADICTION
         and premise.relevance >= (_MIN_RELEVANCE_OF_OWN_PAGE if own_page else _MIN_RELEVANCE)
-        and is_same_subject(statement, premise)
-        and not may_be_another_occasion(statement, premise.body)
+        and _can_refute(statement, premise)
     )
+
+
+def vet(inquiry: Inquiry, label: Label, cited: tuple[Premise, ...], certainty: float) -> Finding:
+    """Hold a label that a model gave outright to the guards that weighed ones pass.
+
+    `not_enough_info` with premises is a conflict between them. `certainty` is the model's own,
+    which nothing has calibrated, so it can stop a refutation but is no confidence.
+    """
+    reading = Reading(cited, float(label is Label.SUPPORTED), float(label is Label.REFUTED))
+    if not cited:
+        return _undecided("no_evidence")
+    if label is Label.NOT_ENOUGH_INFO:
+        return _undecided("conflicting_evidence", reading)
+    if not _is_current(inquiry, reading):
+        return _undecided("stale_evidence", reading)
+    if label is Label.SUPPORTED and not supports(inquiry.statement, reading):
+        return _undecided("no_evidence")
+    if label is Label.REFUTED and (
+        certainty < inquiry.min_refutation_confidence
+        or not any(_can_refute(inquiry.statement, premise) for premise in cited)
+    ):
+        return _undecided("weak_contradiction", reading)
+    return Finding(label, citations=reading.citations())
 
 
 def weigh(
@@ -80,11 +103,7 @@ def weigh(
     joint: Reading | None,
 ) -> Finding:
     """`joint` is the premises read together: what one seems to deny, another may explain."""
-
-    def is_current(reading: Reading) -> bool:
-        dates = (premise.hit.date for premise in reading.premises)
-        return not any(is_stale(inquiry.statement, inquiry.made_at, date) for date in dates)
-
+    is_current = partial(_is_current, inquiry)
     supporting = [r for r in readings if supports(inquiry.statement, r)]
     if joint and not any(map(is_current, supporting)) and supports(inquiry.statement, joint):
         supporting.append(joint)
@@ -101,6 +120,16 @@ def weigh(
     if outdated := [objection.reading for objection in objections] + supporting:
         return _undecided("stale_evidence", outdated[0])
     return _undecided("no_evidence")
+
+
+def _can_refute(statement: str, premise: Premise) -> bool:
+    same_occasion = not may_be_another_occasion(statement, premise.body)
+    return same_occasion and is_same_subject(statement, premise)
+
+
+def _is_current(inquiry: Inquiry, reading: Reading) -> bool:
+    dates = (premise.hit.date for premise in reading.premises)
+    return not any(is_stale(inquiry.statement, inquiry.made_at, date) for date in dates)
 
 
 def _supported_unless_disputed(

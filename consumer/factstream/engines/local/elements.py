@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from factstream.text.clauses import split_clauses
 from factstream.text.grammar import Tokens, main_verb, noun_phrases, subject
 from factstream.text.words import span_of, tokenize
+from factstream.verify.steps import Finding
 from factstream_schemas import Element
 
 
 class ClauseElements:
-    async def extract(self, claims: Sequence[str]) -> list[list[Element]]:
+    async def extract(self, claims: Sequence[str]) -> list[list[Element] | Finding]:
         return await asyncio.to_thread(lambda: [find_elements(claim) for claim in claims])
 
-    async def refine(self, subgraphs: Sequence[tuple[str, Sequence[Element]]]) -> list[str]:
+    async def refine(
+        self, subgraphs: Sequence[tuple[str, Sequence[Element]]]
+    ) -> list[str | Finding]:
         return await asyncio.to_thread(lambda: [_refined(*subgraph) for subgraph in subgraphs])
 
 

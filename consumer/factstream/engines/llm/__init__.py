@@ -1,0 +1,1 @@
+"""The engine that asks an LLM behind an OpenAI-compatible server."""

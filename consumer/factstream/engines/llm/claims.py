@@ -1,0 +1,118 @@
+"""Asks which sentences hold a claim, and has those made self-contained."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from factstream.engines.llm.asking import Answer, Given, Step, ask
+from factstream.engines.llm.server import LLMServer
+from factstream.engines.llm.wording import is_restatement, require_nothing_invented
+from factstream.text.markup import Sentence
+from factstream.verify.screening import (
+    MAX_CLAIM_CHARACTERS,
+    MAX_PROMPT_CHARACTERS,
+    Candidate,
+    screen,
+    without_chatter,
+)
+from factstream.verify.steps import Claim, Finding
+from factstream_schemas import Label
+
+_SENTENCES_BEFORE = 4
+_SENTENCES_AT_ONCE = 48
+
+
+class LLMClaimFinder:
+    def __init__(self, server: LLMServer) -> None:
+        self._server = server
+
+    async def find_claims(
+        self, sentences: Sequence[Sentence], prompt: str | None
+    ) -> list[Claim | Finding]:
+        """Rules set aside code, questions and quoted falsehoods. The model judges the rest."""
+        screened = await asyncio.to_thread(screen, sentences, prompt)
+        step = _Checkworthiness(sentences, (prompt or "")[-MAX_PROMPT_CHARACTERS:])
+        found: dict[int, Claim | Finding] = {}
+        undecided = []
+        for position, item in enumerate(screened):
+            if isinstance(item, Finding) and item.reason != "opinion":
+                found[position] = item
+            else:
+                by_rules = item.claim if isinstance(item, Candidate) else item
+                undecided.append(_Sentence(position, by_rules))
+        for start in range(0, len(undecided), _SENTENCES_AT_ONCE):
+            group = undecided[start : start + _SENTENCES_AT_ONCE]
+            answers = await ask(self._server, step, group)
+            found.update(zip((item.position for item in group), answers, strict=True))
+        return [found[position] for position in range(len(sentences))]
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    position: int
+    by_rules: Claim | Finding
+    with_context: bool = True
+
+
+class _Judgement(Answer):
+    kind: Literal["fact", "unclear_fact", "opinion", "request", "hypothetical", "not_factual"]
+    rewritten: str | None
+
+
+@dataclass(frozen=True)
+class _Checkworthiness(Step[_Sentence, Claim | Finding]):
+    name = "checkworthiness"
+    per_call = 12
+
+    sentences: Sequence[Sentence]
+    prompt: str
+
+    def data(self, inputs: dict[str, _Sentence]) -> dict[str, Any]:
+        ids = {item.position: key for key, item in inputs.items()}
+        message = [
+            {"id": ids[n], "sentence": self._text(n)} if n in ids else {"context": self._text(n)}
+            for n in self._shown(list(inputs.values()))
+        ]
+        asked = self.prompt and all(item.with_context for item in inputs.values())
+        return {"in_reply_to": self.prompt, "message": message} if asked else {"message": message}
+
+    def answer_type(self, inputs: Sequence[_Sentence]) -> type[Answer]:
+        return _Judgement
+
+    def answer_tokens(self, item: _Sentence) -> int:
+        return 64 + len(self._text(item.position)) // 3
+
+    def read(self, item: _Sentence, given: Given, inputs: Sequence[_Sentence]) -> Claim | Finding:
+        kind, rewritten = given.answer.kind, " ".join((given.answer.rewritten or "").split())
+        if kind not in ("fact", "unclear_fact"):
+            return Finding(Label.NOT_CHECKWORTHY, kind)
+        sentence = without_chatter(self._text(item.position))
+        by_rules = item.by_rules if isinstance(item.by_rules, Claim) else Claim(sentence)
+        claim = by_rules
+        if rewritten and rewritten != sentence:
+            context = " ".join([self.prompt, *map(self._text, self._shown(inputs))])
+            require_nothing_invented(rewritten, context)
+            short = len(rewritten) <= MAX_CLAIM_CHARACTERS
+            if short and is_restatement(rewritten, sentence, context):
+                # If the model took a pronoun for the wrong one, a reading by rules may be true.
+                readings = dict.fromkeys([by_rules.text, *by_rules.alternatives])
+                claim = Claim(
+                    rewritten, tuple(r for r in readings if r not in (rewritten, sentence))
+                )
+        return replace(claim, ambiguous=claim.ambiguous or kind == "unclear_fact")
+
+    def shrunk(self, item: _Sentence) -> _Sentence | None:
+        return replace(item, with_context=False) if item.with_context else None
+
+    def _shown(self, inputs: Sequence[_Sentence]) -> list[int]:
+        """A pronoun's meaning is in the opening, the last heading or the last few sentences."""
+        shown = {item.position for item in inputs}
+        for position in (item.position for item in inputs if item.with_context):
+            before = range(position - 1, -1, -1)
+            heading = next((n for n in before if self.sentences[n].kind == "heading"), 0)
+            shown.update((0, heading, *before[:_SENTENCES_BEFORE]))
+        return sorted(n for n in shown if self.sentences[n].kind != "code")
+
+    def _text(self, position: int) -> str:
+        return self.sentences[position].plain[:MAX_CLAIM_CHARACTERS]

@@ -1,0 +1,65 @@
+"""Loads the local models that a step asks for. Its calls block."""
+
+from functools import cached_property
+
+from factstream.checker_settings import CheckerSettings
+from factstream.correct.steps import CorrectSteps, Filler
+from factstream.engines.local.claims import RuleClaimFinder
+from factstream.engines.local.fluency import Fluency
+from factstream.engines.local.infiller import T5Infiller
+from factstream.engines.local.keyphrases import KeyBERTSelector
+from factstream.engines.local.loading import choose_device
+from factstream.engines.local.nli import NLIModel
+from factstream.engines.local.retrieval import RetrievalModels, SentenceEmbedder
+from factstream.engines.local.scheduler import Scheduler
+from factstream.engines.local.verifier import NLIVerifier
+from factstream.engines.local.worthiness import ENCODER, Worthiness
+from factstream.errors import FactstreamError
+
+
+class LocalModels:
+    def __init__(self, settings: CheckerSettings) -> None:
+        self._settings = settings
+        self._device = choose_device(settings.device)
+        self._scheduler = Scheduler()
+        self.retrieval = RetrievalModels(settings, self._scheduler, self._device)
+
+    def claim_finder(self) -> RuleClaimFinder:
+        return RuleClaimFinder(Worthiness(self._scheduler, self._device))
+
+    @cached_property
+    def verifier(self) -> NLIVerifier:
+        return NLIVerifier(self._nli, self.retrieval.reranker)
+
+    def infiller(self) -> T5Infiller:
+        return T5Infiller(self._settings.infill_model, self._scheduler, self._device)
+
+    def correct_steps(self, filler: Filler) -> CorrectSteps:
+        scorer = self._settings.entailment_model
+        return CorrectSteps(
+            selector=KeyBERTSelector(self._phrase_embedder()),
+            reranker=self.retrieval.reranker,
+            filler=filler,
+            scorer=NLIModel(scorer, self._scheduler, self._device) if scorer else self._nli,
+            opposition=self.verifier,
+            grammar=Fluency(self._settings.fluency_model, self._scheduler, self._device),
+        )
+
+    async def close(self) -> None:
+        await self._scheduler.close()
+
+    @cached_property
+    def _nli(self) -> NLIModel:
+        model = NLIModel(self._settings.nli_model, self._scheduler, self._device)
+        if not model.can_contradict:
+            raise FactstreamError(
+                f"the nli_model '{self._settings.nli_model}' has no 'contradiction' label, so it "
+                "could refute nothing. A two-label model can be the entailment_model."
+            )
+        return model
+
+    def _phrase_embedder(self) -> SentenceEmbedder:
+        """Masks are chosen with the paper's model, whatever retrieval uses."""
+        if self.retrieval.embedder.name == ENCODER:
+            return self.retrieval.embedder
+        return SentenceEmbedder(ENCODER, self._scheduler, self._device)
