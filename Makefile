@@ -4,11 +4,13 @@ PORT ?= 9092
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt --editable
+# vLLM pins a torch of its own.
+PINNED_EXTRAS := --extra dev --extra pyserini --extra sat
 
-.PHONY: help install demo test lint format broker generate constraints
+.PHONY: help install demo test test-llm lint format broker generate constraints
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
 
 install: .venv/.installed ## Install factstream into .venv
 
@@ -17,6 +19,10 @@ demo: install ## Check a bundled sample with the real worker, without Kafka
 
 test: .venv/.installed-for-tests ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest $(ARGS)
+
+test-llm: .venv/.installed-for-tests ## Run every prompt, and a Kafka round trip, against URL and MODEL
+	TEST_LLM=1 $(if $(URL),FACTSTREAM_LLM_URL='$(URL)') $(if $(MODEL),FACTSTREAM_LLM_MODEL='$(MODEL)') \
+		$(BIN)/pytest -s tests/llm/test_server.py $(ARGS)
 
 lint: .venv/.installed-for-tests ## Check style, types and import directions
 	$(BIN)/ruff check .
@@ -36,7 +42,7 @@ generate: install ## Rewrite the schemas, and the docs' tables, from the code
 
 constraints: | $(UV) ## Pin the versions that .venv has, and resolve any new ones
 	$(UV) pip freeze --quiet --python $(BIN)/python --exclude-editable | grep == > .venv/frozen.txt
-	$(UV) pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(UV) pip compile --quiet pyproject.toml $(PINNED_EXTRAS) --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file .venv/frozen.txt
 	mv .venv/frozen.txt constraints.txt
 
