@@ -1,7 +1,7 @@
 """A message's deadline counts its own work, and not its waits in queues or for services."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
@@ -24,6 +24,12 @@ class _Clock:
         if not self._waits and self._is_live():
             self._timeout.reschedule(asyncio.get_running_loop().time() + self._left)
 
+    def charge(self, seconds: float) -> None:
+        """Count time during a pause. It ends the pause early if nothing is left."""
+        self._left -= seconds
+        if self._left <= 0 and self._waits and self._is_live():
+            self._timeout.reschedule(0)
+
     def _is_live(self) -> bool:
         return not self.ended and not self._timeout.expired()
 
@@ -45,12 +51,15 @@ async def deadline(seconds: float) -> AsyncIterator[None]:
 
 
 @contextmanager
-def not_counted() -> Iterator[None]:
-    """Stop the clock of the enclosing deadline, if there is one."""
+def not_counted() -> Iterator[Callable[[float], None]]:
+    """Stop the clock of the enclosing deadline, if there is one.
+
+    A queue calls what this yields with the seconds that it spent on the message's own work.
+    """
     if clock := _clock.get():
         clock.pause()
     try:
-        yield
+        yield clock.charge if clock else lambda seconds: None
     finally:
         if clock:
             clock.resume()

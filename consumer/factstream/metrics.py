@@ -1,30 +1,12 @@
 """Prometheus metrics. Outcomes are counted once Kafka has them, so they agree with the topics."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-    start_http_server,
-)
-from pydantic import BaseModel, Field
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from factstream.checker_metrics import SECONDS, CheckerMetrics
-from factstream.errors import FactstreamError
+from factstream_producers.readers import Skip
 from factstream_schemas import DeadLetterReason, Label
-
-
-class MetricsSettings(BaseModel):
-    metrics_port: int | None = Field(
-        None, ge=1, le=65535, description="Serve /metrics on this port. Off if not set."
-    )
-    metrics_host: str = Field(
-        "127.0.0.1", description="The address for /metrics. 0.0.0.0 opens it to the network."
-    )
 
 
 class Metrics:
@@ -32,7 +14,8 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         self.messages = Counter(
             "factstream_messages",
-            "Inputs by outcome: a verdict's label, deleted, skipped or dead_letter.",
+            "Outcomes: a verdict's label, deleted, skipped or dead_letter. The unchecked verdict "
+            "that goes with a dead letter counts too.",
             ["topic", "outcome"],
             registry=registry,
         )
@@ -48,6 +31,27 @@ class Metrics:
         self.dead_letters = Counter(
             "factstream_dead_letters", "Dead letters published.", ["reason"], registry=registry
         )
+        self.skips = Counter(
+            "factstream_skips", "Records that hold nothing to check.", ["reason"], registry=registry
+        )
+        self.trimmed = Counter(
+            "factstream_trimmed",
+            "Outputs that were published with parts left out.",
+            ["type"],
+            registry=registry,
+        )
+        self.failed_attempts = Counter(
+            "factstream_failed_attempts",
+            "Tries of a verdict or a correction that ended in an error, or timed out.",
+            ["step", "cause"],
+            registry=registry,
+        )
+        self.lost_offsets = Counter(
+            "factstream_lost_offsets",
+            "Offsets that Kafka removed before they were checked. Alert on any.",
+            ["topic"],
+            registry=registry,
+        )
         self.checker = CheckerMetrics(registry)
         self.end_to_end_seconds = Histogram(
             "factstream_end_to_end_seconds",
@@ -61,6 +65,30 @@ class Metrics:
             "Messages being verified, corrected or published.",
             registry=registry,
         )
+        self.pending_corrections = Gauge(
+            "factstream_pending_corrections",
+            "Those of them that have only a correction left.",
+            registry=registry,
+        )
+        self.buffered_bytes = Gauge(
+            "factstream_buffered_bytes",
+            "Size of the records that are fetched and not finished.",
+            registry=registry,
+        )
+        self.paused = Gauge(
+            "factstream_paused_partitions",
+            "Partitions that are not being fetched, for backpressure or an outage.",
+            registry=registry,
+        )
+        self.ready = Gauge(
+            "factstream_ready", "1 while the worker can work, as /readyz tells.", registry=registry
+        )
+        self.dependency_up = Gauge(
+            "factstream_dependency_up",
+            "0 while messages wait for this service, then 1. Absent until its first outage.",
+            ["dependency"],
+            registry=registry,
+        )
         self.lag = Gauge(
             "factstream_lag_records",
             "Offsets not yet committed, in each partition that this worker owns.",
@@ -72,31 +100,17 @@ class Metrics:
         for topic in input_topics:
             for outcome in (*Label, "deleted", "skipped", "dead_letter"):
                 self.messages.labels(topic, outcome)
+            self.lost_offsets.labels(topic)
         for label in Label:
             self.sentences.labels(label)
         for status in ("corrected", "withheld"):
             self.corrections.labels(status)
         for reason in DeadLetterReason:
             self.dead_letters.labels(reason)
-
-    @contextmanager
-    def serving(self, settings: MetricsSettings) -> Iterator[None]:
-        """Serve /metrics from a thread, if a port is set."""
-        if settings.metrics_port is None:
-            yield
-            return
-        ProcessCollector(registry=self.registry)
-        try:
-            server, _ = start_http_server(
-                settings.metrics_port, settings.metrics_host, self.registry
-            )
-        except OSError as error:
-            raise FactstreamError(
-                f"cannot serve metrics on {settings.metrics_host}:{settings.metrics_port}: "
-                f"{error.strerror}. Choose another --metrics-port or --metrics-host."
-            ) from None
-        try:
-            yield
-        finally:
-            server.shutdown()
-            server.server_close()
+        for skip in Skip:
+            self.skips.labels(skip)
+        for output in ("verdict", "correction", "deletion", "dead_letter"):
+            self.trimmed.labels(output)
+        for step in ("verdict", "correction"):
+            for cause in ("error", "timed_out"):
+                self.failed_attempts.labels(step, cause)

@@ -2,24 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
+from factstream.stand_ins import deletion as deletion
+from factstream.stand_ins import result_for
 from factstream.text.edits import apply_edits
 from factstream.text.markup import Sentence
 from factstream.verify.elementcheck import Outcome
 from factstream_schemas import (
     Correction,
-    Deletion,
     Label,
     Message,
     SentenceCorrection,
     SentenceVerdict,
     Source,
     Verdict,
-    result_id,
 )
-
-_Record = TypeVar("_Record", Verdict, Correction, Deletion)
 
 
 def sentence_verdict(text: str, sentence: Sentence, outcome: Outcome) -> SentenceVerdict:
@@ -49,7 +47,7 @@ def verdict(
     outcome = [
         (sentence.start, sentence.end, sentence.label, sentence.reason) for sentence in sentences
     ]
-    return _record(
+    return result_for(
         Verdict,
         message,
         source,
@@ -68,7 +66,7 @@ def correction(
     """The message is corrected only if every refuted sentence is."""
     reason = next((sentence.reason for sentence in sentences if sentence.reason), None)
     edits = [edit for sentence in sentences for edit in sentence.edits]
-    return _record(
+    return result_for(
         Correction,
         message,
         refuted.source,
@@ -79,21 +77,4 @@ def correction(
         text=message.text,
         corrected_text=None if reason else apply_edits(message.text, edits),
         sentences=sentences,
-    )
-
-
-def deletion(message: Message, source: Source | None) -> Deletion:
-    return _record(Deletion, message, source, [])
-
-
-def _record(
-    kind: type[_Record], message: Message, source: Source | None, outcome: list[Any], **fields: Any
-) -> _Record:
-    return kind(
-        id=result_id(kind.__name__, message.model_dump_json(), outcome),
-        message_id=result_id(message.text) if message.id is None else message.id,
-        metadata=message.metadata,
-        created_at=message.created_at,
-        source=source,
-        **fields,
     )

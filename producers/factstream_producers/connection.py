@@ -1,29 +1,42 @@
 """How to reach Kafka, and what every client of it shares."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Literal
 
-from aiokafka.errors import KafkaConnectionError, KafkaError
-from pydantic import BaseModel, Field, field_validator
+from aiokafka.conn import create_conn
+from aiokafka.errors import (
+    KafkaConnectionError,
+    KafkaError,
+    SaslAuthenticationFailed,
+    UnsupportedSaslMechanismError,
+)
+from aiokafka.protocol.metadata import MetadataRequest
+from pydantic import Field, field_validator
 
 from factstream_producers.errors import BrokerError
+from factstream_producers.security import KafkaSecuritySettings, NoToken
 
 _CLOSE_SECONDS = 3
+_DIAGNOSIS_SECONDS = 10
 
 
-class KafkaSettings(BaseModel):
+class KafkaSettings(KafkaSecuritySettings):
     bootstrap_servers: str = Field(
         "localhost:9092", description="Kafka brokers as HOST:PORT, separated by commas."
     )
     broker_timeout: float = Field(
-        60, gt=0, description="Seconds to wait for Kafka to take a record, before giving up."
+        60, gt=0, description="Seconds for Kafka to be out of reach, before giving up."
     )
     max_record_bytes: int = Field(
         1_000_000,
         ge=10_000,
         description="The largest record to send. Keep it within the topics' max.message.bytes.",
+    )
+    compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = Field(
+        "none", description="The codec for records that are sent. All of them are read."
     )
 
     @field_validator("bootstrap_servers")
@@ -38,7 +51,16 @@ class KafkaSettings(BaseModel):
 
     def client_options(self) -> dict[str, Any]:
         """Return the arguments that aiokafka's producer, consumer and admin client share."""
-        return {"bootstrap_servers": self.bootstrap_servers.split(","), "client_id": "factstream"}
+        servers = self.bootstrap_servers.split(",")
+        return {"bootstrap_servers": servers, "client_id": "factstream", **self.security_options()}
+
+    def producer_options(self) -> dict[str, Any]:
+        return {
+            **self.client_options(),
+            "enable_idempotence": True,
+            "max_request_size": self.max_record_bytes,
+            "compression_type": None if self.compression == "none" else self.compression,
+        }
 
 
 @asynccontextmanager
@@ -54,11 +76,40 @@ async def broker_call(
     except TimeoutError:
         raise BrokerError(f"{failed}: Kafka did not answer in {seconds:g} s.") from None
     except KafkaConnectionError as error:
-        raise BrokerError(
-            f"{failed}: no connection. Is Kafka running, and is --bootstrap-servers right?"
-        ) from error
+        raise BrokerError(f"{failed}: {await _why_no_connection(settings)}") from error
     except KafkaError as error:
         raise BrokerError(f"{failed}: {error}") from error
+
+
+async def _why_no_connection(settings: KafkaSettings) -> str:
+    """Connect once more, because aiokafka reports a wrong password as it does a closed port."""
+    host, _, port = settings.bootstrap_servers.split(",")[0].rpartition(":")
+    unreachable = "no connection. Is Kafka running, and is --bootstrap-servers right?"
+    try:
+        async with asyncio.timeout(_DIAGNOSIS_SECONDS):
+            options = settings.security_options()
+            connection = await create_conn(host.strip("[]"), int(port), **options)
+            try:
+                await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
+    except ssl.SSLCertVerificationError as error:
+        cause = error.verify_message.rstrip(".")
+        return f"its certificate is not trusted: {cause}. Check --ssl-cafile and the host's name."
+    except SaslAuthenticationFailed:
+        return "Kafka refused the login. Check --sasl-username and its password, or the token."
+    except UnsupportedSaslMechanismError:
+        return f"Kafka does not offer the --sasl-mechanism {settings.sasl_mechanism}."
+    except NoToken as error:
+        return f"{error.args[0]}."
+    except (KafkaError, ssl.SSLError, ConnectionResetError):
+        return (
+            "the broker broke off the connection. Does it take the --security-protocol "
+            f"{settings.security_protocol}, and this client's certificate or token?"
+        )
+    except OSError:
+        return unreachable
+    return "the connection was lost."
 
 
 async def close_client(closing: Awaitable[None]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from contextlib import aclosing
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pydantic import ValidationError
@@ -17,12 +18,26 @@ async def read_outputs(
     settings: KafkaSettings, topics: Collection[str], *, last: int | None = None, follow: bool
 ) -> AsyncGenerator[Output, None]:
     """Yield what the topics hold, or its `last` records. With `follow`, go on with new ones."""
+    async with aclosing(read_records(settings, topics, last=last, follow=follow)) as records:
+        async for record in records:
+            try:
+                yield parse_output(record.value or b"")
+            except ValidationError:
+                position = f"{record.topic}:{record.partition}:{record.offset}"
+                logger.warning("Skipped %s, which is not a factstream record.", position)
+
+
+async def read_records(
+    settings: KafkaSettings, topics: Collection[str], *, last: int | None = None, follow: bool
+) -> AsyncGenerator[ConsumerRecord, None]:
+    """The same for any topic, with each record as Kafka has it."""
     await ensure_topics(settings, topics)
     consumer = AIOKafkaConsumer(
         *topics,
         **settings.client_options(),
         auto_offset_reset="earliest",
         isolation_level="read_committed",
+        fetch_max_wait_ms=100,
     )
     try:
         async with broker_call(settings, "read the topics"):
@@ -33,11 +48,7 @@ async def read_outputs(
             start = starts[partition]
             consumer.seek(partition, start if last is None else max(start, end - last))
         async for record in _records(settings, consumer, ends, last, follow):
-            try:
-                yield parse_output(record.value or b"")
-            except ValidationError:
-                position = f"{record.topic}:{record.partition}:{record.offset}"
-                logger.warning("Skipped %s, which is not a factstream record.", position)
+            yield record
     finally:
         await close_client(consumer.stop())
 
@@ -75,6 +86,6 @@ async def _records(
 async def _poll(
     consumer: AIOKafkaConsumer, partitions: list[TopicPartition]
 ) -> list[ConsumerRecord]:
-    batches = await consumer.getmany(*partitions, timeout_ms=1000)
+    batches = await consumer.getmany(*partitions, timeout_ms=500)
     records = (record for batch in batches.values() for record in batch)
     return sorted(records, key=lambda record: record.timestamp)

@@ -13,6 +13,8 @@ class DeadLetterReason(StrEnum):
     UNREADABLE = "unreadable"
     REFUSED = "refused"
     CHECKER_FAILED = "checker_failed"
+    TIMED_OUT = "timed_out"
+    WORKER_DIED = "worker_died"
     RESULT_TOO_LARGE = "result_too_large"
 
 
@@ -27,11 +29,11 @@ class DeadLetter(BaseModel):
     type: Literal["dead_letter"] = "dead_letter"
     schema_version: Literal[1] = 1
     source: Source
-    key: str | None = Field(description="For reading: bytes that are not UTF-8 are replaced.")
+    key: str | None = Field(description="For reading: its first 256 bytes, as text.")
     key_base64: str | None
     headers: list[Header]
     value_base64: str | None
-    truncated: bool = Field(description="True if the original was cut to fit in a record.")
+    truncated: bool = Field(description="True if the original was cut or left out.")
     reason: DeadLetterReason
     cause: str = Field(description="What went wrong, for a person.")
     failed_at: datetime = Field(default_factory=lambda: datetime.now(UTC))

@@ -30,6 +30,10 @@ class Source(BaseModel):
     partition: int
     offset: int
 
+    @property
+    def position(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
+
 
 class Citation(BaseModel):
     """The part of a passage that a result rests on."""
@@ -100,6 +104,7 @@ class BaseResult(BaseModel):
     created_at: str | None = None
     checked_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: Source | None = Field(None, description="Null for a message checked without Kafka.")
+    trimmed: bool = Field(False, description="True if parts were left out to fit in a record.")
 
 
 class Verdict(BaseResult):

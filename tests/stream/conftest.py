@@ -24,3 +24,9 @@ async def cluster(broker_settings, topics):
 @pytest.fixture
 def scripted():
     return ScriptedChecker()
+
+
+@pytest.fixture
+def memory(topics):
+    """For what does not depend on the transport."""
+    return MemoryCluster(topics)

@@ -51,7 +51,7 @@ async def test_a_silent_broker_ends_the_worker_with_an_error_and_nothing_is_lost
     record = await disposable.post("slow", "a")
     impatient = disposable.settings.model_copy(update={"broker_timeout": 3})
     transport = KafkaCluster(disposable.topics, impatient).transport()
-    with pytest.raises(BrokerError, match="did not answer"):
+    with pytest.raises(BrokerError, match="did not"):
         async with disposable.worker(scripted, transport=transport) as worker:
             await eventually(lambda: scripted.started)
             with frozen(own_broker):

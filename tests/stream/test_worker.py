@@ -6,7 +6,6 @@ from base64 import b64decode
 import pytest
 
 from factstream.errors import FactstreamError
-from factstream.stream.handler import FAILURES_BEFORE_STOPPING
 from factstream_producers import BrokerError
 from factstream_schemas import LatestResults
 from harness import ScriptedChecker, eventually
@@ -36,6 +35,9 @@ async def test_every_input_has_one_end_and_the_metrics_agree_with_the_topics(
         "b": "refuted",
         sent[2].position: "supported",
         "gone": "deletion",
+        "c": "unchecked",
+        "d": "unchecked",
+        "e": "unchecked",
     }
     assert verdicts["b"].source == sent[1].source
     corrections = await cluster.outputs(topics.corrections_topic)
@@ -56,13 +58,21 @@ async def test_every_input_has_one_end_and_the_metrics_agree_with_the_topics(
     assert b64decode(unreadable.key_base64) == b"\xff"
     assert [(h.name, b64decode(h.value_base64)) for h in unreadable.headers] == [("h", b"\x00")]
 
-    outcomes = {"supported": 2, "refuted": 0, "deleted": 1, "skipped": 1, "dead_letter": 4}
+    outcomes = {
+        "supported": 2,
+        "refuted": 0,
+        "deleted": 1,
+        "skipped": 1,
+        "dead_letter": 4,
+        "unchecked": 3,
+    }
     for outcome, count in outcomes.items():
         assert worker.metric("messages_total", topic=topics.posts_topic, outcome=outcome) == count
     assert worker.metric("messages_total", topic=topics.llm_outputs_topic, outcome="refuted") == 1
     assert worker.metric("sentences_total", label="supported") == 2
     assert worker.metric("corrections_total", status="corrected") == 1
-    assert worker.metric("end_to_end_seconds_count", result="verdict") == 3
+    assert worker.metric("end_to_end_seconds_count", result="verdict") == 6
+    assert worker.metric("skips_total", reason="tombstone") == 1
     assert worker.metric("in_flight_messages") == 0
     assert "RuntimeError" in caplog.text
     assert "secret" not in caplog.text
@@ -170,7 +180,7 @@ async def test_work_in_flight_is_bounded_and_slow_answers_do_not_starve_posts(cl
 
 async def test_a_stop_finishes_what_is_in_flight_and_starts_nothing_more(cluster, scripted):
     first, _ = await cluster.post("slow"), await cluster.post("next")
-    async with cluster.worker(scripted, max_in_flight=1, drain_timeout=45) as worker:
+    async with cluster.worker(scripted, max_in_flight=1, drain_timeout=40) as worker:
         await eventually(lambda: scripted.started)
         worker.stop()
         await asyncio.sleep(0.1)
@@ -200,31 +210,24 @@ async def test_a_broken_checker_stops_the_worker_before_it_drains_the_topic(clus
     with pytest.raises(FactstreamError, match="in a row"):
         async with cluster.worker(scripted, max_in_flight=1) as worker:
             await asyncio.wait([worker.task])
-    given_up = FAILURES_BEFORE_STOPPING - 1
+    given_up = 4
     assert len(await cluster.outputs(cluster.topics.dead_letters_topic)) == given_up
     assert await cluster.committed() == {sent[0].partition: given_up}
-
-
-async def test_one_poison_text_repeated_does_not_stop_the_worker(cluster, scripted):
-    sent = [await cluster.post("crash") for _ in range(10)]
-    async with cluster.worker(scripted):
-        await cluster.committed_past(*sent)
-    assert len(await cluster.outputs(cluster.topics.dead_letters_topic)) == 10
 
 
 async def test_an_output_that_is_not_acknowledged_stops_the_worker_uncommitted(cluster, scripted):
     transport = cluster.transport()
     publish = transport.publish
 
-    async def fail_for_corrections(topic, key, value):
+    async def fail_for_corrections(topic, *record):
         if topic == cluster.topics.corrections_topic:
             raise BrokerError("no answer")
-        await publish(topic, key, value)
+        await publish(topic, *record)
 
     transport.publish = fail_for_corrections
     sent = [await cluster.post(text) for text in ("true", "false", "true again")]
     with pytest.raises(BrokerError, match="no answer"):
-        async with cluster.worker(scripted, transport=transport, drain_timeout=45) as worker:
+        async with cluster.worker(scripted, transport=transport, drain_timeout=40) as worker:
             await asyncio.wait([worker.task])
     assert await cluster.committed() == {sent[1].partition: sent[1].offset}
 

@@ -13,18 +13,20 @@ from aiokafka.errors import (
     NotCoordinatorForGroupError,
 )
 
-from factstream.errors import FactstreamError
+from factstream.errors import DependencyDown
+from factstream.limits import PastLimit
 from factstream.metrics import Metrics
 from factstream.stream.kafka import KafkaTransport
 from factstream.stream.memory import MemoryBroker, MemoryTransport
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Partition, Record
 from factstream.stream.worker import Worker
-from factstream_producers import read_outputs
+from factstream_producers.subscriber import read_records
 from factstream_schemas import (
     Correction,
-    Deletion,
+    Element,
     Label,
+    LatestResults,
     SentenceVerdict,
     Verdict,
     parse_output,
@@ -49,23 +51,32 @@ class ScriptedChecker:
     def __init__(self):
         self.started = []
         self.gates = defaultdict(asyncio.Event)
+        self.down = set()
+        self.calls_while_down = 0
 
     def release(self, text):
         self.gates[text].set()
 
     async def verify(self, message, source):
         self.started.append(message.text)
+        self._require("verdicts")
+        if "flaky" in message.text and self.started.count(message.text) == 1:
+            raise RuntimeError("only the first time")
         if "slow" in message.text:
             await self.gates[message.text].wait()
         if "crash" in message.text:
             raise RuntimeError(f"cannot cope with {message.text}")
         if "refuse" in message.text:
-            raise FactstreamError("the text is past the limit")
+            raise PastLimit("the text is past the limit")
         label = Label.REFUTED if "false" in message.text else Label.SUPPORTED
+        label = Label.NOT_CHECKWORTHY if "hello" in message.text else label
         sentence = SentenceVerdict(start=0, end=len(message.text), text=message.text, label=label)
+        if "long working" in message.text:
+            sentence.elements = [Element(head="a", tail="b", hypothesis="x" * 2_000_000)]
         return Verdict(
             id=result_id(message.id, message.text),
             message_id=message.id,
+            metadata=message.metadata,
             source=source,
             text=message.text,
             label=label,
@@ -74,10 +85,13 @@ class ScriptedChecker:
             provenance={"padding": "x" * 2_000_000 if "huge verdict" in message.text else ""},
         )
 
-    async def check(self, message, source):
-        return [Deletion(id=result_id(message.id), message_id=message.id, source=source)]
+    def _require(self, dependency):
+        if dependency in self.down:
+            self.calls_while_down += 1
+            raise DependencyDown(dependency, f"the {dependency} server is down.")
 
     async def correct(self, message, verdict):
+        self._require("corrections")
         if "late fix" in message.text:
             await self.gates[message.text].wait()
         if "broken fix" in message.text:
@@ -101,6 +115,16 @@ class Cluster:
     async def post(self, text, id=None, **where):
         return await self.send(orjson.dumps({"id": id, "text": text}), **where)
 
+    async def outputs(self, topic):
+        return [parse_output(record.value) for record in await self.records(topic)]
+
+    async def latest(self):
+        latest = LatestResults()
+        for topic in self.topics.results:
+            for result in await self.outputs(topic):
+                latest.apply(result)
+        return latest
+
     async def outputs_once(self, topic, count):
         async def enough():
             outputs = await self.outputs(topic)
@@ -118,10 +142,11 @@ class Cluster:
     @asynccontextmanager
     async def worker(self, checker, *, transport=None, correct=True, **settings):
         metrics = Metrics(self.topics.inputs)
+        settings = {"drain_timeout": 0.1, **settings}
         worker = Worker(
-            transport or self.transport(),
+            transport or self.transport(**settings),
             checker,
-            WorkerSettings(**{"drain_timeout": 0.1, **settings}),
+            WorkerSettings(**settings),
             self.topics,
             metrics,
             correct=correct,
@@ -142,14 +167,14 @@ class MemoryCluster(Cluster):
         super().__init__(topics)
         self.broker = MemoryBroker(partitions=12)
 
-    def transport(self):
+    def transport(self, **_):
         return MemoryTransport(self.broker)
 
     async def send(self, value, key=b"key", topic=None, headers=()):
         return self.broker.append(topic or self.topics.posts_topic, key, value, headers)
 
-    async def outputs(self, topic):
-        return [parse_output(record.value) for record in self.broker.records(topic)]
+    async def records(self, topic):
+        return self.broker.records(topic)
 
     async def committed(self):
         return {part: offset for part, offset in self.broker.committed.items() if offset}
@@ -169,30 +194,38 @@ class KafkaCluster(Cluster):
     async def __aexit__(self, *_):
         await self.producer.stop()
 
-    def transport(self):
-        return KafkaTransport(self.settings, self.group)
+    def transport(self, **settings):
+        return KafkaTransport(self.settings, WorkerSettings(group=self.group, **settings))
 
-    async def send(self, value, key=b"key", topic=None, headers=()):
+    async def send(self, value, key=b"key", topic=None, headers=(), **options):
         topic = topic or self.topics.posts_topic
-        sent = await self.producer.send_and_wait(topic, value, key, headers=list(headers))
+        sent = await self.producer.send_and_wait(
+            topic, value, key, headers=list(headers), **options
+        )
         return Record(Partition(topic, sent.partition), sent.offset, key, value, 0, headers)
 
-    async def outputs(self, topic):
-        return [output async for output in read_outputs(self.settings, [topic], follow=False)]
+    async def records(self, topic):
+        return [record async for record in read_records(self.settings, [topic], follow=False)]
 
-    async def committed(self):
+    @asynccontextmanager
+    async def admin(self):
         admin = AIOKafkaAdminClient(**self.settings.client_options())
         await admin.start()
         try:
-            offsets = await admin.list_consumer_group_offsets(self.group)
+            yield admin
+        finally:
+            await admin.close()
+
+    async def committed(self):
+        try:
+            async with self.admin() as admin:
+                offsets = await admin.list_consumer_group_offsets(self.group)
         except (
             GroupCoordinatorNotAvailableError,
             NotCoordinatorForGroupError,
             GroupLoadInProgressError,
         ):
             return {}  # A new broker makes its offsets topic on first use.
-        finally:
-            await admin.close()
         return {
             Partition(*part): stored.offset for part, stored in offsets.items() if stored.offset
         }

@@ -30,7 +30,7 @@ from factstream.errors import FactstreamError
 from factstream.settings import load_settings, variable_name
 from factstream_producers.errors import BrokerError, InputError
 
-COMMANDS = ("demo", "index", "check", "worker", "produce", "tail", "eval")
+COMMANDS = ("demo", "index", "check", "worker", "produce", "tail", "dead-letters", "eval")
 _CANNOT_RUN = 2
 
 

@@ -1,146 +1,149 @@
 """Takes one record to its end: a verdict, a deletion, a counted skip or a dead letter."""
 
-import logging
-import traceback
+import asyncio
+import time
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from dataclasses import dataclass
+from itertools import chain
 
-from factstream.errors import FactstreamError
-from factstream.stream.lane import WaitForTurn
+from factstream import stand_ins
+from factstream.stream.attempts import Attempts, GaveUp
 from factstream.stream.outbox import Outbox
+from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
+from factstream.stream.trimming import stand_in_forms, verdict_forms
+from factstream.stream.turns import Turn, Turns
 from factstream_producers import InputError, RecordTooLarge
-from factstream_producers.formats import read_value
-from factstream_schemas import (
-    Correction,
-    DeadLetterReason,
-    Deletion,
-    Label,
-    Message,
-    Result,
-    Source,
-    Verdict,
-    result_id,
-)
-
-logger = logging.getLogger(__name__)
-
-# So many different texts failing in a row means that the checker is broken, not the input.
-FAILURES_BEFORE_STOPPING = 5
+from factstream_producers.errors import LimitExceeded
+from factstream_producers.readers import Skip, read_record
+from factstream_schemas import Correction, DeadLetterReason, Label, Message, Verdict
 
 
-class Checker(Protocol):
-    async def verify(self, message: Message, source: Source) -> Verdict:
-        """Raises FactstreamError for a message that it refuses."""
-
-    async def correct(self, message: Message, verdict: Verdict) -> Correction: ...
-
-    async def check(self, message: Message, source: Source) -> Sequence[Result]:
-        """Used for a delete alone, whose only result is its Deletion."""
+@dataclass(frozen=True)
+class Job:
+    record: Record
+    outbox: Outbox
+    turns: Turns
+    free_slot: Callable[[], None]
+    """Lets another record be verified, once only corrections are left of this one."""
+    kills_workers: bool = False
 
 
 class Handler:
-    def __init__(
-        self, checker: Checker, outbox: Outbox, *, correct: bool, keys_are_ids: bool
-    ) -> None:
-        self._checker = checker
-        self._outbox = outbox
+    def __init__(self, attempts: Attempts, settings: WorkerSettings, *, correct: bool) -> None:
+        self._attempts = attempts
+        self._settings = settings
         self._corrects = correct
-        self._keys_are_ids = keys_are_ids
-        self._failed_in_a_row: set[int] = set()
+        self._correction_places = asyncio.Semaphore(settings.max_pending_corrections)
 
-    async def handle(self, record: Record, claim_turn: Callable[[str], WaitForTurn]) -> None:
+    async def handle(self, job: Job) -> None:
         """Return once all of the record's outputs are acknowledged. If it raises, some are not."""
+        record = job.record
         try:
-            messages = self._read(record)
-        except InputError as error:
-            await self._outbox.dead_letter(record, DeadLetterReason.UNREADABLE, str(error))
-            return
-        if not messages:
-            self._outbox.skip(record)
-        # Turns are claimed before the first await, so they are in offset order.
-        turns = [claim_turn(str(message.id)) for message in messages]
-        for message, turn in zip(messages, turns, strict=True):
-            try:
-                if message.deleted:
-                    await turn()
-                    (deletion,) = await self._checker.check(message, record.source)
-                    assert isinstance(deletion, Deletion)
-                    await self._outbox.deletion(record, deletion)
-                else:
-                    await self._check(record, message, turn)
-            except RecordTooLarge as error:
-                reason = DeadLetterReason.RESULT_TOO_LARGE
-                await self._outbox.dead_letter(record, reason, f"its result is too large: {error}")
-
-    def _read(self, record: Record) -> list[Message]:
-        key_id = None
-        if self._keys_are_ids and record.key:
-            key_id = record.key.decode(errors="backslashreplace")
-        if record.value is None:
-            return [Message(id=key_id, deleted=True)] if key_id else []
-        messages = read_value(record.value)
-        for message in messages:
-            message.id = message.id or key_id or record.position
-        return messages
-
-    async def _check(self, record: Record, message: Message, turn: WaitForTurn) -> None:
-        try:
-            verdict = await self._checker.verify(message, record.source)
-        except Exception as error:
-            await turn()
-            await self._give_up(record, message, error)
-            return
-        self._failed_in_a_row.clear()
-        await turn()
-        await self._outbox.verdict(record, verdict)
-        if self._corrects and verdict.label is Label.REFUTED:
-            await self._correct(record, message, verdict)
-
-    async def _correct(self, record: Record, message: Message, verdict: Verdict) -> None:
-        try:
-            correction = await self._checker.correct(message, verdict)
-        except Exception as error:
-            _log_failure("Correcting", record, error)
-            correction = _withheld(verdict, "corrector_failed")
-        try:
-            await self._outbox.correction(record, correction)
-        except RecordTooLarge:
-            await self._outbox.correction(record, _withheld(verdict, "result_too_large"))
-
-    async def _give_up(self, record: Record, message: Message, error: Exception) -> None:
-        if isinstance(error, FactstreamError):
-            await self._outbox.dead_letter(record, DeadLetterReason.REFUSED, str(error))
-            return
-        _log_failure("Verifying", record, error)
-        self._failed_in_a_row.add(hash(message.text))
-        if len(self._failed_in_a_row) >= FAILURES_BEFORE_STOPPING:
-            raise FactstreamError(
-                f"the checker failed on {FAILURES_BEFORE_STOPPING} different messages in a row, "
-                f"last with {type(error).__name__}. Stopped, to leave the rest on their topics."
+            reading = read_record(
+                record.value, record.key, record.headers, self._settings, position=record.position
             )
-        cause = f"{type(error).__name__}: {error}"
-        await self._outbox.dead_letter(record, DeadLetterReason.CHECKER_FAILED, cause)
+        except Exception as error:
+            await self._refuse(job, error)
+            return
+        if isinstance(reading, Skip):
+            job.outbox.skip(reading)
+            return
+        refuted = []
+        for message, turn in _with_turns(job, reading):
+            verdict = await self._conclude(job, message, turn)
+            if verdict and verdict.label is Label.REFUTED and self._corrects:
+                refuted.append((message, verdict, turn))
+        for message, verdict, turn in refuted:
+            correction = await self._correct_unless_superseded(job, message, verdict, turn)
+            withheld = stand_ins.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
+            try:
+                await job.outbox.correction(chain([correction], stand_in_forms(withheld)))
+            except RecordTooLarge as error:
+                await self._dead_letter_too_large(job, error)
+
+    async def _refuse(self, job: Job, error: Exception) -> None:
+        reason, cause, ids = DeadLetterReason.UNREADABLE, str(error), tuple[str, ...]()
+        if isinstance(error, InputError):
+            ids = error.message_ids
+            reason = DeadLetterReason.REFUSED if isinstance(error, LimitExceeded) else reason
+        else:
+            cause = f"the reader failed with {type(error).__name__}"
+        versions = _with_turns(job, [Message(id=message_id, text="") for message_id in ids])
+        await job.outbox.dead_letter(reason, cause)
+        for message, turn in versions:
+            await turn.wait()
+            await self._mark_unchecked(job, message, reason)
+
+    async def _conclude(self, job: Job, message: Message, turn: Turn) -> Verdict | None:
+        """Publish the message's result, and return it if it is the checker's verdict."""
+        try:
+            if message.deleted:
+                await turn.wait()
+                await job.outbox.deletion(stand_ins.deletion(message, job.record.source))
+                return None
+            if self._is_too_old(job.record):
+                await turn.wait()
+                await self._mark_unchecked(job, message, "too_old")
+                return None
+            if job.kills_workers:
+                cause = "workers died repeatedly while they were checking only this record"
+                raise GaveUp(DeadLetterReason.WORKER_DIED, cause)
+            verdict = await self._attempts.verify(job.record, message)
+            await turn.wait()
+            await job.outbox.verdict(verdict_forms(verdict))
+            return verdict
+        except GaveUp as failure:
+            reason = failure.reason
+            await job.outbox.dead_letter(reason, str(failure))
+        except RecordTooLarge as error:
+            reason = DeadLetterReason.RESULT_TOO_LARGE
+            await self._dead_letter_too_large(job, error)
+        # Any message may be an edit, whose old verdict must not stand, unless its place is its id.
+        if not message.deleted and message.id != job.record.position:
+            await turn.wait()
+            await self._mark_unchecked(job, message, reason)
+        return None
+
+    async def _mark_unchecked(self, job: Job, message: Message, reason: str) -> None:
+        verdict = stand_ins.unchecked(message, job.record.source, reason)
+        try:
+            await job.outbox.verdict(stand_in_forms(verdict))
+        except RecordTooLarge as error:
+            await self._dead_letter_too_large(job, error)
+
+    async def _dead_letter_too_large(self, job: Job, error: RecordTooLarge) -> None:
+        cause = f"its result is too large: {error}"
+        await job.outbox.dead_letter(DeadLetterReason.RESULT_TOO_LARGE, cause)
+
+    def _is_too_old(self, record: Record) -> bool:
+        limit = self._settings.max_age
+        return limit is not None and 0 < record.timestamp < time.time() - limit
+
+    async def _correct_unless_superseded(
+        self, job: Job, message: Message, verdict: Verdict, turn: Turn
+    ) -> Correction:
+        """An edit or a delete must not wait for a correction that it makes void."""
+
+        async def correct() -> Correction:
+            # With no place free, it keeps its slot, so verdicts slow down and nothing is dropped.
+            async with self._correction_places:
+                job.free_slot()
+                return await self._attempts.correct(job.record, message, verdict)
+
+        if not turn.superseded.is_set():
+            correcting = asyncio.create_task(correct())
+            superseded = asyncio.create_task(turn.superseded.wait())
+            try:
+                await asyncio.wait([correcting, superseded], return_when=asyncio.FIRST_COMPLETED)
+                if correcting.done():
+                    return correcting.result()
+            finally:
+                correcting.cancel()
+                superseded.cancel()
+        return stand_ins.withheld(message, verdict, "superseded")
 
 
-def _log_failure(step: str, record: Record, error: Exception) -> None:
-    # Only the type and the frames: the error's own words may quote the message.
-    frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-    logger.error("%s %s failed with %s:\n%s", step, record.position, type(error).__name__, frames)
-
-
-def _withheld(verdict: Verdict, reason: str) -> Correction:
-    """A refuted verdict always gets a correction record, so that nobody waits in vain."""
-    return Correction(
-        id=result_id("withheld", verdict.id, reason),
-        message_id=verdict.message_id,
-        metadata=verdict.metadata,
-        created_at=verdict.created_at,
-        source=verdict.source,
-        verdict_id=verdict.id,
-        status="withheld",
-        reason=reason,
-        text=verdict.text,
-        corrected_text=None,
-        sentences=[],
-    )
+def _with_turns(job: Job, messages: Sequence[Message]) -> list[tuple[Message, Turn]]:
+    """Call it before the job's first await, so that turns are in offset order."""
+    return [(message, job.turns.claim(str(message.id), job.record.offset)) for message in messages]

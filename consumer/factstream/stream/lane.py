@@ -1,51 +1,91 @@
-"""A worker's state for one partition, from its first record until the next rebalance."""
+"""A worker's state for one partition, from its assignment until the next rebalance."""
 
-import asyncio
+import time
 from collections import deque
-from collections.abc import Awaitable, Callable
 
-from factstream.stream.transport import Record
+from factstream.stream.strikes import Strikes
+from factstream.stream.transport import Checkpoint, Extent, Partition, Record
+from factstream.stream.turns import Turns
 from factstream.stream.watermark import Watermark
 from factstream_producers import BrokerError
 
-WaitForTurn = Callable[[], Awaitable[None]]
+# For how long a partition's records run one at a time, after its owners died repeatedly.
+_CAREFUL_SECONDS = 60
 
 
 class Lane:
-    def __init__(self) -> None:
+    def __init__(self, partition: Partition) -> None:
+        self.partition = partition
         self.waiting: deque[Record] = deque()
         self.watermark = Watermark()
-        self.committed: int | None = None
+        self.turns = Turns()
+        self.strikes = Strikes()
+        self.committed: Checkpoint | None = None
+        self.buffered_bytes = 0
         self.last_served = 0
-        self._last_job_by_id: dict[str, asyncio.Task[None]] = {}
+        self.paused = False
+        self.running_alone = False
+        self._uncommitted: deque[int] = deque()
+        self._opened: Extent | None = None
+        self._careful_until: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._opened is not None
+
+    def open(self, stored: Checkpoint | None, extent: Extent) -> int:
+        """Take over from the last owner, and return the backlog."""
+        offset = stored.offset if stored and stored.offset <= extent.end else extent.start
+        # Offsets that retention removed are passed only once their loss has been counted.
+        self._first_offset = offset
+        self._opened = extent
+        backlog = extent.end - max(offset, extent.start)
+        if stored and backlog:
+            self.strikes = Strikes.read(stored.note)
+        return backlog
 
     def receive(self, record: Record) -> None:
         try:
             self.watermark.deliver(record.offset)
         except ValueError as error:
             raise BrokerError(
-                f"the log of '{record.partition.topic}' was rewound or made anew ({error}). "
+                f"the log of {self.partition} was rewound or made anew ({error}). "
                 "Start the worker again."
             ) from None
         self.waiting.append(record)
+        self.buffered_bytes += record.size
 
-    def claim_turn(self, message_id: str) -> WaitForTurn:
-        """Put the running task behind the earlier one for this id, and return the wait for it.
+    def can_start(self, window: int) -> bool:
+        """Nothing starts before the first commit, which would tell of this worker's death."""
+        return bool(self.waiting and self.committed) and len(self._uncommitted) < window
 
-        Versions of a message are checked at once, and published in order.
-        """
-        job = asyncio.current_task()
-        assert job is not None
-        earlier = self._last_job_by_id.get(message_id)
-        self._last_job_by_id[message_id] = job
+    @property
+    def needs_care(self) -> bool:
+        """Say whether the next record may be the one that killed the last owners."""
+        if not (self.strikes.suspicious and self._opened and self.waiting):
+            return False
+        has_time = self._careful_until is None or time.monotonic() < self._careful_until
+        return has_time and self.waiting[0].offset < self._opened.end
 
-        def forget(_: object) -> None:
-            if self._last_job_by_id.get(message_id) is job:
-                del self._last_job_by_id[message_id]
+    def start(self) -> Record:
+        self.running_alone = self.needs_care
+        self._uncommitted.append(self.waiting[0].offset)
+        return self.waiting.popleft()
 
-        async def wait_for_turn() -> None:
-            if earlier is not None and earlier is not job:
-                await asyncio.wait([earlier])
+    def finish(self, record: Record) -> None:
+        if record.offset == self.watermark.committable:
+            self._careful_until = self._careful_until or time.monotonic() + _CAREFUL_SECONDS
+            self.strikes = Strikes(self.strikes.deaths if self.needs_care else 0)
+        self.watermark.finish(record.offset)
+        self.buffered_bytes -= record.size
+        self.running_alone = False
 
-        job.add_done_callback(forget)
-        return wait_for_turn
+    def checkpoint(self, *, holding: bool = True) -> Checkpoint:
+        offset = self.watermark.committable
+        note = self.strikes.note(holding=holding, running_alone=self.running_alone)
+        return Checkpoint(self._first_offset if offset is None else offset, note)
+
+    def confirm(self, checkpoint: Checkpoint) -> None:
+        self.committed = checkpoint
+        while self._uncommitted and self._uncommitted[0] < checkpoint.offset:
+            self._uncommitted.popleft()

@@ -7,7 +7,15 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from zlib import crc32
 
-from factstream.stream.transport import OnRevoke, Partition, Record
+from factstream.stream.transport import (
+    Checkpoint,
+    Extent,
+    Headers,
+    Member,
+    Partition,
+    Record,
+    Reset,
+)
 from factstream_producers import BrokerError, KafkaSettings, RecordTooLarge
 
 _RECORDS_PER_FETCH = 100
@@ -23,6 +31,7 @@ class MemoryBroker:
         self.max_record_bytes = max_record_bytes
         self.logs: defaultdict[Partition, list[Record]] = defaultdict(list)
         self.committed: defaultdict[Partition, int] = defaultdict(int)
+        self.notes: dict[Partition, str] = {}
         self.members: list[MemoryTransport] = []
         self._changed = asyncio.Event()
         self._rebalancing = asyncio.Lock()
@@ -32,7 +41,7 @@ class MemoryBroker:
         topic: str,
         key: bytes | None,
         value: bytes | None,
-        headers: tuple[tuple[str, bytes | None], ...] = (),
+        headers: Headers = (),
     ) -> Record:
         partition = Partition(topic, crc32(key or value or b"") % self.partitions)
         log = self.logs[partition]
@@ -57,7 +66,7 @@ class MemoryBroker:
             await asyncio.gather(*(member.revoke() for member in self.members))
             for rank, member in enumerate(self.members):
                 share = self._partitions_of(member.topics)[rank :: len(self.members)]
-                member.positions = {partition: self.committed[partition] for partition in share}
+                member.assign({partition: self.committed[partition] for partition in share})
             self.notify()
 
     def _partitions_of(self, topics: Collection[str]) -> list[Partition]:
@@ -65,6 +74,8 @@ class MemoryBroker:
 
 
 class MemoryTransport:
+    timeout = 60.0
+
     def __init__(self, broker: MemoryBroker) -> None:
         self.topics: Collection[str] = ()
         self.positions: dict[Partition, int] = {}
@@ -73,8 +84,8 @@ class MemoryTransport:
         self._revoking: set[Partition] = set()
 
     @asynccontextmanager
-    async def joined(self, topics: Collection[str], on_revoke: OnRevoke) -> AsyncIterator[None]:
-        self.topics, self._on_revoke = topics, on_revoke
+    async def joined(self, topics: Collection[str], member: Member) -> AsyncIterator[None]:
+        self.topics, self._member = topics, member
         self._broker.members.append(self)
         try:
             await self._broker.rebalance()
@@ -84,18 +95,22 @@ class MemoryTransport:
             self.positions = {}
             await self._broker.rebalance()
 
+    def assign(self, positions: dict[Partition, int]) -> None:
+        self.positions = positions
+        self._member.assigned(list(positions))
+
     async def revoke(self) -> None:
         owned, self.positions = self.positions, {}
         self._revoking = set(owned)
-        await self._on_revoke()
+        await self._member.revoked()
         self._revoking, self._paused = set(), set()
 
-    async def poll(self, seconds: float) -> list[Record]:
+    async def poll(self, seconds: float) -> list[Record | Reset]:
         await asyncio.sleep(0)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._broker.until(self._readable)
-        records = []
+        records: list[Record | Reset] = []
         for partition in self._readable():
             start = self.positions[partition]
             fetched = self._broker.logs[partition][start : start + _RECORDS_PER_FETCH]
@@ -104,23 +119,31 @@ class MemoryTransport:
         return records
 
     def pause_only(self, partitions: Collection[Partition]) -> None:
-        self._paused = self.positions.keys() & partitions
-        self._broker.notify()
+        was_paused, self._paused = self._paused, self.positions.keys() & partitions
+        if was_paused - self._paused:
+            self._broker.notify()
 
-    async def publish(self, topic: str, key: str, value: bytes) -> None:
+    async def publish(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> None:
         if len(key.encode()) + len(value) > self._broker.max_record_bytes:
             raise RecordTooLarge(len(value), self._broker.max_record_bytes)
-        self._broker.append(topic, key.encode(), value)
+        self._broker.append(topic, key.encode(), value, headers)
 
-    async def commit(self, offsets: Mapping[Partition, int]) -> None:
-        if not offsets.keys() <= self.positions.keys() | self._revoking:
+    async def commit(self, checkpoints: Mapping[Partition, Checkpoint]) -> None:
+        if not checkpoints.keys() <= self.positions.keys() | self._revoking:
             raise BrokerError("cannot commit offsets: a partition belongs to another member.")
-        self._broker.committed.update(offsets)
+        for partition, checkpoint in checkpoints.items():
+            self._broker.committed[partition], self._broker.notes[partition] = checkpoint
         self._broker.notify()
 
-    async def lag(self) -> dict[Partition, int]:
-        logs, committed = self._broker.logs, self._broker.committed
-        return {part: len(logs[part]) - committed[part] for part in self.positions}
+    async def checkpoints(self, partitions: Collection[Partition]) -> dict[Partition, Checkpoint]:
+        offsets, notes = self._broker.committed, self._broker.notes
+        return {part: Checkpoint(offsets[part], notes[part]) for part in notes.keys() & partitions}
+
+    async def extents(self, partitions: Collection[Partition]) -> dict[Partition, Extent]:
+        if not self.positions.keys() >= set(partitions):
+            raise BrokerError("cannot measure the lag: a partition belongs to another member.")
+        logs = self._broker.logs
+        return {part: Extent(0, len(logs[part]), self.positions[part]) for part in partitions}
 
     def _readable(self) -> list[Partition]:
         return [

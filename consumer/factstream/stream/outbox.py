@@ -1,16 +1,20 @@
-"""Publishes each kind of output to its topic, and counts it once the broker has it."""
+"""Publishes one record's outputs, and counts each once the broker has it."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from factstream.metrics import Metrics
 from factstream.stream.dead_letters import dead_letters
+from factstream.stream.headers import headers_for
 from factstream.stream.transport import Record, Transport
+from factstream.stream.trimming import stand_in_forms
 from factstream_producers import BrokerError, RecordTooLarge
 from factstream_schemas import (
     Correction,
+    DeadLetter,
     DeadLetterReason,
     Deletion,
     Output,
@@ -24,73 +28,95 @@ logger = logging.getLogger(__name__)
 
 
 class Outbox:
-    """Each call returns once its output is acknowledged. Results may raise RecordTooLarge."""
+    """Each call returns once its output is acknowledged. RecordTooLarge means that no form fit."""
 
-    def __init__(self, transport: Transport, topics: Topics, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        record: Record,
+        transport: Transport,
+        topics: Topics,
+        metrics: Metrics,
+        until_owner: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._record = record
         self._transport = transport
         self._topics = topics
         self._metrics = metrics
+        self._until_owner = until_owner
+        self._is_dead_lettered = False
 
-    async def verdict(self, record: Record, verdict: Verdict) -> None:
-        def count() -> None:
-            self._count_outcome(record, verdict.label)
-            self._observe_latency(record, "verdict")
-            for sentence in verdict.sentences:
-                self._metrics.sentences.labels(sentence.label).inc()
+    async def verdict(self, forms: Iterable[Verdict]) -> None:
+        await self._send(self._topics.verdicts_topic, forms, self._count)
 
-        await self._send([self._topics.verdicts_topic], result_key(verdict), verdict, count)
+    async def correction(self, forms: Iterable[Correction]) -> None:
+        await self._send(self._topics.corrections_topic, forms, self._count)
 
-    async def correction(self, record: Record, correction: Correction) -> None:
-        def count() -> None:
-            self._metrics.corrections.labels(correction.status).inc()
-            self._observe_latency(record, "correction")
+    async def deletion(self, deletion: Deletion) -> None:
+        for topic in self._topics.results - {self._topics.verdicts_topic}:
+            await self._send(topic, stand_in_forms(deletion), lambda _: None)
+        await self._send(self._topics.verdicts_topic, stand_in_forms(deletion), self._count)
 
-        topics = [self._topics.corrections_topic]
-        await self._send(topics, result_key(correction), correction, count)
-
-    async def deletion(self, record: Record, deletion: Deletion) -> None:
-        def count() -> None:
-            self._count_outcome(record, "deleted")
-
-        await self._send(sorted(self._topics.results), result_key(deletion), deletion, count)
-
-    def skip(self, record: Record) -> None:
-        self._count_outcome(record, "skipped")
-
-    async def dead_letter(self, record: Record, reason: DeadLetterReason, cause: str) -> None:
-        def count() -> None:
-            self._count_outcome(record, "dead_letter")
-            self._metrics.dead_letters.labels(reason).inc()
-            # The cause stays out of the log, since it may quote the message.
-            logger.warning("Sent %s to the dead-letter topic: %s.", record.position, reason)
-
-        for letter in dead_letters(record, reason, cause):
+    async def dead_letter(self, reason: DeadLetterReason, cause: str) -> None:
+        """A record has one letter, however many of its messages fail."""
+        if not self._is_dead_lettered:
+            letters = dead_letters(self._record, reason, cause)
             try:
-                await self._send([self._topics.dead_letters_topic], record.position, letter, count)
-            except RecordTooLarge:
-                continue
-            return
-        raise BrokerError(f"even an empty dead letter for {record.position} is too large.")
+                await self._send(self._topics.dead_letters_topic, letters, self._count)
+            except RecordTooLarge as error:
+                raise BrokerError(f"cannot publish even an empty dead letter: {error}.") from None
+            self._is_dead_lettered = True
+
+    def skip(self, reason: str) -> None:
+        self._count_outcome("skipped")
+        self._metrics.skips.labels(reason).inc()
 
     async def _send(
-        self, topics: list[str], key: str, output: Output, count: Callable[[], None]
+        self, topic: str, forms: Iterable[Output], count: Callable[[Output], None]
     ) -> None:
-        async def send_and_count() -> None:
-            value = to_json(output)
-            with self._metrics.checker.stage_seconds.labels("publish").time():
-                for topic in topics:
-                    await self._transport.publish(topic, key, value)
-            count()
+        for output in forms:
+            await self._until_owner()
+            # Cancelling does not call a queued record back, so it must not stop the count either.
+            sending = asyncio.create_task(self._publish(topic, output, partial(count, output)))
+            sending.add_done_callback(lambda done: done.cancelled() or done.exception())
+            try:
+                return await asyncio.shield(sending)
+            except RecordTooLarge as error:
+                too_large = error
+        raise too_large
 
-        # Cancelling does not call a queued record back, so it must not stop the count either.
-        sending = asyncio.create_task(send_and_count())
-        sending.add_done_callback(lambda done: done.cancelled() or done.exception())
-        await asyncio.shield(sending)
+    async def _publish(self, topic: str, output: Output, count: Callable[[], None]) -> None:
+        key = self._record.position if isinstance(output, DeadLetter) else result_key(output)
+        headers = headers_for(output, self._record)
+        with self._metrics.checker.stage_seconds.labels("publish").time():
+            await self._transport.publish(topic, key, to_json(output), headers)
+        count()
 
-    def _count_outcome(self, record: Record, outcome: str) -> None:
-        self._metrics.messages.labels(record.partition.topic, outcome).inc()
+    def _count(self, output: Output) -> None:
+        metrics, position = self._metrics, self._record.position
+        match output:
+            case Verdict():
+                self._count_outcome(output.label)
+                self._observe_latency("verdict")
+                for sentence in output.sentences:
+                    metrics.sentences.labels(sentence.label).inc()
+            case Correction():
+                metrics.corrections.labels(output.status).inc()
+                self._observe_latency("correction")
+            case Deletion():
+                self._count_outcome("deleted")
+            case DeadLetter():
+                self._count_outcome("dead_letter")
+                metrics.dead_letters.labels(output.reason).inc()
+                # The cause stays out of the log, since it may quote the message.
+                logger.warning("Sent %s to the dead-letter topic: %s.", position, output.reason)
+        if output.truncated if isinstance(output, DeadLetter) else output.trimmed:
+            metrics.trimmed.labels(output.type).inc()
+            logger.warning("Trimmed the %s of %s to fit in a record.", output.type, position)
 
-    def _observe_latency(self, record: Record, result: str) -> None:
-        if record.timestamp > 0:  # Kafka has -1 for "none".
-            seconds = max(0.0, time.time() - record.timestamp)
+    def _count_outcome(self, outcome: str) -> None:
+        self._metrics.messages.labels(self._record.partition.topic, outcome).inc()
+
+    def _observe_latency(self, result: str) -> None:
+        if self._record.timestamp > 0:  # Kafka has -1 for "none".
+            seconds = max(0.0, time.time() - self._record.timestamp)
             self._metrics.end_to_end_seconds.labels(result).observe(seconds)

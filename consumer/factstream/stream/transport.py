@@ -1,18 +1,21 @@
 """What the worker needs from a broker."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from factstream_schemas import Source
 
-OnRevoke = Callable[[], Awaitable[None]]
+Headers = tuple[tuple[str, bytes | None], ...]
 
 
 class Partition(NamedTuple):
     topic: str
     number: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}:{self.number}"
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Record:
     key: bytes | None
     value: bytes | None
     timestamp: float
-    headers: tuple[tuple[str, bytes | None], ...] = ()
+    headers: Headers = ()
 
     @property
     def source(self) -> Source:
@@ -31,22 +34,55 @@ class Record:
 
     @property
     def position(self) -> str:
-        return f"{self.partition.topic}:{self.partition.number}:{self.offset}"
+        return f"{self.partition}:{self.offset}"
+
+    @property
+    def size(self) -> int:
+        headers = sum(len(name) + len(value or b"") for name, value in self.headers)
+        return len(self.key or b"") + len(self.value or b"") + headers
+
+
+class Reset(NamedTuple):
+    """The offset to read next was not in the log, so reading goes on at the log's start."""
+
+    partition: Partition
+    wanted: int
+    start: int
+
+
+class Checkpoint(NamedTuple):
+    """What the group stores for a partition: the next offset to read, and a note for its owner."""
+
+    offset: int
+    note: str = ""
+
+
+class Extent(NamedTuple):
+    """A partition's first offset, its next one, and the one that this member fetches next."""
+
+    start: int
+    end: int
+    position: int
+
+
+class Member(Protocol):
+    def assigned(self, partitions: Collection[Partition]) -> None:
+        """Reading starts at the committed offsets, with nothing paused."""
+
+    async def revoked(self) -> None:
+        """A rebalance takes every partition away. Commits count until this returns."""
 
 
 class Transport(Protocol):
     """One member of a consumer group, and a producer. Failures are raised as BrokerError."""
 
-    def joined(
-        self, topics: Collection[str], on_revoke: OnRevoke
-    ) -> AbstractAsyncContextManager[None]:
-        """Be in the group for the length of the block. Leaving it never hangs.
+    timeout: float
+    """For how many seconds the broker may be out of reach."""
 
-        A rebalance takes every partition away, and awaits `on_revoke` first, during which
-        commits still count. Reading then restarts at the committed offsets, with nothing paused.
-        """
+    def joined(self, topics: Collection[str], member: Member) -> AbstractAsyncContextManager[None]:
+        """Be in the group for the length of the block. Leaving it never hangs."""
 
-    async def poll(self, seconds: float) -> list[Record]:
+    async def poll(self, seconds: float) -> list[Record | Reset]:
         """Return records in offset order, which may have gaps. A rebalance can prolong the wait.
 
         A member that stops polling is put out of the group.
@@ -55,11 +91,14 @@ class Transport(Protocol):
     def pause_only(self, partitions: Collection[Partition]) -> None:
         """Deliver nothing from these partitions, and resume all others."""
 
-    async def publish(self, topic: str, key: str, value: bytes) -> None:
+    async def publish(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> None:
         """Return once the broker has the record. Raises RecordTooLarge if it never can."""
 
-    async def commit(self, offsets: Mapping[Partition, int]) -> None:
-        """Store the next offset to read, for partitions that this member owns."""
+    async def commit(self, checkpoints: Mapping[Partition, Checkpoint]) -> None:
+        """Store them. Returning proves that this member still owns the partitions."""
 
-    async def lag(self) -> dict[Partition, int]:
-        """Return how many offsets are not committed, for each partition that this member owns."""
+    async def checkpoints(self, partitions: Collection[Partition]) -> dict[Partition, Checkpoint]:
+        """Return what is stored, leaving out the partitions that have nothing."""
+
+    async def extents(self, partitions: Collection[Partition]) -> dict[Partition, Extent]:
+        """For owned partitions. `poll` has returned every record below a `position`."""

@@ -20,11 +20,15 @@ class Watermark:
         self._unfinished[offset] = None
         self._after_last = offset + 1
 
+    def pass_gap(self, offset: int) -> None:
+        """Note that nothing more will be delivered below this offset."""
+        self._after_last = max(offset, self._after_last or 0)
+
     def finish(self, offset: int) -> None:
         """Note that all of this record's outputs are acknowledged."""
         del self._unfinished[offset]
 
     @property
     def committable(self) -> int | None:
-        """Where a successor should start reading, or None before any delivery."""
+        """Where a successor should start reading, or None while nothing is known."""
         return next(iter(self._unfinished), self._after_last)

@@ -2,23 +2,30 @@
 
 import asyncio
 import logging
-from collections import Counter
-from itertools import count
+from collections.abc import Collection
+from functools import partial
 
+from factstream.health import Health
 from factstream.metrics import Metrics
-from factstream.stream.handler import Checker, Handler
+from factstream.stream.attempts import Attempts, Checker
+from factstream.stream.dead_letters import as_first_read
+from factstream.stream.dispatch import Dispatcher
+from factstream.stream.handler import Handler, Job
 from factstream.stream.lane import Lane
+from factstream.stream.ledger import Ledger
 from factstream.stream.outbox import Outbox
+from factstream.stream.progress import Progress
 from factstream.stream.settings import WorkerSettings
-from factstream.stream.transport import Partition, Record, Transport
+from factstream.stream.transport import Partition, Record, Reset, Transport
 from factstream_producers import BrokerError
 from factstream_schemas import Topics
 
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
-_COMMIT_EVERY_SECONDS = 0.5
-_LAG_EVERY_SECONDS = 3
+_TICK_SECONDS = 0.25
+_CANCEL_SECONDS = 2
+_REBALANCE_SECONDS = 120
 
 
 class Worker:
@@ -31,151 +38,176 @@ class Worker:
         metrics: Metrics,
         *,
         correct: bool = True,
+        health: Health | None = None,
     ) -> None:
+        self.health = health or Health(settings.stall_timeout)
+        self.failure: BaseException | None = None
+        self.stopping = asyncio.Event()
         self._transport = transport
         self._settings = settings
         self._topics = topics
         self._metrics = metrics
-        outbox = Outbox(transport, topics, metrics)
-        self._handler = Handler(
-            checker, outbox, correct=correct, keys_are_ids=settings.keys_are_ids
-        )
-        self._lanes: dict[Partition, Lane] = {}
-        self._jobs: dict[asyncio.Task[None], Record] = {}
-        self._servings = count(1)
-        self._stopping = asyncio.Event()
-        self._failure: BaseException | None = None
+        attempts = Attempts(checker, settings, metrics)
+        self._outages = attempts.outages
+        self._handler = Handler(attempts, settings, correct=correct)
+        self._dispatcher = Dispatcher(settings, len(topics.inputs))
+        self._ledger = Ledger(transport, settings.session_timeout, self._start_jobs)
+        self._progress = Progress(transport, self._ledger, metrics)
+        self._jobs: set[asyncio.Task[None]] = set()
+        self._in_slots: dict[asyncio.Task[None], Lane] = {}
         self._releasing = asyncio.Lock()
-        self._committing = asyncio.Lock()
 
     def stop(self) -> None:
         """Make `run` drain, commit and return."""
-        self._stopping.set()
+        self.stopping.set()
 
     async def run(self) -> None:
         """Work until stopped. If it raises, what was not finished is not committed either."""
-        async with self._transport.joined(self._topics.inputs, self._release):
+        self.health.obstacle = self._obstacle
+        async with self._transport.joined(self._topics.inputs, self):
             loops = [
-                asyncio.create_task(loop())
-                for loop in (self._keep_polling, self._keep_committing, self._keep_measuring_lag)
+                asyncio.create_task(loop)
+                for loop in (
+                    self._keep_polling(),
+                    self._keep_watch(),
+                    self._ledger.keep_committing(),
+                    self._progress.keep_measuring(),
+                )
             ]
             for loop in loops:
                 loop.add_done_callback(self._stop_if_failed)
             try:
-                await self._stopping.wait()
+                await self.stopping.wait()
             finally:
                 self.stop()
+                await self.revoked()
                 for loop in loops:
                     loop.cancel()
-                await self._release()
-        if self._failure is not None:
-            raise self._failure
+        if self.failure is not None:
+            raise self.failure
+
+    def assigned(self, partitions: Collection[Partition]) -> None:
+        if not self.stopping.is_set():
+            self._ledger.take(partitions)
+
+    async def revoked(self) -> None:
+        """Give up every partition: drain briefly, drop what is left, and commit what is done."""
+        async with self._releasing:
+            await self._drain()
+            if self._jobs:
+                logger.info("Leaving %d messages to be checked again.", len(self._jobs))
+                for job in self._jobs:
+                    job.cancel()
+                # One that ignores this is left behind. The ledger lets it publish nothing.
+                await asyncio.wait(self._jobs, timeout=_CANCEL_SECONDS)
+            await self._ledger.let_go(in_good_order=self.health.stall() is None)
+            self._jobs.clear()
+            self._in_slots.clear()
+            self._metrics.lag.clear()
+            self._show_load()
+
+    async def _drain(self) -> None:
+        if self._jobs and self._ledger.holds_lease:
+            logger.info("Finishing %d messages in flight.", len(self._jobs))
+            seconds = self._settings.drain_timeout
+            if self._outages.down:
+                seconds = min(seconds, 1)  # What waits for a dependency will not finish.
+            await asyncio.wait(self._jobs, timeout=seconds)
 
     async def _keep_polling(self) -> None:
         # It polls even when all is paused, or the group would take it for dead.
-        while not self._stopping.is_set():
-            for record in await self._transport.poll(_POLL_SECONDS):
-                # Only on a partition's first record, so none can arrive ahead of its lane.
-                if record.partition not in self._lanes:
-                    self._lanes[record.partition] = Lane()
-                self._lanes[record.partition].receive(record)
+        while not self.stopping.is_set():
+            polled = await self._transport.poll(_POLL_SECONDS)
+            if self.stopping.is_set() and not self._ledger.lanes:
+                return
+            for item in polled:
+                if isinstance(item, Reset):
+                    self._progress.note_reset(item)
+                else:
+                    self._ledger.lanes[item.partition].receive(item)
             self._start_jobs()
 
-    def _start_jobs(self) -> None:
-        limit = self._settings.max_in_flight
-        accepting = not self._stopping.is_set() and not self._releasing.locked()
-        while accepting and len(self._jobs) < limit and (lane := self._next_lane()):
-            record = lane.waiting.popleft()
-            lane.last_served = next(self._servings)
-            job = asyncio.create_task(self._process(lane, record))
-            self._jobs[job] = record
-            job.add_done_callback(self._on_job_done)
-        self._metrics.in_flight.set(len(self._jobs))
-        if accepting:
-            full = [part for part, lane in self._lanes.items() if len(lane.waiting) >= limit]
-            self._transport.pause_only(full)
+    async def _keep_watch(self) -> None:
+        """Time is counted in ticks, so that a frozen process does not blame Kafka."""
+        seconds_out_of_reach = 0.0
+        while True:
+            self.health.beat()
+            await asyncio.sleep(_TICK_SECONDS)
+            self._metrics.ready.set(self._obstacle() is None)
+            if self._ledger.is_assigned and not self._ledger.failure:
+                seconds_out_of_reach = 0
+            seconds_out_of_reach += _TICK_SECONDS
+            if self._ledger.failure and seconds_out_of_reach > self._transport.timeout:
+                raise self._ledger.failure
+            if seconds_out_of_reach > self._transport.timeout + _REBALANCE_SECONDS:
+                raise BrokerError(f"cannot join the group '{self._settings.group}'.")
 
-    def _next_lane(self) -> Lane | None:
-        """Serve the topic with least in flight, and its partitions in turn."""
-        # Slow answers would come to hold every slot, and a new post would wait for one to end.
-        limit = self._settings.max_in_flight
-        share = limit - limit // 4 if len(self._topics.inputs) > 1 else limit
-        busy = Counter(record.partition.topic for record in self._jobs.values())
-        ready = [
-            (partition, lane)
-            for partition, lane in self._lanes.items()
-            if lane.waiting and busy[partition.topic] < share
-        ]
-        if not ready:
-            return None
-        return min(ready, key=lambda pair: (busy[pair[0].topic], pair[1].last_served))[1]
+    def _obstacle(self) -> str | None:
+        ledger = self._ledger
+        if self.stopping.is_set():
+            return "stopping"
+        if down := self._outages.down:
+            return f"waiting for {', '.join(down)}"
+        if ledger.failure:
+            return "Kafka takes no commits"
+        if not ledger.is_assigned or (ledger.lanes and not ledger.holds_lease):
+            return "joining the group"
+        return None
+
+    def _start_jobs(self) -> None:
+        if not self.stopping.is_set() and not self._releasing.locked():
+            lanes, outage = self._ledger.lanes.values(), bool(self._outages.down)
+            while not outage and (
+                lane := self._dispatcher.next_lane(
+                    lanes, self._in_slots.values(), idle=not self._jobs
+                )
+            ):
+                job = asyncio.create_task(self._process(lane, lane.start()))
+                self._jobs.add(job)
+                self._in_slots[job] = lane
+                job.add_done_callback(self._on_job_done)
+            self._transport.pause_only(self._dispatcher.to_pause(lanes, outage=outage))
+        self._show_load()
 
     async def _process(self, lane: Lane, record: Record) -> None:
-        await self._handler.handle(record, lane.claim_turn)
-        lane.watermark.finish(record.offset)
+        if lane.running_alone:
+            await self._ledger.until_committed(lane)
+        original = as_first_read(record)
+        until_owner = partial(self._ledger.until_owner, lane)
+        job = Job(
+            original,
+            Outbox(original, self._transport, self._topics, self._metrics, until_owner),
+            lane.turns,
+            free_slot=partial(self._free_slot, asyncio.current_task()),
+            kills_workers=lane.running_alone and lane.strikes.proven,
+        )
+        await self._handler.handle(job)
+        lane.finish(record)
+
+    def _free_slot(self, job: asyncio.Task[None] | None) -> None:
+        if job is not None:
+            self._in_slots.pop(job, None)
+        self._start_jobs()
 
     def _on_job_done(self, job: asyncio.Task[None]) -> None:
-        del self._jobs[job]
+        self._jobs.discard(job)
         self._stop_if_failed(job)
-        self._start_jobs()
+        self._free_slot(job)
 
     def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
         if task.cancelled() and not task.cancelling():
             # Not by us, so its work would stay undone while the worker looked healthy.
             error = RuntimeError("a task was cancelled from within")
-        if error is not None:
-            self._failure = self._failure or error
+        if isinstance(error, BrokerError) and self.stopping.is_set():
+            logger.warning("%s", error)  # Its record stays uncommitted, as any unfinished one.
+        elif error is not None:
+            self.failure = self.failure or error
             self.stop()
 
-    async def _release(self) -> None:
-        """Give up every partition: drain briefly, drop what is left, and commit what is done."""
-        async with self._releasing:
-            if self._jobs:
-                logger.info("Finishing %d messages in flight.", len(self._jobs))
-                await asyncio.wait(self._jobs, timeout=self._settings.drain_timeout)
-            if self._jobs:
-                logger.info("Leaving %d messages to be checked again.", len(self._jobs))
-                for job in self._jobs:
-                    job.cancel()
-                await asyncio.wait(self._jobs)
-            await self._commit()
-            self._lanes.clear()
-            self._metrics.lag.clear()
-
-    async def _keep_committing(self) -> None:
-        while not self._stopping.is_set():
-            await asyncio.sleep(_COMMIT_EVERY_SECONDS)
-            await self._commit()
-
-    async def _commit(self) -> None:
-        # A release waits here for a commit under way. One that outlived the rebalance could
-        # rewind the next owner's offset.
-        async with self._committing:
-            lanes = dict(self._lanes)
-            offsets = {
-                partition: offset
-                for partition, lane in lanes.items()
-                if (offset := lane.watermark.committable) is not None and offset != lane.committed
-            }
-            if not offsets:
-                return
-            try:
-                await self._transport.commit(offsets)
-            except BrokerError as error:
-                logger.warning("Some messages may be checked twice: %s", error)
-                return
-            for partition, offset in offsets.items():
-                lanes[partition].committed = offset
-
-    async def _keep_measuring_lag(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                lags = await self._transport.lag()
-            except BrokerError as error:
-                logger.warning("%s", error)
-            else:
-                self._metrics.lag.clear()
-                for (topic, number), lag in lags.items():
-                    self._metrics.lag.labels(topic, number).set(lag)
-            await asyncio.sleep(_LAG_EVERY_SECONDS)
+    def _show_load(self) -> None:
+        lanes = self._ledger.lanes.values()
+        self._metrics.in_flight.set(len(self._jobs))
+        self._metrics.pending_corrections.set(len(self._jobs) - len(self._in_slots))
+        self._metrics.buffered_bytes.set(sum(lane.buffered_bytes for lane in lanes))
+        self._metrics.paused.set(sum(lane.paused for lane in lanes))

@@ -1,6 +1,7 @@
 """One thread runs all local model work, in batches, most urgent first."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,10 +10,16 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
 
+from factstream.deadlines import not_counted
 from factstream.engines.usage import record_model_inputs
+from factstream.watchdog import watched
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
+
+# With no share, a backlog of verdicts would starve a correction, and its commit with it.
+_DEFERRED_SHARE = 0.25
+_ITEMS_PER_TURN = 64
 
 _deferred: ContextVar[bool] = ContextVar("deferred", default=False)
 
@@ -29,22 +36,28 @@ def deferred() -> Iterator[None]:
 
 @dataclass
 class _Job:
-    urgency: tuple[bool, int]
+    deferred: bool
+    arrival: int
     model: Callable[[list[Any]], Sequence[Any]]
     item: Any
     length: int
     batch_size: int
     result: asyncio.Future[Any]
+    charge: Callable[[float], None]
 
 
 class Scheduler:
-    """Batches inputs across callers. A cancelled caller's waiting inputs are never run."""
+    """Batches inputs across callers. A cancelled caller's waiting inputs are never run.
+
+    A caller's deadline is charged its share of each batch that it is in, and none of the wait.
+    """
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
         self._waiting: list[_Job] = []
         self._arrivals = count()
         self._runner: asyncio.Task[None] | None = None
+        self._owed_to_deferred = 0.0
 
     async def run(
         self,
@@ -55,20 +68,37 @@ class Scheduler:
     ) -> list[Output]:
         """Return model(items), computed off the event loop. `name` is for usage counts."""
         record_model_inputs(name, len(items))
+        # A long list queues anew for each part, so it takes turns, and the queue stays short.
+        lengths = [len(str(item)) for item in items]
+        order = sorted(range(len(items)), key=lengths.__getitem__)
+        outputs: dict[int, Output] = {}
+        for start in range(0, len(order), _ITEMS_PER_TURN):
+            part = order[start : start + _ITEMS_PER_TURN]
+            sized = [(items[place], lengths[place]) for place in part]
+            outputs.update(zip(part, await self._queue(model, sized, batch_size), strict=True))
+        return [outputs[place] for place in range(len(items))]
+
+    async def _queue(
+        self,
+        model: Callable[[list[Input]], Sequence[Output]],
+        sized: Sequence[tuple[Input, int]],
+        batch_size: int,
+    ) -> list[Output]:
         loop = asyncio.get_running_loop()
         urgency = (_deferred.get(), next(self._arrivals))
-        jobs = [
-            _Job(urgency, model, item, len(str(item)), batch_size, loop.create_future())
-            for item in items
-        ]
-        self._waiting += jobs
-        if self._runner is None or self._runner.done():
-            self._runner = loop.create_task(self._drain())
-        try:
-            return list(await asyncio.gather(*(job.result for job in jobs)))
-        finally:
-            for job in jobs:
-                job.result.cancel()
+        with not_counted() as charge:
+            jobs = [
+                _Job(*urgency, model, item, length, batch_size, loop.create_future(), charge)
+                for item, length in sized
+            ]
+            self._waiting += jobs
+            if self._runner is None or self._runner.done():
+                self._runner = loop.create_task(self._drain())
+            try:
+                return list(await asyncio.gather(*(job.result for job in jobs)))
+            finally:
+                for job in jobs:
+                    job.result.cancel()
 
     async def close(self) -> None:
         """Drop waiting work, and wait for the batch that is running."""
@@ -80,19 +110,26 @@ class Scheduler:
 
     async def _drain(self) -> None:
         while batch := self._next_batch():
+            contested = any(job.deferred != batch[0].deferred for job in self._waiting)
+            started = time.perf_counter()
             await self._execute(batch)
+            owed = (_DEFERRED_SHARE - batch[0].deferred) * (time.perf_counter() - started)
+            if contested:
+                self._owed_to_deferred += owed
 
     def _next_batch(self) -> list[_Job]:
         self._waiting = [job for job in self._waiting if not job.result.done()]
         if not self._waiting:
+            self._owed_to_deferred = 0
             return []
-        first = min(self._waiting, key=lambda job: job.urgency)
+        favoured = self._owed_to_deferred > 0
+        first = min(self._waiting, key=lambda job: (job.deferred != favoured, job.arrival))
         # Padding is paid for, so a batch holds inputs of about one length.
         peers = [
             job
             for job in self._waiting
             if job.model == first.model
-            and job.urgency[0] == first.urgency[0]
+            and job.deferred == first.deferred
             and abs(job.length - first.length) <= 20 + first.length // 4
         ]
         peers.sort(key=lambda job: (job is not first, abs(job.length - first.length)))
@@ -100,10 +137,12 @@ class Scheduler:
 
     async def _execute(self, batch: list[_Job]) -> None:
         loop = asyncio.get_running_loop()
+        started = time.perf_counter()
         try:
-            outputs = await loop.run_in_executor(
-                self._thread, batch[0].model, [job.item for job in batch]
-            )
+            with watched():
+                outputs = await loop.run_in_executor(
+                    self._thread, batch[0].model, [job.item for job in batch]
+                )
             results = list(zip(batch, outputs, strict=True))
         except Exception as error:
             if len(batch) > 1:
@@ -113,6 +152,8 @@ class Scheduler:
             elif not batch[0].result.done():
                 batch[0].result.set_exception(error)
             return
+        share = (time.perf_counter() - started) / len(batch)
         for job, output in results:
             if not job.result.done():
+                job.charge(share)
                 job.result.set_result(output)

@@ -1,0 +1,158 @@
+"""Runs the checker with deadlines and retries, and tells a bad message from a broken checker."""
+
+import logging
+import re
+import traceback
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Protocol, TypeVar
+
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_random_exponential,
+)
+
+from factstream import stand_ins
+from factstream.deadlines import deadline
+from factstream.errors import DependencyDown, FactstreamError
+from factstream.limits import PastLimit
+from factstream.metrics import Metrics
+from factstream.stream.outages import Outages
+from factstream.stream.settings import WorkerSettings
+from factstream.stream.transport import Record
+from factstream_schemas import (
+    Correction,
+    DeadLetterReason,
+    Label,
+    Message,
+    Source,
+    Verdict,
+    to_json,
+)
+
+Result = TypeVar("Result", Verdict, Correction)
+
+logger = logging.getLogger(__name__)
+
+_SENTENCE_END = re.compile(r"[.!?…]\s|[。！？]|\S\r?\n")
+_CHARACTERS_PER_SENTENCE = 200
+_CONTEXT_CHARACTERS_PER_SENTENCE = 2000
+
+
+class Checker(Protocol):
+    """Either call may raise DependencyDown, and is then repeated until it passes."""
+
+    async def verify(self, message: Message, source: Source) -> Verdict: ...
+
+    async def correct(self, message: Message, verdict: Verdict) -> Correction: ...
+
+
+class GaveUp(Exception):
+    """The message gets no verdict from the checker."""
+
+    def __init__(self, reason: DeadLetterReason, cause: str) -> None:
+        super().__init__(cause)
+        self.reason = reason
+
+
+class Attempts:
+    def __init__(self, checker: Checker, settings: WorkerSettings, metrics: Metrics) -> None:
+        self.outages = Outages(metrics)
+        self._checker = checker
+        self._settings = settings
+        self._metrics = metrics
+        self._successes = 0
+        self._failure_run: set[int] = set()
+
+    async def verify(self, record: Record, message: Message) -> Verdict:
+        """Raises GaveUp, or FactstreamError if the checker seems broken for every message."""
+        settings, successes = self._settings, self._successes
+        seconds = settings.verdict_timeout + settings.sentence_timeout * sentences_of_work(message)
+        call = partial(self._checker.verify, message, record.source)
+        try:
+            verdict = await self._retrying("verdict", record, call, seconds)
+        except PastLimit as error:
+            raise GaveUp(DeadLetterReason.REFUSED, str(error)) from None
+        except Exception as error:
+            # Retries end later than successes, so failures bunch up even while the checker works.
+            if self._successes == successes:
+                self._extend_run(message, error)
+            if isinstance(error, TimeoutError):
+                cause = f"the verdict overran its deadline of {seconds:g} s"
+                raise GaveUp(DeadLetterReason.TIMED_OUT, cause) from None
+            cause = f"{type(error).__name__}: {error}"
+            raise GaveUp(DeadLetterReason.CHECKER_FAILED, cause) from None
+        # A message with nothing to check never reaches the models that may be broken.
+        if verdict.label is not Label.NOT_CHECKWORTHY:
+            self._successes += 1
+            self._failure_run.clear()
+        return verdict
+
+    async def correct(self, record: Record, message: Message, verdict: Verdict) -> Correction:
+        seconds = self._settings.correction_timeout * verdict.counts.get(Label.REFUTED, 1)
+        call = partial(self._checker.correct, message, verdict)
+        try:
+            return await self._retrying("correction", record, call, seconds)
+        except TimeoutError:
+            return stand_ins.withheld(message, verdict, "timed_out")
+        except Exception:
+            return stand_ins.withheld(message, verdict, "corrector_failed")
+
+    async def _retrying(
+        self, step: str, record: Record, call: Callable[[], Awaitable[Result]], seconds: float
+    ) -> Result:
+        async def attempt() -> Result:
+            try:
+                async with deadline(seconds):
+                    result = await call()
+                to_json(result)  # One that cannot be written, such as a lone surrogate, failed.
+            except (DependencyDown, PastLimit):
+                raise
+            except Exception as error:
+                self._note_failure(step, record, error)
+                raise
+            return result
+
+        def is_worth_retrying(error: BaseException) -> bool:
+            # An overrun correction has held up the commit for long enough.
+            final = (PastLimit, TimeoutError) if step == "correction" else PastLimit
+            return isinstance(error, Exception) and not isinstance(error, final)
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(is_worth_retrying),
+            stop=stop_after_attempt(self._settings.attempts),
+            wait=wait_random_exponential(multiplier=0.2, max=5),
+            reraise=True,
+        )
+        return await retrying(self.outages.outlast, attempt, record.position)
+
+    def _note_failure(self, step: str, record: Record, error: Exception) -> None:
+        if isinstance(error, TimeoutError):
+            self._metrics.failed_attempts.labels(step, "timed_out").inc()
+            logger.warning("The %s of %s overran its deadline.", step, record.position)
+            return
+        self._metrics.failed_attempts.labels(step, "error").inc()
+        # Only the type and the frames: the error's own words may quote the message.
+        frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+        name = type(error).__name__
+        logger.error("The %s of %s failed with %s:\n%s", step, record.position, name, frames)
+
+    def _extend_run(self, message: Message, error: Exception) -> None:
+        self._failure_run.add(hash(message.text))
+        if len(self._failure_run) >= self._settings.max_failure_run:
+            raise FactstreamError(
+                f"the checker failed on {len(self._failure_run)} different messages in a row, "
+                f"last with {type(error).__name__}. Stopped, to leave the rest on their topics. "
+                "'factstream dead-letters' shows the causes."
+            ) from None
+
+
+def sentences_of_work(message: Message) -> int:
+    """Estimate generously, without splitting. One huge sentence and a context are work too."""
+    sentences = max(
+        len(_SENTENCE_END.findall(message.text)), len(message.text) // _CHARACTERS_PER_SENTENCE
+    )
+    context = sum(len(passage.text) for passage in message.evidence or ())
+    return 1 + sentences + context // _CONTEXT_CHARACTERS_PER_SENTENCE

@@ -1,0 +1,55 @@
+"""Which waiting record starts next, and which partitions to pause. It does no I/O."""
+
+from collections import Counter
+from collections.abc import Collection
+from itertools import count
+
+from factstream.stream.lane import Lane
+from factstream.stream.settings import WorkerSettings
+from factstream.stream.transport import Partition
+
+
+class Dispatcher:
+    def __init__(self, settings: WorkerSettings, input_topics: int) -> None:
+        self._settings = settings
+        self._servings = count(1)
+        # Slow answers would come to hold every slot, and a new post would wait for one to end.
+        limit = settings.max_in_flight
+        self._topic_share = limit - limit // 4 if input_topics > 1 else limit
+
+    def next_lane(
+        self, lanes: Collection[Lane], in_slots: Collection[Lane], *, idle: bool
+    ) -> Lane | None:
+        """Serve the topic with least in flight, and its partitions in turn.
+
+        `in_slots` has the lane of each record that holds a slot. Idle is with no job at all.
+        """
+        if len(in_slots) >= self._settings.max_in_flight:
+            return None
+        if any(lane.running_alone for lane in lanes):
+            return None
+        ready = [lane for lane in lanes if lane.can_start(self._settings.max_uncommitted)]
+        if suspects := [lane for lane in ready if lane.needs_care]:
+            ready = suspects if idle else []
+        busy = Counter(lane.partition.topic for lane in in_slots)
+        chosen = min(
+            (lane for lane in ready if busy[lane.partition.topic] < self._topic_share),
+            key=lambda lane: (busy[lane.partition.topic], lane.last_served),
+            default=None,
+        )
+        if chosen:
+            chosen.last_served = next(self._servings)
+        return chosen
+
+    def to_pause(self, lanes: Collection[Lane], *, outage: bool) -> list[Partition]:
+        """Past the bound on bytes, only a partition with nothing buffered is fetched.
+
+        Otherwise one topic's backlog could keep the other from ever being read.
+        """
+        full = sum(lane.buffered_bytes for lane in lanes) >= self._settings.max_buffered_bytes
+        enough = 2 * self._settings.max_in_flight
+        for lane in lanes:
+            lane.paused = (
+                outage or len(lane.waiting) >= enough or (full and lane.buffered_bytes > 0)
+            )
+        return [lane.partition for lane in lanes if lane.paused]

@@ -1,0 +1,63 @@
+"""Serves /metrics, /healthz and /readyz from a thread."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from prometheus_client import ProcessCollector, make_wsgi_app, start_http_server
+from pydantic import BaseModel, Field
+
+from factstream.errors import FactstreamError
+from factstream.health import Health
+from factstream.metrics import Metrics
+
+
+class MetricsSettings(BaseModel):
+    metrics_port: int | None = Field(
+        None,
+        ge=1,
+        le=65535,
+        description="Serve /metrics, /healthz and /readyz on this port. Off if not set.",
+    )
+    metrics_host: str = Field(
+        "127.0.0.1", description="The address for them. 0.0.0.0 opens them to the network."
+    )
+
+
+@contextmanager
+def serving(settings: MetricsSettings, metrics: Metrics, health: Health) -> Iterator[None]:
+    if settings.metrics_port is None:
+        yield
+        return
+    ProcessCollector(registry=metrics.registry)
+    metrics_app = make_wsgi_app(metrics.registry)
+    checks = {"/healthz": health.stall, "/readyz": health.why_not_ready}
+
+    def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        path = request["PATH_INFO"]
+        if path == "/metrics":
+            page: Iterable[bytes] = metrics_app(request, respond)
+            return page
+        # A probe with a mistyped path must not pass.
+        status, text = "404 Not Found", "try /metrics, /healthz or /readyz"
+        if check := checks.get(path):
+            problem = check()
+            status, text = ("503 Service Unavailable", problem) if problem else ("200 OK", "ok")
+        respond(status, [("Content-Type", "text/plain; charset=utf-8")])
+        return [f"{text}\n".encode()]
+
+    try:
+        server, _ = start_http_server(
+            settings.metrics_port, settings.metrics_host, metrics.registry
+        )
+    except OSError as error:
+        raise FactstreamError(
+            f"cannot serve metrics on {settings.metrics_host}:{settings.metrics_port}: "
+            f"{error.strerror}. Choose another --metrics-port or --metrics-host."
+        ) from None
+    server.set_app(app)
+    try:
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()

@@ -1,0 +1,35 @@
+"""The headers of an output: CloudEvents in binary mode, and the input's trace context."""
+
+import re
+from collections.abc import Iterator
+
+from factstream.stream.transport import Headers, Record
+from factstream_schemas import DeadLetter, Output, result_id
+
+_TRACEPARENT = re.compile(rb"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{0,200})?")
+_TRACESTATE_BYTES = 512
+
+
+def headers_for(output: Output, record: Record) -> Headers:
+    if isinstance(output, DeadLetter):
+        event, time = result_id(output.failed_at), output.failed_at
+    else:
+        event, time = output.id, output.checked_at
+    attributes = {
+        "ce_specversion": "1.0",
+        "ce_id": event,
+        # Consumers drop a repeated source and id, and an undone edit repeats the result's id.
+        "ce_source": f"/factstream/{record.position.replace(':', '/')}",
+        "ce_type": f"factstream.{output.type}",
+        "ce_time": time.isoformat(),
+        "content-type": "application/json",
+    }
+    return (*((name, value.encode()) for name, value in attributes.items()), *_trace(record))
+
+
+def _trace(record: Record) -> Iterator[tuple[str, bytes]]:
+    given = {name.lower(): value or b"" for name, value in record.headers}
+    if _TRACEPARENT.fullmatch(given.get("traceparent", b"")):
+        yield "traceparent", given["traceparent"]
+        if 0 < len(given.get("tracestate", b"")) <= _TRACESTATE_BYTES:
+            yield "tracestate", given["tracestate"]

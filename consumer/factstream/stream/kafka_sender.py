@@ -1,0 +1,109 @@
+"""The worker's producer, which is replaced after any failed delivery."""
+
+import asyncio
+import logging
+import math
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_random_exponential
+
+from factstream.stream.transport import Headers
+from factstream_producers import BrokerError, KafkaSettings, RecordTooLarge
+from factstream_producers.connection import close_client
+
+logger = logging.getLogger(__name__)
+
+# Below any workable max.message.bytes, so a batch that is refused as too large is one record.
+_BATCH_BYTES = 8192
+
+
+class _RefusedByTopic(RecordTooLarge):
+    def __init__(self, size: int, topic: str) -> None:
+        cause = f"a record of {size:,} bytes does not fit in the max.message.bytes of '{topic}'"
+        Exception.__init__(self, cause)
+
+
+class Sender:
+    """A failed batch has used its sequence numbers, so its producer can send nothing after it."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._producer: AIOKafkaProducer | None = None
+        self._starting = asyncio.Lock()
+        self._sending: set[asyncio.Task[None]] = set()
+        self._retiring: set[asyncio.Task[None]] = set()
+        self._last_failure = ""
+
+    async def send(self, topic: str, key: str, value: bytes, headers: Headers) -> None:
+        """Return once Kafka has it. Raises RecordTooLarge, or BrokerError at the timeout."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(KafkaError),
+            wait=wait_random_exponential(multiplier=0.2, max=2),
+        )
+        sending: asyncio.Task[None] = asyncio.create_task(
+            retrying(self._send_once, topic, key.encode(), value, headers)
+        )
+        self._sending.add(sending)
+        try:
+            # In slices, so that a frozen process does not take its own absence for Kafka's.
+            for _ in range(math.ceil(self._settings.broker_timeout)):
+                done, _ = await asyncio.wait([sending], timeout=1)
+                if done:
+                    return sending.result()
+        finally:
+            self._sending.discard(sending)
+            sending.cancel()
+        raise BrokerError(
+            f"cannot publish to '{topic}' at {self._settings.bootstrap_servers}: Kafka did not "
+            f"take the record in {self._settings.broker_timeout:g} s{self._last_failure}."
+        )
+
+    async def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            await close_client(producer.stop())
+        for task in self._sending | self._retiring:
+            task.cancel()
+
+    async def _send_once(self, topic: str, key: bytes, value: bytes, headers: Headers) -> None:
+        producer = await self._current()
+        try:
+            receipt = await producer.send(topic, value, key, headers=list(headers))
+        except MessageSizeTooLargeError:
+            raise RecordTooLarge(len(value), self._settings.max_record_bytes) from None
+        except KafkaError as error:
+            self._retire(producer, error)
+            raise
+        try:
+            await receipt
+        except KafkaError as error:
+            self._retire(producer, error)
+            if isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError):
+                raise _RefusedByTopic(len(value), topic) from None
+            raise
+        self._last_failure = ""
+
+    async def _current(self) -> AIOKafkaProducer:
+        async with self._starting:
+            if self._producer is None:
+                options = self._settings.producer_options()
+                producer = AIOKafkaProducer(**options, max_batch_size=_BATCH_BYTES)
+                try:
+                    await producer.start()
+                except BaseException:
+                    await close_client(producer.stop())
+                    raise
+                self._producer = producer
+            return self._producer
+
+    def _retire(self, spent: AIOKafkaProducer, error: KafkaError) -> None:
+        if self._producer is None or spent is not self._producer:
+            return
+        self._last_failure = f" (last error: {type(error).__name__})"
+        logger.warning("Replacing the Kafka producer after %s.", type(error).__name__)
+        # It first delivers or fails what it still holds, so that nothing is sent twice.
+        retiring = asyncio.create_task(spent.stop())
+        self._producer = None
+        self._retiring.add(retiring)
+        retiring.add_done_callback(self._retiring.discard)

@@ -1,0 +1,77 @@
+"""Ends the worker's process on time, whatever its loop, its threads or its clients do."""
+
+import asyncio
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+from factstream.health import Health
+from factstream.stream.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+# For cancelling, the last commit and closing. With the default drain it is within Kubernetes' 30 s.
+GRACE_SECONDS = 14
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_TICK_SECONDS = 0.2
+_STALL_TICKS = 10
+_FAILED = 2
+
+
+class Shutdown:
+    """Exiting at any moment loses nothing, since only acknowledged work is ever committed."""
+
+    def __init__(self, health: Health, drain_timeout: float) -> None:
+        self.worker: Worker | None = None
+        self._health = health
+        self._seconds = drain_timeout + GRACE_SECONDS
+        self._signalled = False
+        self._dismissed = threading.Event()
+
+    def enforce(self, stop: Callable[[], object]) -> None:
+        """Handle the signals from now on. `stop` is for one that comes before there is a worker."""
+        loop = asyncio.get_running_loop()
+
+        def stop_in_loop() -> None:
+            logger.info("Stopping. A second signal stops at once.")
+            (self.worker.stop if self.worker else stop)()
+
+        # Unlike the loop's own signal handlers, this one also runs while the loop is stuck.
+        def on_signal(*_: object) -> None:
+            self._signalled = True
+            for number in _STOP_SIGNALS:
+                signal.signal(number, signal.SIG_DFL)
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(stop_in_loop)
+
+        for number in _STOP_SIGNALS:
+            loop.add_signal_handler(
+                number, lambda: None
+            )  # Wakes the loop, whichever thread is hit.
+            signal.signal(number, on_signal)
+        threading.Thread(target=self._watch, name="factstream-shutdown", daemon=True).start()
+
+    def dismiss(self) -> None:
+        """The work has ended. After a signal, the time limit still holds for the exit itself."""
+        if not self._signalled:
+            self._dismissed.set()
+
+    def _watch(self) -> None:
+        stalled_ticks = 0
+        while not (self._signalled or (self.worker and self.worker.stopping.is_set())):
+            if self._dismissed.wait(_TICK_SECONDS):
+                return
+            # Right after a freeze of the whole process, the loop only looks stuck.
+            stall = self._health.stall(patience=2)
+            stalled_ticks = stalled_ticks + 1 if stall else 0
+            if stalled_ticks >= _STALL_TICKS:
+                logger.error("Exiting, because %s.", stall)
+                os._exit(_FAILED)
+        if self._dismissed.wait(self._seconds - _TICK_SECONDS):
+            return
+        failure = self.worker.failure if self.worker else None
+        cause = f", after a {type(failure).__name__}" if failure else ""
+        logger.warning("Exiting without waiting for a model or for Kafka any longer%s.", cause)
+        os._exit(_FAILED if failure else 0)

@@ -1,0 +1,34 @@
+"""Shorter forms of a result, for when it does not fit in a Kafka record."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from factstream_schemas import Correction, Deletion, Label, SentenceVerdict, Verdict
+
+Result = TypeVar("Result", Verdict, Correction, Deletion)
+
+
+def verdict_forms(verdict: Verdict) -> Iterator[Verdict]:
+    """Every form keeps the text, the metadata, each sentence's label and an accusation's quotes."""
+    yield verdict
+    for citations in (1, 0):
+        sentences = [_without_working(sentence, citations) for sentence in verdict.sentences]
+        yield verdict.model_copy(update={"sentences": sentences, "trimmed": True})
+
+
+def stand_in_forms(result: Result) -> Iterator[Result]:
+    """It has to be published to replace an older result, so it gives up whatever it must."""
+    yield result
+    cut: dict[str, Any] = {"trimmed": True}
+    if not isinstance(result, Deletion):
+        empty = {"end": 0, "text": ""}
+        cut |= {"text": "", "sentences": [s.model_copy(update=empty) for s in result.sentences]}
+        yield result.model_copy(update=cut)
+    yield result.model_copy(update=cut | {"metadata": {}, "created_at": None})
+
+
+def _without_working(sentence: SentenceVerdict, citations: int) -> SentenceVerdict:
+    cut: dict[str, Any] = {"elements": [], "refined_claims": []}
+    if sentence.label is not Label.REFUTED:
+        cut |= {"claim": None, "evidence": sentence.evidence[:citations]}
+    return sentence.model_copy(update=cut)
