@@ -12,9 +12,12 @@ from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
 from factstream.correct.m2c import Rewrite
 from factstream.correct.publish import Corrector
+from factstream.deadlines import not_counted
 from factstream.engines.local.scheduler import deferred
 from factstream.errors import FactstreamError
 from factstream.evidence.protocols import Evidence, IndexSnapshot
+from factstream.evidence.web.evidence import WebEvidence
+from factstream.limits import require_within_limits
 from factstream.resources import Resources
 from factstream.tasks import concurrently
 from factstream.text.markup import find_sentences
@@ -22,8 +25,6 @@ from factstream.verify.elementcheck import ElementCheck, Outcome
 from factstream.verify.staleness import parse_time
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Correction, Deletion, Label, Message, Source, Verdict
-
-MAX_TEXT_CHARACTERS = 100_000
 
 
 class Checker:
@@ -70,7 +71,7 @@ class Checker:
         """Label every sentence. `hide` names documents that must not count as evidence."""
         message, resources = _as_message(message), self._resources
         snapshot = await resources.sources.snapshot()
-        evidence = await resources.sources.for_message(message, snapshot, hide)
+        evidence = await resources.sources.for_message(message, snapshot, hide, source)
         with self._stage("sentences"):
             sentences = await asyncio.to_thread(find_sentences, message.text, resources.splitter)
         with self._stage("checkworthiness"):
@@ -82,7 +83,9 @@ class Checker:
             records.sentence_verdict(message.text, sentence, outcome)
             for sentence, outcome in zip(sentences, outcomes, strict=True)
         ]
-        verdict = records.verdict(message, source, verdicts, resources.provenance(snapshot))
+        web = evidence.provenance if isinstance(evidence, WebEvidence) else None
+        provenance = resources.provenance(snapshot) | {"web": web}
+        verdict = records.verdict(message, source, verdicts, provenance)
         if snapshot is not None and verdict.label is Label.REFUTED:
             # The snapshot lives as long as the verdict, so that its correction sees the same one.
             self._snapshots[verdict.id] = snapshot
@@ -96,21 +99,30 @@ class Checker:
         message = _as_message(message)
         if verdict.label is not Label.REFUTED or verdict.text != message.text:
             raise FactstreamError("only a message's own refuted verdict can be corrected")
-        corrector = await self._corrector(message, self._snapshots.get(verdict.id), hide)
+        snapshot = self._snapshots.get(verdict.id)
+        evidence = await self._evidence_to_correct(message, snapshot, hide, verdict.source)
         refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
         with self._stage("correction"), deferred():
+            web = evidence if isinstance(evidence, WebEvidence) else None
+            corrector = await self._corrector(
+                message, await web.behind(refuted) if web else evidence
+            )
             sentences = await concurrently(map(corrector.correct, refuted))
+        if web:
+            sentences = list(map(web.explained, refuted, sentences))
         return records.correction(message, verdict, sentences)
 
     async def rewrite(self, claim: Message | str, *, hide: Collection[str] = ()) -> Rewrite:
         """Run M2C+ as its paper does: with no verdict before it, and no checks after it."""
         message = _as_message(claim)
-        corrector = await self._corrector(message, None, hide)
+        evidence = await self._evidence_to_correct(message, None, hide, None)
+        corrector = await self._corrector(message, evidence)
         return await corrector.m2c.rewrite(message.text, to_publish=False)
 
     async def evidence_for(self, message: Message, hide: Collection[str] = ()) -> Evidence | None:
+        """Return the index and the message's own evidence as its retrievers see them."""
         sources = self._resources.sources
-        return await sources.for_message(message, await sources.snapshot(), hide)
+        return sources.without_web(message, await sources.snapshot(), hide)
 
     def describe_sources(self) -> str:
         return self._resources.sources.describe()
@@ -137,7 +149,11 @@ class Checker:
             finding = Finding(Label.UNCHECKED, "no_evidence_source")
             outcomes = [Outcome(finding, claim.text) for claim in distinct]
         else:
-            outcomes = await self._elementcheck(message, evidence).check_all(distinct)
+            check = self._elementcheck(message, evidence)
+            outcomes = await check.check_all(distinct)
+            if isinstance(evidence, WebEvidence):
+                pairs = zip(distinct, outcomes, strict=True)
+                outcomes = [evidence.qualified(*pair, check.made_at) for pair in pairs]
         by_claim = dict(zip(distinct, outcomes, strict=True))
         return [by_claim[item] if isinstance(item, Claim) else Outcome(item) for item in claims]
 
@@ -145,14 +161,23 @@ class Checker:
         made_at = parse_time(message.created_at) or datetime.now(UTC)
         return ElementCheck(self._resources.engine.verify_steps, self.settings, evidence, made_at)
 
-    async def _corrector(
-        self, message: Message, snapshot: IndexSnapshot | None, hide: Collection[str]
-    ) -> Corrector:
+    async def _evidence_to_correct(
+        self,
+        message: Message,
+        snapshot: IndexSnapshot | None,
+        hide: Collection[str],
+        source: Source | None,
+    ) -> Evidence:
         sources = self._resources.sources
-        evidence = await sources.for_message(message, snapshot or await sources.snapshot(), hide)
+        snapshot = snapshot or await sources.snapshot()
+        evidence = await sources.for_message(message, snapshot, hide, source)
         if evidence is None:
             raise FactstreamError("a correction needs evidence: set an index, or send some along")
-        steps = await asyncio.to_thread(self._resources.engine.correct_steps)
+        return evidence
+
+    async def _corrector(self, message: Message, evidence: Evidence) -> Corrector:
+        with not_counted():  # The first one loads the models.
+            steps = await asyncio.to_thread(self._resources.engine.correct_steps)
         return Corrector(steps, self.settings, self._elementcheck(message, evidence))
 
     def _stage(self, name: str) -> AbstractContextManager[object]:
@@ -161,9 +186,5 @@ class Checker:
 
 def _as_message(message: Message | str) -> Message:
     message = Message(text=message) if isinstance(message, str) else message
-    if len(message.text) > MAX_TEXT_CHARACTERS:
-        raise FactstreamError(
-            f"the text has {len(message.text):,} characters, and the limit is "
-            f"{MAX_TEXT_CHARACTERS:,}. Send it as several messages."
-        )
+    require_within_limits(message)
     return message

@@ -28,6 +28,18 @@ class CheckerMetrics:
             buckets=SECONDS,
             registry=registry,
         )
+        self.web_cache_hits = Counter(
+            "factstream_web_cache_hits",
+            "Web searches and page reads that needed no request of their own.",
+            ["step"],
+            registry=registry,
+        )
+        self.web_gaps = Counter(
+            "factstream_web_gaps",
+            "Times that a search or a page could not be had, as at the spending cap.",
+            ["reason"],
+            registry=registry,
+        )
         self.llm_tokens = Counter(
             "factstream_llm_tokens",
             "Tokens as the LLM server counts them: prompt, cached (a part of prompt), completion.",

@@ -2,9 +2,10 @@ import asyncio
 
 import pytest
 
+from factstream import Checker
 from factstream.errors import FactstreamError
 from factstream.evidence.build import build_index
-from factstream_schemas import Passage
+from factstream_schemas import Message, Passage
 
 CONTEXT = [Passage(text="The museum closes at six."), Passage(id="shop", text="A tower of books.")]
 
@@ -59,9 +60,9 @@ async def test_long_context_is_split_and_embedded_once(open_sources, evidence_of
     ("context", "limit"),
     [([Passage(text="x")] * 1001, "1,000"), ([Passage(text="x" * 500_001)], "500,000")],
 )
-async def test_oversized_context_is_refused(open_sources, evidence_of, context, limit):
+async def test_oversized_context_is_refused(context, limit):
     with pytest.raises(FactstreamError, match=f"the limit is {limit}"):
-        await evidence_of(open_sources(None), evidence=context)
+        await Checker().verify(Message(text="", evidence=context))
 
 
 async def test_hiding_a_long_document_still_gives_k_hits(

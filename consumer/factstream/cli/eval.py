@@ -1,6 +1,7 @@
 """Measure the pipeline on labelled cases.
 
 DIR holds cases.jsonl and, unless there is an --index, the corpus.jsonl to check them against.
+With --web-search the web is used beside that, or alone.
 """
 
 import argparse
@@ -24,7 +25,15 @@ if TYPE_CHECKING:
     from factstream.evaluate.output import OutputFolder
 
 Settings = CheckerSettings
-_RUN_OPTIONS = ("sample", "only_label", "strip_citations", "evidence_mode", "compare", "paper_mode")
+_RUN_OPTIONS = (
+    "web_only",
+    "sample",
+    "only_label",
+    "strip_citations",
+    "evidence_mode",
+    "compare",
+    "paper_mode",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="hide each claim's own pages or gold passages, or give those passages as its context "
         "(default: retrieved)",
     )
+    add("--web-only", action="store_true", help="use --web-search with no index or corpus")
     add("--compare", choices=["routing", "masker"], help="run every value of this setting")
     add("--paper-mode", action="store_true", help="correct every claim, with no verdict first")
     add(
@@ -75,7 +85,9 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         corpus = read_documents(corpus_file) if corpus_file.exists() else None
         trials = prepare_trials(cases, corpus, _mode(arguments))
         output = arguments.out and OutputFolder(arguments.out)
-        async with _index_for(trials, corpus, settings) as index:
+        if cases[0].kind == Kind.CHECKWORTHINESS:
+            settings = settings.model_copy(update={"web_search": None, "web_mode": "snippets"})
+        async with _index_for(trials, corpus, settings, arguments.web_only) as index:
             settings = settings.model_copy(update={"index": index})
             outcomes = await _run_trials(trials, settings, arguments, output)
     if arguments.bartscore:
@@ -128,6 +140,12 @@ def _refuse_conflicts(
     for flag, given in needing_corrections.items():
         if given and not corrects:
             raise FactstreamError(f"{flag} needs corrections, and this run makes none")
+    if arguments.web_only and not settings.web_search:
+        raise FactstreamError("--web-only needs a search service: set --web-search")
+    if settings.web_search and _mode(arguments).hides:
+        raise FactstreamError(
+            f"--evidence-mode {arguments.evidence_mode} cannot hide pages from --web-search"
+        )
     if arguments.paper_mode and kind != Kind.CLAIMS:
         raise FactstreamError("--paper-mode needs single claims, each with a 'label'")
     if arguments.compare == "routing" and (arguments.paper_mode or kind == Kind.CHECKWORTHINESS):
@@ -136,18 +154,20 @@ def _refuse_conflicts(
 
 @asynccontextmanager
 async def _index_for(
-    trials: Sequence[Trial], corpus: Sequence[Passage] | None, settings: Settings
+    trials: Sequence[Trial], corpus: Sequence[Passage] | None, settings: Settings, web_only: bool
 ) -> AsyncIterator[Path | None]:
     from factstream.evaluate.corpus import index_documents
 
-    if trials[0].case.kind == Kind.CHECKWORTHINESS:
+    if trials[0].case.kind == Kind.CHECKWORTHINESS or web_only:
         yield None
     elif settings.index or all(trial.message.evidence is not None for trial in trials):
         yield settings.index
+    elif corpus is None and settings.web_search:
+        yield None
     elif corpus is None:
         raise FactstreamError(
             "there is no evidence to check against: put corpus.jsonl beside the cases, name an "
-            "--index, or give every case its own 'evidence'"
+            "--index, set --web-search, or give every case its own 'evidence'"
         )
     else:
         report("Indexing corpus.jsonl for this run. 'factstream index' does it once, for --index.")

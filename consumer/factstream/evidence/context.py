@@ -3,32 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 
-from factstream.errors import FactstreamError
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Embedder, Hit, Vectors
 from factstream.evidence.store import Store, StoreWriter
 from factstream_schemas import Passage
 
-MAX_CONTEXT_DOCUMENTS = 1000
-MAX_CONTEXT_CHARACTERS = 500_000
-
-
-def require_within_limits(context: Sequence[Passage]) -> None:
-    characters = sum(len(document.title) + len(document.text) for document in context)
-    for size, limit, unit in (
-        (len(context), MAX_CONTEXT_DOCUMENTS, "passages"),
-        (characters, MAX_CONTEXT_CHARACTERS, "characters"),
-    ):
-        if size > limit:
-            raise FactstreamError(
-                f"the message's evidence has {size:,} {unit}, and the limit is {limit:,}. "
-                "Send less, or put it in an index."
-            )
-
 
 async def index_context(context: Sequence[Passage], embedder: Embedder) -> Store | None:
     """Return None if the context has no text."""
-    hits = await asyncio.to_thread(_split, context)
+    return await index_passages(await asyncio.to_thread(_split, context), embedder)
+
+
+async def index_passages(hits: list[Hit], embedder: Embedder) -> Store | None:
     if not hits:
         return None
     vectors = await embedder.embed_passages([hit.titled_text for hit in hits])

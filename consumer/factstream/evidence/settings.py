@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from factstream.evidence.web.settings import WebSettings
+
 Retriever = Literal["bm25", "dense", "colbert", "cross-encoder", "lucene-bm25", "rm3"]
 
 LUCENE_RETRIEVERS: frozenset[Retriever] = frozenset({"lucene-bm25", "rm3"})
@@ -20,7 +22,7 @@ class IndexSettings(BaseModel):
     )
 
 
-class EvidenceSettings(IndexSettings):
+class EvidenceSettings(WebSettings, IndexSettings):
     context_with_index: bool = Field(
         False, description="Search the index too for a message that brings its own evidence."
     )

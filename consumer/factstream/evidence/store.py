@@ -139,7 +139,7 @@ class StoreWriter:
     def load_vectors(self, folder: Path) -> None:
         self._vectors = _restore(folder / VECTORS_FILE, view=False)
 
-    def add(self, rows: Sequence[tuple[int, bytes, Hit]], vectors: Vectors) -> None:
+    def add(self, rows: Sequence[tuple[int, bytes, Hit]], vectors: Vectors | None = None) -> None:
         """Add passages, each with its own key and its document's digest."""
         for key, digest, hit in rows:
             row = tantivy.Document(id=hit.id, words=hit.titled_text)
@@ -147,6 +147,8 @@ class StoreWriter:
             row.add_bytes("digest", digest)
             row.add_bytes("passage", orjson.dumps(hit))
             self._writer.add_document(row)
+        if vectors is None:
+            return
         if self._vectors is None:
             self._vectors = VectorIndex(
                 ndim=vectors.shape[1], metric="cos", dtype="f16", connectivity=_GRAPH_LINKS

@@ -1,0 +1,1 @@
+"""Evidence from a web search: its snippets, or the pages that it finds."""

@@ -1,0 +1,75 @@
+"""The web services and their caches, which all messages share."""
+
+import asyncio
+
+from async_lru import alru_cache
+
+from factstream.checker_metrics import CheckerMetrics
+from factstream.deadlines import not_counted
+from factstream.errors import DependencyDown, FactstreamError
+from factstream.evidence.web.addresses import Link
+from factstream.evidence.web.domains import Domains
+from factstream.evidence.web.gaps import Gap
+from factstream.evidence.web.reader import Reader
+from factstream.evidence.web.search import SearXNG, Serper
+from factstream.evidence.web.settings import WebSettings
+from factstream.evidence.web.snippets import Found
+from factstream.evidence.web.usage import Usage
+
+_SEARCHES_PER_CACHED_PAGE = 10
+
+
+class Web:
+    """Calls for one query or page share one request. Only answers are cached, never failures."""
+
+    def __init__(self, settings: WebSettings, metrics: CheckerMetrics) -> None:
+        self.settings = settings
+        self.metrics = metrics
+        self.domains = Domains(settings)
+        self._provider = (Serper if settings.web_search == "serper" else SearXNG)(settings, metrics)
+        self._reader = Reader(settings, metrics)
+        size, seconds = settings.web_cache_size, settings.web_cache_seconds
+        self._search = alru_cache(size, ttl=seconds)(self._provider.search)
+        self._read = alru_cache(size // _SEARCHES_PER_CACHED_PAGE, ttl=seconds)(self._reader.read)
+        for gap in Gap:
+            metrics.web_gaps.labels(gap)
+
+    @property
+    def reads_pages(self) -> bool:
+        return self.settings.web_mode == "documents"
+
+    async def check_settings(self) -> None:
+        """Raise FactstreamError for a wrong key, address or usage file. It costs nothing."""
+        try:
+            await asyncio.to_thread(Usage(self.settings.web_usage_file).require_writable)
+        except DependencyDown as error:
+            raise FactstreamError(str(error)) from None
+        await self._provider.check_settings()
+        if self.reads_pages:
+            await self._reader.check_settings()
+
+    async def search(self, query: str) -> list[Found]:
+        """Raises NotLookedUp or DependencyDown, as `read` does."""
+        if self._search.cache_contains(query):
+            self.metrics.web_cache_hits.labels("search").inc()
+        # The request may be another message's, and then stops only that one's clock.
+        with not_counted():
+            return await self._search(query)
+
+    async def read(self, link: Link) -> Found | None:
+        if self._read.cache_contains(link):
+            self.metrics.web_cache_hits.labels("read").inc()
+        with not_counted():
+            return await self._read(link)
+
+    async def close(self) -> None:
+        await self._search.cache_close()
+        await self._read.cache_close()
+        await self._provider.close()
+        await self._reader.close()
+
+    def describe(self) -> str:
+        settings = self.settings
+        what = "pages through Jina Reader" if self.reads_pages else "snippets"
+        cap = f"at most {settings.web_searches_per_day:,} searches a day"
+        return f"the web ({self._provider.title}, {what}, {cap})"

@@ -1,0 +1,84 @@
+"""Finds a message's own words in what the web returns, so that it cannot vouch for itself."""
+
+import unicodedata
+from dataclasses import replace
+
+import regex
+
+from factstream.evidence.protocols import Hit
+from factstream.evidence.web.snippets import is_dispute, runs_of
+from factstream.text import stance
+from factstream.text.markup import find_sentences, plain_wording
+from factstream.text.sentences import split_sentences
+from factstream.text.words import word_set
+
+# Fewer words than this are shared by chance.
+_MIN_SENTENCE_WORDS, _MIN_EXCERPT_WORDS = 2, 4
+# Copies add and drop these, and they never decide whether a sentence is true.
+_FILLERS = word_set("a an the that just really actually now breaking rt")
+_QUOTED = regex.compile(r"[\"“«„]([^\"“”«»]+)|(?<!\w)['‘](.+?)['’](?!\w)")
+
+
+class Echoes:
+    def __init__(self, text: str) -> None:
+        """Blocks. A passage that differs in a name or number is no echo, but the best evidence."""
+        sentences = [sentence.plain for sentence in find_sentences(text)]
+        self._whole = _words(" ".join(sentences))
+        self._sentences = {
+            words: _rejects(sentence)
+            for sentence in sentences
+            if len((words := _words(sentence)).split()) >= _MIN_SENTENCE_WORDS
+        }
+
+    def removed_from(self, hit: Hit, *, is_reference: bool) -> list[Hit]:
+        """Return what is left of the passage.
+
+        A reference work may use the same words in its own voice: then the post is the copy.
+        """
+        spans = split_sentences(hit.text)
+        sentences = [span.of(hit.text) for span in spans]
+        kept = {
+            span
+            for span, sentence, after in zip(spans, sentences, [*sentences[1:], ""], strict=False)
+            if not self._is_echo(sentence, is_reference)
+            or self._is_rejected(sentence, after)
+            or stance.denies_previous(sentence)
+        }
+        if self._is_echo(hit.title, is_reference) and not is_dispute(hit.title):
+            hit = replace(hit, title="")
+        return [replace(hit, text=run) for run in runs_of(hit.text, spans, kept.__contains__)]
+
+    def _is_echo(self, sentence: str, is_reference: bool) -> bool:
+        if any(self._repeats(a or b) for a, b in _QUOTED.findall(sentence)):
+            return True
+        if is_reference:
+            reported = stance.reported_statement(sentence)
+            return reported != sentence and self._repeats(reported) and not self._is_part(sentence)
+        return self._repeats(sentence)
+
+    def _repeats(self, text: str) -> bool:
+        words = _words(plain_wording(text))
+        return self._is_part(text) or any(own in words for own in self._sentences)
+
+    def _is_part(self, text: str) -> bool:
+        words = _words(plain_wording(text))
+        return len(words.split()) >= _MIN_EXCERPT_WORDS and words in self._whole
+
+    def _is_rejected(self, sentence: str, after: str) -> bool:
+        """Tell whether the page rejects what it repeats, and not just as the message does."""
+        words = _words(sentence)
+        if stance.denies_previous(after) and _words(after) not in self._whole:
+            return True
+        copied = any(rejects and own in words for own, rejects in self._sentences.items())
+        return _rejects(sentence) and not copied and not self._is_part(sentence)
+
+
+def _rejects(sentence: str) -> bool:
+    return stance.rejected_statement(sentence) is not None or stance.quotes_to_reject(sentence)
+
+
+def _words(text: str) -> str:
+    """Return the words with a space on either side of each, so that `in` matches whole ones."""
+    plain = regex.sub(r"[\p{M}'’]|(?<=\d),(?=\d)", "", unicodedata.normalize("NFKD", text))
+    words = regex.findall(r"[\p{L}\p{N}]+", plain.casefold().replace("&", " and "))
+    return f" {' '.join(word for word in words if word not in _FILLERS)} "

@@ -1,0 +1,183 @@
+"""A web service behind a rate limit and a spending cap."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from aiolimiter import AsyncLimiter
+
+from factstream.checker_metrics import CheckerMetrics
+from factstream.errors import DependencyDown, FactstreamError
+from factstream.evidence.web import usage
+from factstream.evidence.web.gaps import Gap, NotLookedUp
+from factstream.evidence.web.settings import WebSettings
+from factstream.services import Reply, Service, Unavailable
+
+logger = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+_CONCURRENCY = 16
+_CREDIT_RECHECK_SECONDS = 300
+_MEANWHILE = "what other evidence leaves undecided is unchecked"
+
+
+class RateLimited(Unavailable):
+    """It says nothing about the one request that met it."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    kind: str
+    """"searches" or "pages", as in the settings' names."""
+    per_day: int
+    per_minute: float
+
+
+class MeteredService:
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        url: str,
+        headers: Mapping[str, str],
+        allowance: Allowance,
+        settings: WebSettings,
+        metrics: CheckerMetrics,
+    ) -> None:
+        self._service = Service(
+            name,
+            title,
+            url,
+            metrics,
+            headers=headers,
+            concurrency=_CONCURRENCY,
+            timeout=settings.web_timeout,
+            attempts=settings.web_attempts,
+        )
+        self._allowance = allowance
+        self._usage = usage.Usage(settings.web_usage_file)
+        self._rate = AsyncLimiter(1, 60 / allowance.per_minute)
+        self._no_credit_until = 0.0
+        self._capped_day = ""
+
+    async def call(
+        self, step: str, method: str, path: str, read: Callable[[Reply], Answer], **request: Any
+    ) -> Answer:
+        """Raises NotLookedUp or DependencyDown.
+
+        Each try is counted before it is sent, and given back only if it never left or was turned
+        down. So an outage does not use up the cap, and a crash cannot overspend it.
+        """
+        unspent: list[str] = []
+        spent: list[str] = []
+
+        async def before_attempt() -> None:
+            self._require_credit()
+            if not unspent:
+                unspent.append(await self._take())
+            await self._rate.acquire()
+
+        async def on_progress(event: str, _: object) -> None:
+            if event.endswith("send_request_headers.started") and unspent:
+                spent.append(unspent.pop())
+
+        def read_and_settle(reply: Reply) -> Answer:
+            if reply.status != 200 or self._is_free(reply):
+                unspent.append(spent.pop())
+            return read(reply)
+
+        try:
+            return await self._service.call(
+                step,
+                method,
+                path,
+                read_and_settle,
+                before_attempt=before_attempt,
+                extensions={"trace": on_progress},
+                **request,
+            )
+        finally:
+            for day in unspent:
+                await asyncio.to_thread(self._usage.give_back, day, self._allowance.kind)
+
+    async def probe(
+        self, method: str, path: str, read: Callable[[Reply], object], **request: Any
+    ) -> None:
+        """Make a free request at start-up. A wrong setting is an error, and an outage is not."""
+        try:
+            await self._service.call("start", method, path, read, **request)
+        except NotLookedUp:
+            pass
+        except DependencyDown as error:
+            if not isinstance(error.__cause__, Unavailable):
+                raise FactstreamError(str(error)) from None
+            logger.warning("Claims that need the web cannot be checked yet: %s", error)
+
+    async def close(self) -> None:
+        await self._service.close()
+
+    def refusal(self, cause: str) -> DependencyDown:
+        """Return the error for a wrong key or setting, which is not worth a retry."""
+        return DependencyDown(self._service.name, f"{self._service.description} {cause}.")
+
+    def out_of_credit(self) -> NotLookedUp:
+        if time.monotonic() >= self._no_credit_until:
+            self._no_credit_until = time.monotonic() + _CREDIT_RECHECK_SECONDS
+            name = self._service.description
+            logger.warning("%s has no credit left. Until it has, %s.", name, _MEANWHILE)
+        return NotLookedUp(Gap.CREDIT_EXHAUSTED)
+
+    def _is_free(self, reply: Reply) -> bool:
+        """Tell whether a reply with HTTP 200 is an outage that nobody is billed for."""
+        return False
+
+    def _require_credit(self) -> None:
+        if time.monotonic() < self._no_credit_until:
+            raise NotLookedUp(Gap.CREDIT_EXHAUSTED)
+
+    async def _take(self) -> str:
+        day, kind, cap = usage.today(), self._allowance.kind, self._allowance.per_day
+        if await asyncio.to_thread(self._usage.take, day, kind, cap):
+            return day
+        if self._capped_day != day:
+            self._capped_day = day
+            reached = f"The cap is reached (--web-{kind}-per-day {cap})"
+            logger.warning("%s. Until 00:00 UTC, %s.", reached, _MEANWHILE)
+        raise NotLookedUp(Gap.CAP_REACHED)
+
+
+def failure(reply: Reply, hint: str = "") -> Unavailable:
+    error = reply.failure()
+    return RateLimited(f"{error}{hint}", error.retry_after) if reply.status == 429 else error
+
+
+async def unless_only_this_fails(
+    request: Callable[[], Awaitable[Answer]], control: Callable[[], Awaitable[object]], gap: Gap
+) -> Answer:
+    """Tell an outage from a request that always fails, which would pause a worker for ever.
+
+    `control` is a request that works whenever the service does.
+    """
+
+    def is_outage(error: DependencyDown) -> bool:
+        cause = error.__cause__
+        return isinstance(cause, RateLimited) or not isinstance(cause, Unavailable)
+
+    try:
+        return await request()
+    except DependencyDown as error:
+        if is_outage(error):
+            raise
+    await control()
+    try:
+        # The outage may have ended just before the control.
+        return await request()
+    except DependencyDown as error:
+        if is_outage(error):
+            raise
+    await control()
+    raise NotLookedUp(gap)

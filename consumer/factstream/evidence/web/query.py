@@ -1,0 +1,27 @@
+"""Turns a claim into a query of plain words, in which no search engine finds a command."""
+
+import unicodedata
+
+import regex
+
+_MAX_QUERY_CHARACTERS = 400
+# Anything with a scheme, an e-mail address, or a host followed by a path.
+_ADDRESS = regex.compile(r"(?i)://|^\W*www\.|\w@[\w-]+\.\w|\w\.\p{L}{2,}\.?(?::\d+)?[/?#]\w")
+_LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
+_WORD = regex.compile(
+    rf"\p{{Sc}}?\d+(?:,\d{{3}})*(?:[.:]\d+)?(?![\p{{L}}\p{{N}}])%?|{_LETTERS}(?:['-]{_LETTERS})*"
+)
+_INITIALS = regex.compile(r"\b(?:\p{Lu}\.){2,}")
+_MINUS = regex.compile(r"(?<!\S)[-−](?=\d)")
+_OPERATORS = frozenset({"OR", "AND", "NOT", "NEAR", "AROUND"})
+
+
+def plain_query(claim: str) -> str:
+    """Keep words and numbers. Every operator needs a mark or capitals, and an address is none."""
+    text = regex.sub(r"\p{Cf}", "", unicodedata.normalize("NFKC", claim)).replace("’", "'")
+    text = " ".join(part for part in text.split() if not _ADDRESS.search(part))
+    text = _INITIALS.sub(lambda match: match[0].replace(".", ""), _MINUS.sub("minus ", text))
+    query = " ".join(word.lower() if word in _OPERATORS else word for word in _WORD.findall(text))
+    if len(query) <= _MAX_QUERY_CHARACTERS:
+        return query
+    return query[: _MAX_QUERY_CHARACTERS + 1].rpartition(" ")[0]

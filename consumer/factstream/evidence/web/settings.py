@@ -1,0 +1,130 @@
+"""Settings for web evidence."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+from factstream.evidence.web.addresses import Link
+from factstream_schemas import Topics
+
+
+def _domain(text: str) -> str:
+    name = text.strip().lstrip("*.")
+    link = Link.parse(name if "://" in name else f"https://{name}")
+    if link is None or link.path.strip("/"):
+        raise ValueError("each entry must be a domain, such as example.org, with no path")
+    return link.host
+
+
+def _service_url(text: str) -> str:
+    try:
+        parts = urlsplit(text.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or parts.query or re.search(r"\s", text.strip()):
+        raise ValueError("it must be an address such as http://localhost:8080, with no query")
+    return parts.geturl().rstrip("/").removesuffix("/search")
+
+
+def _key(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if not re.fullmatch(r"[!-~]+", text):
+        raise ValueError("a key is made of ASCII characters, with no spaces")
+    return SecretStr(text)
+
+
+Domain = Annotated[str, AfterValidator(_domain)]
+ServiceUrl = Annotated[str, AfterValidator(_service_url)]
+Key = Annotated[SecretStr, AfterValidator(_key)]
+
+
+class WebSettings(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    web_search: Literal["serper", "searxng"] | None = Field(
+        None, description="Send claims to this search service for evidence. Off if not set."
+    )
+    web_topics: tuple[str, ...] = Field(
+        (), description="The input topics whose claims a worker may send to the search service."
+    )
+    web_mode: Literal["snippets", "documents"] = Field(
+        "snippets",
+        description="What is read: the top 10 snippets, or the best 5 chunks of the top 5 "
+        "documents, which Jina Reader fetches.",
+    )
+    context_with_web: bool = Field(
+        False, description="Search the web too for a message that brings its own evidence."
+    )
+    serper_api_key: Key | None = Field(None, description="Serper's key. Set it by variable.")
+    serper_url: ServiceUrl = Field("https://google.serper.dev", description="Serper's address.")
+    searxng_url: ServiceUrl | None = Field(None, description="The address of your SearXNG.")
+    jina_api_key: Key | None = Field(None, description="Jina Reader's key. Optional.")
+    jina_url: ServiceUrl = Field("https://r.jina.ai", description="Jina Reader's address.")
+    web_allow_domains: tuple[Domain, ...] = Field(
+        (), description="Use only these domains and their subdomains."
+    )
+    web_deny_domains: tuple[Domain, ...] = Field(
+        (), description="Never use these, besides social networks and others denied by default."
+    )
+    web_reference_domains: tuple[Domain, ...] = Field(
+        ("wikipedia.org", "britannica.com"),
+        description="Sites trusted to be current and not to copy posts. Only they can support a "
+        "sentence in its very words.",
+    )
+    web_searches_per_day: int = Field(
+        1000, ge=1, description="The spending cap: searches in a UTC day, for each usage file."
+    )
+    web_pages_per_day: int = Field(5000, ge=1, description="The same cap for pages read.")
+    web_searches_per_message: int = Field(
+        50, ge=1, description="So that one long message cannot spend the whole day's searches."
+    )
+    web_usage_file: Path | None = Field(
+        None,
+        description="Where the day's calls are counted, across restarts and processes. If not "
+        "set, a file in the user's state folder.",
+    )
+    web_searches_per_minute: float = Field(
+        120, gt=0, description="Each process's rate limit for searches, which are evenly spaced."
+    )
+    web_pages_per_minute: float | None = Field(
+        None, gt=0, description="The same for pages. If not set, 20, or 200 with a Jina key."
+    )
+    web_cache_seconds: float = Field(
+        3600, gt=0, description="How long search results and pages are kept in memory."
+    )
+    web_cache_size: int = Field(
+        2000, ge=10, description="Searches kept in memory. A tenth as many pages are."
+    )
+    web_timeout: float = Field(40, gt=0, description="Seconds that one web request may take.")
+    web_attempts: int = Field(
+        3, ge=1, le=10, description="Tries of a web request before its service counts as down."
+    )
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.web_search == "serper" and self.serper_api_key is None:
+            raise ValueError("Serper needs a key: set FACTSTREAM_SERPER_API_KEY")
+        if self.web_search == "searxng" and self.searxng_url is None:
+            raise ValueError("SearXNG needs its address: set --searxng-url")
+        if self.web_search is None and self.web_mode != "snippets":
+            raise ValueError("--web-mode needs a search service: set --web-search")
+        # Only a worker's settings have topics.
+        if isinstance(self, Topics):
+            self._check_topics(self.inputs)
+        return self
+
+    def _check_topics(self, inputs: set[str]) -> None:
+        choices = " or ".join(sorted(inputs))
+        if unknown := set(self.web_topics) - inputs:
+            raise ValueError(f"--web-topics names '{min(unknown)}', but an input is {choices}")
+        if self.web_topics and not self.web_search:
+            raise ValueError("--web-topics needs a search service: set --web-search")
+        if self.web_search and not self.web_topics:
+            raise ValueError(
+                "--web-search sends claims to an outside service, so a worker must be told "
+                f"whose: set --web-topics to {choices}, or both"
+            )
