@@ -1,6 +1,7 @@
 """Reads settings from flags, then FACTSTREAM_* variables, then a TOML file."""
 
 import os
+import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
@@ -13,10 +14,20 @@ from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from factstream.errors import FactstreamError
-from factstream_producers.decoding import decode_text
+from factstream_producers import InputError
+from factstream_producers.files import read_whole
 
 ENV_PREFIX = "FACTSTREAM_"
 Model = TypeVar("Model", bound=BaseModel)
+
+_MAX_FILE_CHARACTERS = 1_000_000
+_BACKSLASH = "Put text that has backslashes in single quotes."
+_HINTS = {
+    "[“”‘’]": "Use straight quotes.",
+    "\xa0": "That line has a no-break space.",
+    "^```": "Remove the code fence.",
+    r"\\": _BACKSLASH,
+}
 
 
 def load_settings(
@@ -27,6 +38,8 @@ def load_settings(
     _refuse_unknown(variables, [variable_name(name) for name in known], "the environment")
     from_file = _read_toml(file) if file else {}
     _refuse_unknown(from_file, known, str(file))
+    if file:
+        _refuse_mangled_paths(from_file, model, file)
     from_variables = _read_variables(model)
 
     values = {**from_file, **from_variables, **flags}
@@ -101,12 +114,27 @@ def _read_variables(model: type[BaseModel]) -> dict[str, Any]:
 
 def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(decode_text(file.read_bytes()))
-    except OSError as error:
-        raise FactstreamError(f"cannot read the settings file {file}: {error.strerror}.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise FactstreamError(f"{file} is not valid TOML: {error}.") from None
-    return {name.replace("-", "_"): value for name, value in table.items()}
+        text = read_whole(file, _MAX_FILE_CHARACTERS)
+        table = tomllib.loads(text)
+    except InputError as error:
+        raise FactstreamError(f"cannot read the settings file {file}: {error}") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FactstreamError(f"{file} is not valid TOML: {error}.{_hint(text, error)}") from None
+    return {name.replace("-", "_").lower(): value for name, value in table.items()}
+
+
+def _hint(text: str, error: Exception) -> str:
+    """Name what word processors, web pages and Windows put on the line. It may hold a secret."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    return next((f" {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
+
+
+def _refuse_mangled_paths(values: Mapping[str, Any], model: type[BaseModel], file: Path) -> None:
+    """In double quotes, the folder `new` after a backslash is valid TOML for a line feed."""
+    for name, field in model.model_fields.items():
+        if value_type(field) is Path and re.search(r"[\b\t\n\f\r]", str(values.get(name))):
+            raise FactstreamError(f"'{name}' in {file} has a control character. {_BACKSLASH}")
 
 
 def _refuse_unknown(names: Iterable[str], known: Collection[str], where: str) -> None:

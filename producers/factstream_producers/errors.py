@@ -14,6 +14,10 @@ class LimitExceeded(InputError):
     """A record is past a stated limit."""
 
 
+class GarbledText(InputError):
+    """A line is not in the encoding that its file was read in."""
+
+
 class RecordTooLarge(Exception):
     """This record was not sent and never will be. Others still can."""
 
@@ -25,3 +29,7 @@ class RecordTooLarge(Exception):
 
 class BrokerError(Exception):
     """Kafka is out of reach, or refused a request."""
+
+
+class NotChecked(Exception):
+    """A worker sent the message to the dead-letter topic."""

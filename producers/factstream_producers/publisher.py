@@ -8,13 +8,14 @@ from uuid import uuid4
 import orjson
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import MessageSizeTooLargeError
+from aiokafka.structs import RecordMetadata
 
 from factstream_producers.connection import KafkaSettings, broker_call, close_client
 from factstream_producers.errors import BrokerError, RecordTooLarge
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Message, Topics
 
-Receipt = asyncio.Future[object]
+Receipt = asyncio.Future[RecordMetadata]
 
 
 class Publisher:
@@ -45,6 +46,12 @@ class Publisher:
     async def __aexit__(self, *_: object) -> None:
         await close_client(self._producer.stop())
 
+    async def prepare(self, topic: str) -> None:
+        """Create a topic that has a default name. Raises BrokerError if another is missing."""
+        if topic not in self._ready_topics:
+            await ensure_topics(self._settings, [topic])
+            self._ready_topics.add(topic)
+
     async def publish(self, message: Message, topic: str = Topics().posts_topic) -> str:
         """Publish a message to be checked, and return its id once Kafka has it."""
         message_id = message.id or uuid4().hex
@@ -54,16 +61,14 @@ class Publisher:
 
     async def enqueue(self, message: Message, topic: str) -> Receipt:
         """Queue a message behind the earlier ones. Only `confirm` proves that Kafka has it."""
-        if topic not in self._ready_topics:
-            await ensure_topics(self._settings, [topic])
-            self._ready_topics.add(topic)
+        await self.prepare(topic)
         value = orjson.dumps(message.model_dump(mode="json", exclude_unset=True))
         # With the id as key, a message's edits and its delete share a partition, in order.
-        return await self._enqueue(topic, message.id, value)
+        return await self.enqueue_raw(topic, message.id, value)
 
     async def send(self, topic: str, key: str | None, value: bytes) -> None:
         """Send any record to an existing topic, and return once Kafka has it."""
-        await self.confirm([await self._enqueue(topic, key, value)])
+        await self.confirm([await self.enqueue_raw(topic, key, value)])
 
     async def confirm(self, receipts: Sequence[Receipt]) -> None:
         """Return once Kafka has acknowledged all of these."""
@@ -76,7 +81,8 @@ class Publisher:
                     f"{self._settings.max_record_bytes} to the topic's max.message.bytes."
                 ) from None
 
-    async def _enqueue(self, topic: str, key: str | None, value: bytes) -> Receipt:
+    async def enqueue_raw(self, topic: str, key: str | None, value: bytes) -> Receipt:
+        """Queue any record for an existing topic."""
         async with broker_call(self._settings, "publish"):
             try:
                 receipt: Receipt = await self._producer.send(

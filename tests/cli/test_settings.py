@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -15,6 +16,7 @@ class Example(BaseModel):
     b: int = 0
     c: int = 0
     long_name: str = ""
+    folder: Path | None = None
     kinds: tuple[Literal["x", "y"], ...] = ()
 
 
@@ -39,10 +41,13 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch, encodin
         ("long_nam = 1", "unknown setting 'long_nam' in .*Did you mean 'long_name'"),
         ("a = 'many'", "'a' in .*settings.toml: input should be a valid integer"),
         ("a = ", "not valid TOML"),
+        ("long_name = “x”", "Use straight quotes"),
+        (r'folder = "C:\Users"', "in single quotes"),
+        (r'folder = "C:\temp\new"', "'folder' in .* control character"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, text, cause):
-    (tmp_path / "settings.toml").write_text(text)
+    (tmp_path / "settings.toml").write_text(text, encoding="utf-8")
     with pytest.raises(FactstreamError, match=cause):
         load_settings(Example, {}, tmp_path / "settings.toml", KNOWN)
 

@@ -46,13 +46,13 @@ def test_the_fields_say_which_kind_a_set_is(tmp_path, fields, kind):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{oops", "not JSON"),
-        ("[1]", "one JSON object"),
+        ("{oops", "not valid JSON"),
+        ("[1]", "not a JSON object"),
         ({"label": "refuted"}, "needs a 'text'"),
         ({"text": "x", "sentences": []}, "needs a 'label', 'sentences'"),
-        ({"text": "x", "label": "TRUE"}, "label: 'TRUE' is not one of supported, refuted"),
+        ({"text": "x", "label": "TRUE"}, "'label': 'TRUE' is not one of supported, refuted"),
         ({"text": "x", "label": "unchecked"}, "not one of"),
-        ({"text": "x", "sentences": [{"text": "x"}]}, "sentences.0: a sentence needs a 'label'"),
+        ({"text": "x", "sentences": [{"text": "x"}]}, "'sentences.0': a sentence needs a 'label'"),
         ({"text": "x", "sentences": [{"text": "y", "label": "refuted"}]}, "'y' is not in the text"),
         ({"text": "x", "checkworthy": True}, "has 'checkworthy', but the first has 'label'"),
         (CLAIM, "'a' is used twice"),

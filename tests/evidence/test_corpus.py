@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 from pathlib import Path
@@ -46,8 +47,26 @@ def test_every_form_gives_the_same_document(read, name, content, encoding):
     assert (result.documents, result.problems) == ([CAFE], [])
 
 
+def test_a_corpus_may_be_gzipped(read):
+    result = read("a.jsonl.gz", gzip.compress(CAFE.model_dump_json().encode()))
+    assert (result.documents, result.problems) == ([CAFE], [])
+
+
+def test_a_damaged_page_is_not_indexed_as_garble(read):
+    result = read("a.txt", CAFE.text.encode() + b"\nBad \xff byte.")
+    assert (result.documents, result.is_garbled) == ([], True)
+    assert result.problems[0].startswith("a.txt: line 1: it is garbled")
+
+
 @reusing_the_folder
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a")), max_size=4))
+@given(
+    st.lists(
+        st.text(
+            st.characters(codec="utf-8", exclude_categories=["Cc"], include_characters="\n\t\x85")
+        ),
+        max_size=4,
+    )
+)
 def test_any_text_survives_json_lines_and_csv(read, texts):
     rows = [{"id": f"d{number}", "text": text} for number, text in enumerate(texts)]
     table = io.StringIO()
@@ -78,7 +97,7 @@ def test_bad_json_lines_are_reported_by_number(read):
 
 def test_bad_csv_rows_are_reported_by_line(read):
     result = read("a.csv", 'id,text\n1,"Two\nlines."\n2,Paris, France\n3\n4,"Never closed\n5,E.\n')
-    assert [document.text for document in result.documents] == ["Two\nlines."]
+    assert [document.text for document in result.documents] == ["Two\nlines.", "E."]
     places = [problem.partition(":")[0] for problem in result.problems]
     assert places == ["a.csv, line 4", "a.csv, line 5", "a.csv, line 6"]
 
@@ -95,7 +114,7 @@ def test_bad_csv_rows_are_reported_by_line(read):
     ],
 )
 def test_an_unreadable_file_is_named_with_its_cause(read, monkeypatch, name, content, cause):
-    monkeypatch.setattr(corpus, "MAX_PAGE_BYTES", 100)
+    monkeypatch.setattr(corpus, "MAX_PAGE_CHARACTERS", 100)
     [problem] = read(name, content).problems
     assert problem.startswith(f"{name}: ") and cause in problem
 

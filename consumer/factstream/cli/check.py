@@ -1,14 +1,16 @@
 """Check the messages in a file, without Kafka.
 
-Exits with 0 if every line was checked, whatever its label, and with 1 if some could not be.
+Exits with 0 if every line was checked, whatever its label, with 1 if some could not be, and with
+2 if a file could not be read or an outside service is down.
 """
 
 import argparse
 import asyncio
 import logging
-from collections import Counter, deque
-from collections.abc import Awaitable, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING
 
 from factstream.checker_settings import CheckerSettings
 from factstream.cli.inputs import Inputs, add_files_argument, counted
@@ -17,12 +19,19 @@ from factstream.cli.render import label_name, show
 from factstream.cli.terminal import progress_bar
 from factstream.errors import DependencyDown, FactstreamError
 from factstream.stream.settings import ConcurrencySettings
-from factstream_schemas import Label, Output, Verdict
+from factstream_producers.readers import FormatSettings
+from factstream_schemas import Deletion, Label, Message, Output, Verdict
+
+if TYPE_CHECKING:
+    from factstream.checker import Checker
 
 logger = logging.getLogger(__name__)
 
+_Placed = tuple[str, Message]
+_Outcome = Sequence[Output] | FactstreamError
 
-class Settings(ConcurrencySettings, CheckerSettings):
+
+class Settings(FormatSettings, ConcurrencySettings, CheckerSettings):
     pass
 
 
@@ -32,42 +41,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
-    inputs = Inputs(arguments.files)
-    if not inputs.messages:
-        return inputs.finish("There is no message to check.")
+    inputs = Inputs(settings, arguments)
     labels: Counter[Label] = Counter()
-    async with loaded_checker(settings) as checker:
-        starting = ((place, asyncio.create_task(checker.check(m))) for place, m in inputs.messages)
-        # Many are checked at once, and shown in the file's order.
-        running = deque(islice(starting, settings.max_in_flight))
-        try:
+    deletes = 0
+
+    def on_outcome(place: str, outcome: _Outcome) -> None:
+        nonlocal deletes
+        if isinstance(outcome, FactstreamError):
+            inputs.reject(place, outcome)
+        else:
+            show(outcome, as_json=arguments.json)
+            labels.update(record.label for record in outcome if isinstance(record, Verdict))
+            deletes += any(isinstance(record, Deletion) for record in outcome)
+        bar.advance(progress)
+
+    async with aclosing(inputs.messages()) as messages:
+        if (first := await anext(messages, None)) is None:
+            return inputs.finish("There is no message to check.")
+        async with loaded_checker(settings) as checker:
             with progress_bar() as bar:
-                for _ in bar.track(range(len(inputs.messages)), description="Checking"):
-                    place, task = running.popleft()
-                    if records := await _outcome(task, place, inputs):
-                        show(records, as_json=arguments.json)
-                        labels.update(r.label for r in records if isinstance(r, Verdict))
-                    running.extend(islice(starting, 1))
-        finally:
-            for _, task in running:
-                task.cancel()
+                progress = bar.add_task("Checking", total=None)
+                await _check_all(checker, first, messages, settings.max_in_flight, on_outcome)
     by_label = ", ".join(
         f"{labels[label]:,} {label_name(label)}" for label in Label if labels[label]
     )
-    checked = f"Checked {counted(labels.total(), 'message')}"
-    return inputs.finish(f"{checked}: {by_label}." if by_label else f"{checked}.")
+    summary = f"Checked {counted(labels.total(), 'message')}{by_label and f': {by_label}'}."
+    return inputs.finish(summary + (f" Passed on {counted(deletes, 'delete')}." if deletes else ""))
 
 
-async def _outcome(
-    check: Awaitable[Sequence[Output]], place: str, inputs: Inputs
-) -> Sequence[Output]:
+async def _check_all(
+    checker: "Checker",
+    first: _Placed,
+    rest: AsyncIterator[_Placed],
+    at_once: int,
+    on_outcome: Callable[[str, _Outcome], None],
+) -> None:
+    """Check many at once, and report them in order. The first error raised cancels all."""
+    running = asyncio.Queue[tuple[str, asyncio.Task[_Outcome]] | None]()
+    room = asyncio.Semaphore(at_once)
+
+    async def start_all() -> None:
+        placed: _Placed | None = first
+        while placed:
+            await room.acquire()
+            place, message = placed
+            running.put_nowait((place, group.create_task(_outcome(checker, place, message))))
+            placed = await anext(rest, None)
+        running.put_nowait(None)
+
     try:
-        return await check
-    except DependencyDown:
-        raise
+        async with asyncio.TaskGroup() as group:
+            group.create_task(start_all())
+            while started := await running.get():
+                place, task = started
+                on_outcome(place, await task)
+                room.release()
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+async def _outcome(checker: "Checker", place: str, message: Message) -> _Outcome:
+    try:
+        return await checker.check(message)
+    except DependencyDown as error:
+        cause = f"{str(error).rstrip('.')}. Stopped at {place}; only what is printed was checked."
+        raise DependencyDown(error.dependency, cause) from error
     except FactstreamError as error:
-        inputs.reject(place, error)
+        return error
     except Exception as error:
         logger.debug("The checker failed.", exc_info=True)
-        inputs.reject(place, FactstreamError(f"the checker failed with {error!r}"))
-    return []
+        return FactstreamError(f"the checker failed with {error!r}")

@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from factstream.cli.inputs import ENCODING_HINT, add_encoding_argument
 from factstream.cli.terminal import printable, progress_bar, report, stdout
 from factstream.engines.local.settings import LocalEngineSettings
 from factstream.errors import FactstreamError
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ID",
         help="remove the document with this id; can be repeated",
     )
+    add_encoding_argument(parser)
     either = parser.add_mutually_exclusive_group()
     either.add_argument(
         "--prune", action="store_true", help="remove every document that is not in the files"
@@ -64,7 +66,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         raise FactstreamError(f"there is no index in {settings.index} to change")
     # Mistakes are reported before the seconds that a model takes to load.
     require_buildable(settings.index, settings.embedding_model, arguments.lucene)
-    corpus = read_corpus(arguments.files)
+    corpus = read_corpus(arguments.files, arguments.encoding)
     _report_unread(corpus, arguments.skip_unreadable)
     if arguments.files and not corpus.documents:
         raise FactstreamError(f"found no documents in {', '.join(map(str, arguments.files))}")
@@ -106,6 +108,8 @@ def _report_unread(corpus: "Corpus", skip: bool) -> None:
         report(problem)
     if (more := len(corpus.problems) - _PROBLEMS_SHOWN) > 0:
         report(f"... and {more:,} more")
+    if corpus.is_garbled:
+        report(ENCODING_HINT)
     if corpus.problems and not skip:
         raise FactstreamError(
             "nothing was indexed. Fix the above, or leave it out with --skip-unreadable."

@@ -10,8 +10,9 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from factstream.errors import FactstreamError
-from factstream.evaluate.files import first_problem, json_lines
+from factstream.evaluate.files import json_objects
 from factstream.text.spans import Span
+from factstream_producers.readers.messages import first_problem
 from factstream_schemas import Label, Message
 
 VERIFIED_LABELS = (Label.SUPPORTED, Label.REFUTED, Label.NOT_ENOUGH_INFO)
@@ -113,7 +114,7 @@ class Case(Message):
 def read_cases(path: Path) -> list[Case]:
     """Read cases of one kind. One with no id is named after its line."""
     cases: dict[str, Case] = {}
-    for number, fields in json_lines(path):
+    for number, fields in json_objects(path):
         where = f"{path}, line {number}"
         try:
             case = Case.model_validate(fields | {"id": fields.get("id", f"line-{number}")})

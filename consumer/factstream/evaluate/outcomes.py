@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from factstream.errors import FactstreamError
 from factstream.evaluate.cases import Case
-from factstream.evaluate.files import first_problem, json_lines
+from factstream.evaluate.files import json_objects
+from factstream_producers.readers.messages import first_problem
 from factstream_schemas import Correction, Passage, Verdict
 
 
@@ -58,7 +59,7 @@ class Outcome(BaseModel):
 
 def read_outcomes(path: Path) -> list[Outcome]:
     outcomes = []
-    for number, fields in json_lines(path):
+    for number, fields in json_objects(path):
         try:
             outcomes.append(Outcome.model_validate(fields))
         except ValidationError as error:

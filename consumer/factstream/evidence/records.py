@@ -16,15 +16,11 @@ _ID_FIELDS = ("id", "_id", "docid")
 _TITLE_LINE = re.compile(r'(?:"(?P<quoted>.+)"|(?P<bare>\S+))\n(?P<text>.+)')
 
 
-def field_name(name: str) -> str:
-    return name.strip().lower()
-
-
 def document_from(record: Mapping[str, object], *, dated: bool = True) -> Passage:
     """Raise ValueError with the cause if the record is no document."""
     nested = record.get("metadata")  # BEIR keeps the URL there.
     fields = {
-        field_name(name): value
+        name.strip().lower(): value
         for source in (nested if isinstance(nested, dict) else {}, record)
         for name, value in source.items()
         if source is record or name in ("url", "date")

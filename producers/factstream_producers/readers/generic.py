@@ -24,13 +24,14 @@ def read_message(record: Object, settings: FormatSettings) -> Reading:
     own = by_plain_name(record)
     fields = {name: own.get(name) for name in Message.model_fields}
     fields["id"] = _message_id(record, own, settings)
+    parents = [record]
     if names_its_text(record, settings):
         *parents, fields["text"] = _walk(record, settings.text_field or "")
-        for post in (by_plain_name(parent) for parent in parents if isinstance(parent, dict)):
-            if is_private(post):
-                is_edit = post.get("edited_at") and fields["id"]
-                return [delete(str(fields["id"]))] if is_edit else Skip.PRIVATE
         fields |= {n: None for n, kind in _TAKEN_IF.items() if not isinstance(fields[n], kind)}
+    for post in (by_plain_name(parent) for parent in parents if isinstance(parent, dict)):
+        if is_private(post):
+            is_change = fields["id"] and (post.get("edited_at") or fields["deleted"])
+            return [delete(str(fields["id"]))] if is_change else Skip.PRIVATE
     for name, path in (("prompt", settings.prompt_field), ("evidence", settings.evidence_field)):
         if (value := _find(record, path)) is not None:
             fields[name] = value

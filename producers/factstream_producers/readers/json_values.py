@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic_core import from_json
 
 from factstream_producers.errors import InputError
-from factstream_producers.limits import MAX_DEPTH, MAX_ID_CHARACTERS, require_within, too_deep
+from factstream_producers.limits import MAX_DEPTH, MAX_ID_BYTES, require_within, too_deep
 
 Object = dict[str, Any]
 _Value = TypeVar("_Value")
@@ -17,6 +17,7 @@ _FIRST_FIELD = re.compile(
     r"""[\s\[]*+"?\{\s*+(?:\\*+["'][^"']*+["']\s*+:|\w++\s*+:\s*+["'\[{]|\\")"""
 )
 _ENDS_AS_PROSE = re.compile(r"""[.!?…][\s"'”’)}]*+$|\}\s*+[^\s,}\]]""")
+_ONE_FIELD = re.compile(r'"[\w$]++": ?(?:".*",?|[\[{]|[\w.-]++,)')
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?(?:E\+\d+)|\d[.,]\d+e\+\d+")
 
 
@@ -65,6 +66,8 @@ def meant_as_json(text: str) -> bool:
         except (ValueError, TypeError) as error:
             return str(error).startswith(("EOF while", "recursion limit"))
         return True
+    if _ONE_FIELD.fullmatch(text):
+        return True
     # The end of a document whose start was lost.
     return text.endswith("}") and '":' in text and text.count("}") > text.count("{")
 
@@ -100,5 +103,5 @@ def as_id(value: Any) -> str | None:
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InputError("the id is not text or a number")
     text = str(value)
-    require_within("the id", len(text), MAX_ID_CHARACTERS, "characters")
+    require_within("the id", len(text.encode(errors="replace")), MAX_ID_BYTES, "bytes")
     return text if text.strip() else None

@@ -51,7 +51,9 @@ def delete(message_id: str) -> Message:
 def require_within_limits(message: Message) -> None:
     most = limits.MAX_TEXT_CHARACTERS
     require_within("the text", len(message.text), most, "characters", _SPLIT)
-    require_within("the prompt", len(message.prompt or ""), most, "characters")
+    require_within(
+        "the prompt", len(message.prompt or ""), limits.MAX_PROMPT_CHARACTERS, "characters"
+    )
     require_within("'created_at'", len(message.created_at or ""), 100, "characters")
     size = sum(len(passage.title) + len(passage.text) for passage in message.evidence or ())
     require_within("the evidence", size, limits.MAX_CONTEXT_CHARACTERS, "characters", _SEND_LESS)

@@ -1,0 +1,158 @@
+"""Publishes an application's messages, and hands each caller its own results."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from typing import Self
+from uuid import uuid4
+
+from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import KafkaError
+from pydantic import ValidationError
+
+from factstream_producers.connection import KafkaSettings, broker_call, close_client
+from factstream_producers.errors import BrokerError, InputError, NotChecked
+from factstream_producers.publisher import Publisher
+from factstream_producers.readers.json_values import as_id
+from factstream_producers.readers.messages import require_within_limits
+from factstream_producers.topics import ensure_topics
+from factstream_schemas import (
+    Correction,
+    DeadLetter,
+    Label,
+    Message,
+    Output,
+    Source,
+    Topics,
+    Verdict,
+    parse_output,
+)
+
+_Inbox = asyncio.Queue[Output | BrokerError]
+
+
+class Client:
+    """Use it as `async with Client() as client`, once for the application. Calls may overlap.
+
+    It reads the output topics from their end, in no consumer group, so it takes nothing from
+    other readers.
+    """
+
+    def __init__(
+        self,
+        settings: KafkaSettings | None = None,
+        topics: Topics | None = None,
+        *,
+        wait_seconds: float = 300,
+    ) -> None:
+        self._settings = settings or KafkaSettings()
+        self._topics = topics or Topics()
+        self._wait_seconds = wait_seconds
+        self._inboxes: dict[_Inbox, str] = {}
+        self._failure: BrokerError | None = None
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            self._publisher = await stack.enter_async_context(Publisher(self._settings))
+            consumer = await stack.enter_async_context(self._consumer_at_the_end())
+            stack.callback(asyncio.create_task(self._deliver(consumer)).cancel)
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def verify(self, message: Message, topic: str | None = None) -> Verdict:
+        """Publish to `topic`, by default that of LLM answers, and wait for the verdict.
+
+        Raises InputError or RecordTooLarge if it was not sent, NotChecked if it was dead-lettered,
+        TimeoutError after `wait_seconds`, and BrokerError.
+        """
+        verdict, _ = await self._results(message, topic, with_correction=False)
+        return verdict
+
+    async def check(
+        self, message: Message, topic: str | None = None
+    ) -> tuple[Verdict, Correction | None]:
+        """The same, but also wait for the correction of a refuted message."""
+        return await self._results(message, topic, with_correction=True)
+
+    async def _results(
+        self, message: Message, topic: str | None, *, with_correction: bool
+    ) -> tuple[Verdict, Correction | None]:
+        if message.deleted:
+            raise InputError("a delete gets no verdict. Send it with Publisher.publish.")
+        require_within_limits(message)
+        message = message.model_copy(update={"id": as_id(message.id) or uuid4().hex})
+        verdict, correction = None, None
+        with suppress(TimeoutError):
+            outputs = self._outputs_of(message, topic or self._topics.llm_outputs_topic)
+            async with aclosing(outputs), asyncio.timeout(self._wait_seconds):
+                async for output in outputs:
+                    if isinstance(output, DeadLetter):
+                        raise NotChecked(f"{message.id} was dead-lettered: {output.cause}")
+                    verdict = output if isinstance(output, Verdict) else verdict
+                    correction = output if isinstance(output, Correction) else correction
+                    if verdict and not (with_correction and verdict.label is Label.REFUTED):
+                        return verdict, None
+                    if verdict and correction and correction.verdict_id == verdict.id:
+                        return verdict, correction
+        missing, question = (
+            ("correction", "Do the workers run with --no-correct?")
+            if verdict
+            else ("verdict", "Is a worker running on these topics?")
+        )
+        raise TimeoutError(f"no {missing} for {message.id} in {self._wait_seconds:g} s. {question}")
+
+    async def _outputs_of(self, message: Message, topic: str) -> AsyncGenerator[Output, None]:
+        if self._failure:
+            raise self._failure
+        # A result can arrive before the acknowledgement that tells its offset.
+        inbox = _Inbox()
+        self._inboxes[inbox] = str(message.id)
+        try:
+            receipt = await self._publisher.enqueue(message, topic)
+            await self._publisher.confirm([receipt])
+            sent = receipt.result()
+            source = Source(topic=topic, partition=sent.partition, offset=sent.offset)
+            while not isinstance(output := await inbox.get(), BrokerError):
+                if output.source == source:  # Not the result of another edit of the same message.
+                    yield output
+            raise output
+        finally:
+            del self._inboxes[inbox]
+
+    @asynccontextmanager
+    async def _consumer_at_the_end(self) -> AsyncIterator[AIOKafkaConsumer]:
+        await ensure_topics(self._settings, self._topics.outputs)
+        consumer = AIOKafkaConsumer(
+            *self._topics.outputs,
+            **self._settings.client_options(),
+            isolation_level="read_committed",
+        )
+        try:
+            async with broker_call(self._settings, "read the topics"):
+                await consumer.start()
+                ends = await consumer.end_offsets(list(consumer.assignment()))
+            for partition, end in ends.items():
+                consumer.seek(partition, end)
+            yield consumer
+        finally:
+            await close_client(consumer.stop())
+
+    async def _deliver(self, consumer: AIOKafkaConsumer) -> None:
+        try:
+            async for record in consumer:
+                if self._inboxes:
+                    with suppress(ValidationError):
+                        self._hand_over(parse_output(record.value or b""))
+        except KafkaError as error:
+            self._failure = BrokerError(f"cannot read the results: {error}")
+            for inbox in self._inboxes:
+                inbox.put_nowait(self._failure)
+
+    def _hand_over(self, output: Output) -> None:
+        message_id = output.key if isinstance(output, DeadLetter) else output.message_id
+        for inbox, awaited in self._inboxes.items():
+            if awaited == message_id:
+                inbox.put_nowait(output)

@@ -1,0 +1,146 @@
+"""Reads the messages of some files, and gives an id to each that has none."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+
+import orjson
+from cachetools import LRUCache
+from pydantic import TypeAdapter, ValidationError
+
+from factstream_producers.errors import InputError
+from factstream_producers.files.rows import Layout, Line, read_rows
+from factstream_producers.files.tables import Cells, NoHeader
+from factstream_producers.readers import FormatSettings, Reading, Skip, read_object, read_text
+from factstream_producers.readers.json_values import Object, meant_as_json, parse_json
+from factstream_producers.readers.mastodon import FORMAT as MASTODON
+from factstream_schemas import Message
+
+_POSTS_REMEMBERED = 20_000
+_BOOLEAN = TypeAdapter(bool)
+_WHOLE_NUMBER = re.compile(r"\d{1,15}\.0")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`place` is for people: "posts.jsonl, line 3"."""
+
+    place: str
+    content: Message | Skip | InputError
+
+
+class MessageFiles:
+    """One run over some files. `-` is standard input."""
+
+    def __init__(
+        self,
+        settings: FormatSettings | None = None,
+        *,
+        layout: Layout | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self._settings = settings or FormatSettings()
+        self._layout = layout
+        self._encoding = encoding
+        self._fingerprints: Counter[str] = Counter()
+        self._posts: LRUCache[str | None, bytes] = LRUCache(_POSTS_REMEMBERED)
+
+    def read(self, name: str | Path) -> Iterator[Entry]:
+        """Yield entries as they arrive. Raises InputError if the rest cannot be read."""
+        label = "standard input" if name == "-" else str(name)
+        made_up_ids = self._made_up_ids(name)
+        try:
+            for line, found in self._readings(name):
+                place = f"{label}, line {line}"
+                if not isinstance(found, list):
+                    yield Entry(place, found)
+                    continue
+                for message in found:
+                    message.id = message.id or next(made_up_ids)
+                    yield Entry(place, Skip.REPEAT if self._is_repeat(message) else message)
+        except InputError as error:
+            hint = " If it has another name, set --text-field." * isinstance(error, NoHeader)
+            raise InputError(f"cannot read {label}: {error}{hint}") from None
+
+    def _readings(self, name: str | Path) -> Iterator[tuple[int, Reading | InputError]]:
+        text_field = self._settings.text_field
+        rows = read_rows(
+            name,
+            layout=self._layout,
+            columns=[text_field or "text"],
+            encoding=self._encoding,
+        )
+        for row in rows:
+            try:
+                yield row.line, self._reading(row.value)
+            except InputError as error:
+                yield row.line, error
+
+    def _reading(self, value: object) -> Reading:
+        if isinstance(value, InputError):
+            raise value
+        if isinstance(value, Line):
+            # Otherwise a table that lacks the column would be checked as prose.
+            if self._settings.text_field and self._layout != "text" and not meant_as_json(value):
+                raise InputError(f"it has no '{self._settings.text_field}', as it is plain text")
+            return read_text(str(value), self._settings)
+        if isinstance(value, Cells):
+            return read_object(self._typed(value), self._settings)
+        if isinstance(value, str):
+            return read_text(value, self._settings)
+        return read_object(value, self._settings)
+
+    def _typed(self, cells: dict[str, str]) -> Object:
+        """A table holds only text: an empty cell is no value, and some cells are JSON."""
+        settings = self._settings
+        text_name = (settings.text_field or "text").strip().lower()
+        id_name = (settings.id_field or "id").strip().lower()
+        evidence_name = (settings.evidence_field or "evidence").strip().lower()
+        fields: Object = {n: cell for n, cell in cells.items() if cell or n in (text_name, id_name)}
+        if _WHOLE_NUMBER.fullmatch(cells.get(id_name, "")):
+            fields[id_name] = cells[id_name].removesuffix(".0")
+        if "deleted" in fields:
+            with suppress(ValidationError):
+                fields["deleted"] = _BOOLEAN.validate_python(fields["deleted"])
+        for name in fields.keys() & {"metadata", evidence_name}:
+            if meant_as_json(cells[name]):
+                fields[name] = parse_json(cells[name])
+        return fields
+
+    def _made_up_ids(self, name: str | Path) -> Iterator[str]:
+        """No two files share an id, and sending a file again does not double its results."""
+        if name == "-" or not Path(name).is_file():
+            prefix = uuid4().hex[:16]  # A pipe cannot be read twice.
+        else:
+            prefix = self._fingerprint(name)
+            self._fingerprints[prefix] += 1
+            if (copies := self._fingerprints[prefix]) > 1:
+                prefix += f".{copies}"
+        yield from (f"{prefix}-{ordinal}" for ordinal in count(1))
+
+    def _fingerprint(self, name: str | Path) -> str:
+        digest = hashlib.sha256()
+        with suppress(InputError):  # The reading that is under way will report it.
+            for _, found in self._readings(name):
+                for message in found if isinstance(found, list) else ():
+                    digest.update(_digest(message))
+        return digest.hexdigest()[:16]
+
+    def _is_repeat(self, message: Message) -> bool:
+        """Every boost of a Mastodon post repeats it."""
+        if message.metadata.get("format") != MASTODON:
+            self._posts.pop(message.id, None)
+            return False
+        before, self._posts[message.id] = self._posts.get(message.id), _digest(message)
+        return before == self._posts[message.id]
+
+
+def _digest(message: Message) -> bytes:
+    fields = orjson.dumps(message.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(fields).digest()
