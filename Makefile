@@ -7,7 +7,7 @@ INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt
 # vLLM pins a torch of its own.
 PINNED_EXTRAS := --extra dev --extra pyserini --extra sat
 
-.PHONY: help install demo test test-llm lint format broker generate constraints
+.PHONY: help install demo test test-llm lint format broker chaos generate constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -36,6 +36,9 @@ format: .venv/.installed-for-tests ## Format the code
 
 broker: ## Run a throwaway Kafka on PORT; needs Java 17+ and Maven
 	@exec $(PYTHON) ops/broker.py --port $(PORT)
+
+chaos: install ## Audit workers under faults; ARGS go to ops/chaos. Needs Java 17+ and Maven
+	PYTHONPATH=ops $(BIN)/python -m chaos $(ARGS)
 
 generate: install ## Rewrite the schemas, and the docs' tables, from the code
 	$(BIN)/python ops/generate.py
