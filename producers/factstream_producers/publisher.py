@@ -30,11 +30,7 @@ class Publisher:
         self._ready_topics: set[str] = set()
 
     async def __aenter__(self) -> Self:
-        self._producer = AIOKafkaProducer(
-            **self._settings.client_options(),
-            enable_idempotence=True,
-            max_request_size=self._settings.max_record_bytes,
-        )
+        self._producer = AIOKafkaProducer(**self._settings.producer_options())
         try:
             async with broker_call(self._settings, "connect"):
                 await self._producer.start()
@@ -65,10 +61,6 @@ class Publisher:
         value = orjson.dumps(message.model_dump(mode="json", exclude_unset=True))
         # With the id as key, a message's edits and its delete share a partition, in order.
         return await self.enqueue_raw(topic, message.id, value)
-
-    async def send(self, topic: str, key: str | None, value: bytes) -> None:
-        """Send any record to an existing topic, and return once Kafka has it."""
-        await self.confirm([await self.enqueue_raw(topic, key, value)])
 
     async def confirm(self, receipts: Sequence[Receipt]) -> None:
         """Return once Kafka has acknowledged all of these."""

@@ -10,6 +10,10 @@ from factstream_producers.topics import ensure_topics
 from factstream_schemas import Deletion, Message, to_json
 
 
+async def send(publisher, topic, key, value):
+    await publisher.confirm([await publisher.enqueue_raw(topic, key, value)])
+
+
 async def test_a_message_is_keyed_by_its_id_and_keeps_an_empty_context(kafka, kafka_topics):
     topic = kafka_topics.posts_topic
     async with Publisher(kafka) as publisher:
@@ -38,7 +42,7 @@ async def test_a_topics_own_lower_size_limit_is_explained(kafka, topics):
     await admin.close()
     async with Publisher(kafka) as publisher:
         with pytest.raises(BrokerError, match="Lower --max-record-bytes"):
-            await publisher.send(topics.posts_topic, "k", b"x" * 30_000)
+            await send(publisher, topics.posts_topic, "k", b"x" * 30_000)
 
 
 async def test_a_missing_broker_is_named():
@@ -52,12 +56,12 @@ async def test_reading_starts_at_the_last_records_skips_strangers_and_follows(ka
     async with Publisher(kafka) as publisher:
 
         async def publish(id):
-            await publisher.send(topic, "key", to_json(Deletion(id=id, message_id=id)))
+            await send(publisher, topic, "key", to_json(Deletion(id=id, message_id=id)))
 
         for id in "abc":
             await publish(id)
         async with aclosing(read_outputs(kafka, [topic], last=2, follow=True)) as outputs:
             assert [(await anext(outputs)).id for _ in range(2)] == ["b", "c"]
-            await publisher.send(topic, "key", b"not ours")
+            await send(publisher, topic, "key", b"not ours")
             await publish("d")
             assert (await anext(outputs)).id == "d"

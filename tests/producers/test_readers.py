@@ -319,8 +319,22 @@ def test_a_record_at_the_limits_is_read():
     assert (len(message.text), len(message.evidence)) == (100_000, 1000)
 
 
-def test_an_unreadable_edit_names_its_message():
-    for record, key in (({"id": "p", "text": 5.5, "prompt": []}, None), (b'{"text": "cut', b"p")):
-        with pytest.raises(InputError) as refused:
-            read(record, key=key, keys_are_ids=True)
-        assert refused.value.message_ids == ("p",)
+@pytest.mark.parametrize(
+    ("record", "key", "ids"),
+    [
+        ({"id": "p", "text": "a", "prompt": []}, None, ("p",)),
+        (b'{"text": "cut', b"p", ("p",)),
+        (b'{"id": "p", "text": "cut', b"k", ("p",)),
+        (confluent(b'{"id": "p", "text": "caf\xe9"}'), None, ("p",)),
+        (b'{"id": "p",\n "text": "half an emoji \\ud83d"}', None, ("p",)),
+        (b'{"id": "p", "text": oops}', None, ("p",)),
+        (encoded(jetstream_v1(commit("Cut.", operation="update")))[:-6], None, (uri("a"),)),
+        (b'{"text": "a", "id": 12', None, ()),
+        (b'{"text": "a", "id": "p', None, ()),
+        (b'{"evidence": [{"id": "d1"', None, ()),
+    ],
+)
+def test_an_unreadable_edit_names_its_own_message_and_no_other(record, key, ids):
+    with pytest.raises(InputError) as refused:
+        read(record, key=key, keys_are_ids=True)
+    assert refused.value.message_ids == ids

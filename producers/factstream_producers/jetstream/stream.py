@@ -8,7 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random,
+)
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
@@ -20,7 +26,7 @@ from factstream_producers.readers.json_values import Object, parse_json
 
 logger = logging.getLogger(__name__)
 
-BACKOFF = wait_exponential_jitter(0.5, max=60, jitter=0.5)
+BACKOFF = wait_exponential(multiplier=0.5, max=60) + wait_random(0, 0.5)
 _LOOK_BACK_SECONDS = 36 * 3600
 _LOST = "Some posts since the saved cursor are older than Jetstream keeps, and are lost."
 

@@ -17,9 +17,10 @@ from factstream_producers.readers.json_values import (
     optional,
     parse_json,
 )
-from factstream_producers.readers.messages import build_message, delete, reading
+from factstream_producers.readers.messages import build_message, delete
 from factstream_producers.readers.outcome import Reading, Skip
 from factstream_producers.readers.privacy import holds_private_post
+from factstream_producers.readers.salvage import readable_start
 from factstream_producers.readers.settings import FormatSettings, RecordSettings
 
 _MAX_ENVELOPES = 4
@@ -43,11 +44,15 @@ def read_record(
     key_id = as_id(key.decode(errors="backslashreplace")) if key and settings.keys_are_ids else None
     if value is None:
         return [delete(key_id)] if key_id else Skip.TOMBSTONE
-    with reading(key_id):
+    try:
         require_within("the record", len(value), MAX_RECORD_BYTES, "bytes")
         content_type = header.get("content-type", "").lower()
         text = payload_text(value, content_type, has_schema="__value_schema_id" in header)
         found = _Reader(settings, key_id).text(text, content_type)
+    except InputError as error:
+        ids = error.message_ids or _ids_in_broken(value, settings)
+        error.message_ids = ids or ((key_id,) if key_id else ())
+        raise
     found = _named(found, key_id)
     if "ce_specversion" in header:
         found = _of_event(found, {name[3:]: v for name, v in header.items() if name[:3] == "ce_"})
@@ -133,6 +138,16 @@ class _Reader:
         self._envelopes += 1
         require_within("the record", self._envelopes, _MAX_ENVELOPES, "envelopes")
         return self
+
+
+def _ids_in_broken(value: bytes, settings: FormatSettings) -> tuple[str, ...]:
+    """Otherwise the verdict on a message's earlier text would outlive a broken edit."""
+    start = readable_start(value)
+    try:
+        found = read_object(start, settings)
+    except InputError as error:
+        return error.message_ids
+    return () if isinstance(found, Skip) else tuple(m.id for m in found if m.id)
 
 
 def _of_event(found: Reading, event: Object) -> Reading:

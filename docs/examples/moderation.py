@@ -1,0 +1,95 @@
+"""Turns verdicts and corrections into actions on a review queue, printed as JSON Lines.
+
+    python docs/examples/moderation.py HOST:PORT reviews.db
+
+An action sets the whole state of one review, so it does no harm to carry it out twice.
+"""
+
+import asyncio
+import json
+import sqlite3
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from factstream_producers import KafkaSettings, read_outputs
+from factstream_schemas import (
+    Correction,
+    DeadLetter,
+    Deletion,
+    Label,
+    LatestResults,
+    Topics,
+    Verdict,
+    parse_output,
+    result_key,
+    to_json,
+)
+
+Action = dict[str, Any]
+
+
+class ReviewQueue:
+    """Keeps each message's newest results, so that a restart or a replay repeats no action."""
+
+    def __init__(self, database: str, act: Callable[[Action], None]) -> None:
+        self._act = act
+        self._db = sqlite3.connect(database)
+        self._db.execute(
+            "CREATE TABLE IF NOT EXISTS results (key, at, record, UNIQUE(key, record))"
+        )
+
+    def apply(self, result: Verdict | Correction | Deletion) -> None:
+        key, offset = result_key(result), result.source.offset if result.source else 0
+        with self._db:  # Committed after the action, so that a crash repeats it and loses none.
+            before = self._review(key)
+            row = (key, offset, to_json(result))
+            self._db.execute("INSERT OR IGNORE INTO results VALUES (?, ?, ?)", row)
+            if (after := self._review(key)) != before:
+                action = "withdraw" if after is None else "open" if before is None else "update"
+                self._act({"action": action, "key": key, **(after or {})})
+
+    def _review(self, key: str) -> Action | None:
+        """Return what a moderator should see now, and forget the texts that it replaces."""
+        latest, newest = LatestResults(), 0
+        rows = "SELECT at, record FROM results WHERE key = ? ORDER BY rowid"
+        for offset, record in self._db.execute(rows, (key,)).fetchall():
+            result = parse_output(record)
+            if not isinstance(result, DeadLetter):
+                latest.apply(result)
+            if not isinstance(result, Correction):
+                newest = max(newest, offset)
+        self._db.execute("DELETE FROM results WHERE key = ? AND at < ?", (key, newest))
+
+        verdict, correction = latest.verdict(key), latest.correction(key)
+        if verdict is None or verdict.label is not Label.REFUTED:
+            return None
+        return {
+            "text": verdict.text,
+            "false_sentences": [
+                {"text": sentence.text, "quotes": [cited.quote for cited in sentence.evidence]}
+                for sentence in verdict.sentences
+                if sentence.label is Label.REFUTED
+            ],
+            "suggestion": correction.corrected_text if correction else None,
+        }
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def print_action(action: Action) -> None:
+    """Call your moderation system here."""
+    print(json.dumps(action), flush=True)
+
+
+async def moderate(kafka: KafkaSettings, topics: Topics, queue: ReviewQueue) -> None:
+    async for result in read_outputs(kafka, topics.results, follow=True):
+        if not isinstance(result, DeadLetter):
+            queue.apply(result)
+
+
+if __name__ == "__main__":
+    _, servers, database = sys.argv
+    reviews = ReviewQueue(database, print_action)
+    asyncio.run(moderate(KafkaSettings(bootstrap_servers=servers), Topics(), reviews))
