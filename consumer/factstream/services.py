@@ -14,7 +14,8 @@ from tenacity import (
     retry_if_exception_type,
     stop_after_attempt,
     stop_before_delay,
-    wait_exponential_jitter,
+    wait_exponential,
+    wait_random,
 )
 
 from factstream.checker_metrics import CheckerMetrics
@@ -25,7 +26,7 @@ Answer = TypeVar("Answer")
 
 _MAX_REPLY_BYTES = 8 << 20
 _CONNECT_SECONDS = 10
-_BACKOFF = wait_exponential_jitter(initial=0.5, max=8, jitter=0.5)
+_BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.25)
 
 # They log each URL and header, which may hold a claim or a key.
 for _name in ("httpx", "httpcore"):

@@ -1,6 +1,6 @@
 """Settings for the LLM engine."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, Field, HttpUrl, SecretStr, field_validator, model_validator
 
@@ -11,8 +11,10 @@ class EngineSettings(BaseModel):
     engine: Literal["local", "llm"] = Field(
         "local", description="local runs small models on this machine; llm asks an LLM server."
     )
-    llm_url: Annotated[HttpUrl, Field(repr=False)] | None = Field(
-        None, description="An OpenAI-compatible server, such as http://127.0.0.1:8000/v1."
+    llm_url: HttpUrl | None = Field(
+        None,
+        repr=False,
+        description="An OpenAI-compatible server, such as http://127.0.0.1:8000/v1.",
     )
     llm_model: str | None = Field(None, min_length=1, description="The model's name there.")
     llm_api_key: SecretStr | None = Field(

@@ -10,6 +10,7 @@ from factstream.engines.llm.asking import Unusable
 from factstream.text.grammar import Tokens, main_verb
 from factstream.text.words import (
     AUXILIARIES,
+    BE,
     MODALS,
     Token,
     content_stems,
@@ -27,9 +28,18 @@ _LINKING = stems(
 )
 _DROPPABLE = word_set(
     "a an the this that these those its his her their he she it they him them there here and but "
-    "also however moreover furthermore additionally who which 's"
+    "also however moreover furthermore additionally who which 's yes"
 )
 _POINTING = word_set("the this that these those")
+# Cut off from one of these, the rest of a clause may say something else.
+_SCOPING = regex.compile(
+    r"(?i)\b(?:if|unless|whether|either|or|false|myth|wrongly|falsely|den(?:y|ies|ied)|doubts?"
+    r"|sa(?:ys?|id)|believe[sd]?|thinks?|thought|claim(?:s|ed)?|allege(?:s|d|dly)?|argue[sd]?"
+    r"|report(?:s|ed|edly)|according|legend|former(?:ly)?|once|one of|possibly|probably|perhaps"
+    r"|fail(?:s|ed)?|refuse[sd]?|plan(?:s|ned)|tried|almost|nearly|than|at least|at most|up to"
+    r"|(?:before|after|since|until|between|by|over|under|about|around) [$€£]?\d+)\b"
+)
+_RANKING = word_set("first second third last only most least")
 
 
 def occurs(phrase: str, text: str) -> bool:
@@ -56,14 +66,20 @@ def is_restatement(rewrite: str, sentence: str, context: str) -> bool:
         _adds_nothing(rewrite, f"{sentence} {context}")
         and _negations(old) == _negations(new)
         and _modals(old) == _modals(new)
-        and (_in_order(kept, new) if main_verb(old) is not None else _all_in(kept, rewrite))
+        and (
+            _all_in(kept, rewrite)
+            if main_verb(old) is None
+            else _in_order(kept, new) and _is_past(old) == _is_past(new)
+        )
     )
 
 
 def is_part(rewrite: str, clause: str) -> bool:
     """Tell whether it says some of the clause, with all that limits or reverses it."""
     old, new = tokenize(clause), tokenize(rewrite)
-    if _negations(old) or _modals(old) or _SCOPED.search(clause):
+    # The largest city in Norway is not the largest city.
+    ranks = any(token.tag == "JJS" or token.lower in _RANKING for token in new)
+    if ranks or _negations(old) or _modals(old) or _SCOPING.search(clause):
         return is_restatement(rewrite, clause, "")
     return _adds_nothing(rewrite, clause) and not _negations(new)
 
@@ -72,22 +88,17 @@ def covers(parts: list[str], whole: str) -> bool:
     return content_stems(tokenize(whole)) <= stems(" ".join(parts))
 
 
-_SCOPED = regex.compile(
-    r"(?i)\b(?:if|unless|whether|either|or|false|myth|wrongly|falsely|den(?:y|ies|ied)|doubts?"
-    r"|sa(?:ys?|id)|believe[sd]?|thinks?|thought|claim(?:s|ed)?|allege(?:s|d|dly)?|argue[sd]?"
-    r"|report(?:s|ed|edly)|according|legend|former(?:ly)?|once|until|almost|nearly|one of"
-    r"|fail(?:s|ed)?|refuse[sd]?|plan(?:s|ned)|tried|possibly|probably|perhaps)\b"
-)
-
-
 def _must_stay(tokens: Tokens, position: int) -> bool:
-    token = tokens[position]
-    # A name may take the place of "the company".
-    replaceable = (
-        token.tag in ("NN", "NNS") and position and tokens[position - 1].lower in _POINTING
-    )
+    token, before = tokens[position], [t.lower for t in tokens[max(position - 2, 0) : position]]
+    # A name may take the place of "the company", but not in "it is the capital".
+    pointed_at = bool(before) and before[-1] in _POINTING and before[0] not in BE
     free = token.lower in _DROPPABLE or token.lower in AUXILIARIES or token.is_negation
-    return token.is_word and not free and not replaceable and token.lower != "yes"
+    return token.is_word and not free and not (pointed_at and token.tag in ("NN", "NNS"))
+
+
+def _is_past(tokens: Tokens) -> bool | None:
+    verb = main_verb(tokens)
+    return None if verb is None else tokens[verb].is_past
 
 
 def _adds_nothing(rewrite: str, source: str) -> bool:
