@@ -148,12 +148,10 @@ class Checker:
         if evidence is None:
             finding = Finding(Label.UNCHECKED, "no_evidence_source")
             outcomes = [Outcome(finding, claim.text) for claim in distinct]
+        elif isinstance(evidence, WebEvidence):
+            outcomes = await evidence.check_all(self._elementcheck(message, evidence), distinct)
         else:
-            check = self._elementcheck(message, evidence)
-            outcomes = await check.check_all(distinct)
-            if isinstance(evidence, WebEvidence):
-                pairs = zip(distinct, outcomes, strict=True)
-                outcomes = [evidence.qualified(*pair, check.made_at) for pair in pairs]
+            outcomes = await self._elementcheck(message, evidence).check_all(distinct)
         by_claim = dict(zip(distinct, outcomes, strict=True))
         return [by_claim[item] if isinstance(item, Claim) else Outcome(item) for item in claims]
 

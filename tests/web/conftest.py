@@ -12,7 +12,10 @@ from web_servers import scripted_web
 
 
 @pytest.fixture
-async def web(tmp_path):
+async def web(tmp_path, monkeypatch):
+    # Loading the root certificates would take most of each test's time.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     async with scripted_web(tmp_path) as servers:
         yield servers
 

@@ -9,11 +9,8 @@ import pytest
 from factstream import Checker
 from factstream.cli import eval as eval_command
 from factstream.errors import DependencyDown, FactstreamError
-from factstream.evidence.web.gaps import Gap
-from factstream.verify.elementcheck import Outcome
-from factstream.verify.staleness import parse_time
-from factstream.verify.steps import Claim, Finding
-from factstream_schemas import Citation, Label, Message, Passage, Source
+from factstream.verify.steps import Claim
+from factstream_schemas import Message, Passage, Source
 from web_servers import page, result, serper_error
 
 FALSE, TRUE = "The Prado Museum is in Lisbon.", "The Prado Museum is in Madrid."
@@ -123,10 +120,9 @@ async def test_unread_pages_are_not_passed_off_as_no_evidence(web, checker):
             "refuted",
         ),
         (TRUE, result("https://en.wikipedia.org/wiki/Prado", "Prado Museum", TRUE), "supported"),
-        (TRUE, result(URL, "Prado Museum", f"{FALSE[:-1]}, ..."), "not_enough_info"),
     ],
 )
-async def test_copies_fact_checks_encyclopaedias_and_cut_snippets(
+async def test_a_copy_proves_nothing_but_a_fact_check_or_an_encyclopaedia_does(
     web, checker, claim, found, label
 ):
     web.results = [found]
@@ -149,16 +145,38 @@ async def test_only_a_page_known_to_be_current_refutes_what_can_change(
     assert outcome(await online.verify("The Prado Museum has 900 employees.")) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("site", "snippet", "beside", "expected"),
+    [
+        ("en.wikipedia.org", f"{FACT[:-1]}, near the ...", [], ("supported", None)),
+        ("blog.example", f"{FACT[:-1]}, near the ...", [], ("not_enough_info", "no_evidence")),
+        ("en.wikipedia.org", f"{FALSE[:-1]}, says a ...", [], ("not_enough_info", "no_evidence")),
+        ("blog.example", "", [FALSE], ("refuted", None)),
+        (
+            "blog.example",
+            f"{FACT[:-1]}, near the ...",
+            [FALSE],
+            ("not_enough_info", "conflicting_evidence"),
+        ),
+    ],
+)
+async def test_a_cut_sentence_never_accuses_but_can_hold_an_accusation_back(
+    web, checker, site, snippet, beside, expected
+):
+    web.results = [result(f"https://{site}/prado", "Prado Museum", snippet)]
+    web.results += [result(URL, "Prado Museum", text) for text in beside]
+    assert outcome(await checker.with_settings(**web.settings()).verify(TRUE)) == [expected]
+    assert len(web.queries) == 1
+
+
 async def test_a_refutation_needs_the_other_readings_searched_too(web, checker):
-    sources = checker.with_settings(**web.settings(web_searches_per_day=1))._resources.sources
-    evidence = await sources.for_message(Message(text=FALSE), None)
+    web.results = [PRADO]
+    online = checker.with_settings(**web.settings(web_searches_per_day=1))
     claim = Claim(FALSE, alternatives=("The Gulbenkian Museum is in Lisbon.",))
-    for reading in (claim.text, *claim.alternatives):
-        await evidence.search(reading, 10)
-    cited = Citation(id=URL, title="", url=URL, date=None, quote=FACT, origin="web")
-    refuted = Outcome(Finding(Label.REFUTED, citations=(cited,)), FALSE)
-    finding = evidence.qualified(claim, refuted, parse_time("2024")).finding
-    assert (finding.label, finding.reason) == ("unchecked", Gap.CAP_REACHED)
+    message = Message(text="It is in Lisbon.")
+    evidence = await online._resources.sources.for_message(message, None)
+    [found] = await online._verify_claims(message, [claim], evidence)
+    assert (found.finding.label, found.finding.reason) == ("unchecked", "web_cap_reached")
 
 
 async def test_a_wrong_key_stops_a_checker_from_starting(web):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.evidence.web.documents import MAX_PAGE_CHARACTERS, chunks_of
+from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.snippets import iso_date, read_result
 from factstream.verify.staleness import parse_time
 from factstream_schemas import Message
@@ -209,3 +210,16 @@ async def test_a_reference_work_counts_in_its_own_voice_only(web, look_up):
     web.results = [result(f"https://en.wikipedia.org/wiki/{n}", "", t) for n, t in enumerate(texts)]
     assert [hit.text for hit in (await look_up(POST))[0]] == [SOLD]
     assert (await look_up(POST, web_reference_domains=[]))[0] == []
+
+
+async def test_cut_sentences_are_kept_apart_unless_they_copy_the_post(web, client):
+    own = "The city of Paris has owned the tower since ..."
+    snippets = [
+        f"It is tall. {own}",
+        f"Ann wrote: {SOLD[:44]} ...",
+        "... and has been sold to a man from ...",
+    ]
+    web.results = [result(f"{URL}/{n}", "", snippet) for n, snippet in enumerate(snippets)]
+    lookup = Lookup(client(), Message(text=POST), ())
+    assert [hit.text for hit in await lookup.passages(SOLD)] == ["It is tall."]
+    assert [hit.text for hit in lookup.fragments(SOLD)] == [own]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import regex
 
 from factstream.evidence.protocols import Hit
-from factstream.evidence.web.snippets import is_dispute, runs_of
+from factstream.evidence.web.snippets import is_dispute, is_fragment, runs_of
 from factstream.text import stance
 from factstream.text.markup import find_sentences, plain_wording
 from factstream.text.sentences import split_sentences
@@ -54,6 +54,11 @@ class Echoes:
         if is_reference:
             reported = stance.reported_statement(sentence)
             return reported != sentence and self._repeats(reported) and not self._is_part(sentence)
+        if is_fragment(sentence):
+            # The cut may have come in the middle of the copy.
+            return self._repeats(sentence) or self._is_part(
+                " ".join(_words(sentence).split()[-_MIN_EXCERPT_WORDS:])
+            )
         return self._repeats(sentence)
 
     def _repeats(self, text: str) -> bool:

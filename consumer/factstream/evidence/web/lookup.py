@@ -31,6 +31,7 @@ class Lookup:
         self._hide = hide
         self._queries: set[str] = set()
         self._gaps: dict[str, set[Gap]] = {}
+        self._fragments: dict[str, list[Hit]] = {}
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -45,9 +46,18 @@ class Lookup:
             return []
         results = await asyncio.to_thread(self._admitted, found)
         if not self._web.reads_pages:
-            return await asyncio.to_thread(self._without_echoes, _hits(results[:TOP_RESULTS]))
-        pages = await self._pages(claim, results[:_TOP_PAGES])
-        return await asyncio.to_thread(self._best_chunks, claim, _hits(pages))
+            used = results[:TOP_RESULTS]
+            hits = await asyncio.to_thread(self._without_echoes, _hits(used))
+        else:
+            used = await self._pages(claim, results[:_TOP_PAGES])
+            hits = await asyncio.to_thread(self._best_chunks, claim, _hits(used))
+        cut = _hits(replace(item, passages=item.fragments) for item in used)
+        self._fragments[claim] = await asyncio.to_thread(self._without_echoes, cut)
+        return hits
+
+    def fragments(self, claim: str) -> list[Hit]:
+        """Return the cut sentences that `passages` left out."""
+        return self._fragments.get(claim, [])
 
     def gap(self, claims: Iterable[str]) -> Gap | None:
         """Return why the web was not fully searched for these claims, if it was not."""

@@ -19,6 +19,7 @@ from factstream.verify.staleness import parse_time
 
 _MAX_SNIPPET_CHARACTERS = 1500
 _MAX_TITLE_CHARACTERS = 200
+_MIN_FRAGMENT_WORDS = 6
 _HIGHLIGHT = regex.compile(r"(?i)</?(?:b|i|em|strong|span|mark)\b[^<>]*>")
 _ELLIPSIS = regex.compile(r"\[?(?:…|\.{5,}|\.{3}(?!\.)|\. \. \.(?! ?\.))\]?")
 # Google joins a table's cells and a list's items with a dot.
@@ -43,6 +44,8 @@ class Found:
     date: str | None
     passages: tuple[str, ...]
     """Runs of whole sentences."""
+    fragments: tuple[str, ...] = ()
+    """Sentences that were cut short, each with its ellipsis."""
 
 
 def read_result(url: str, title: str, snippet: str, date: str) -> Found | None:
@@ -52,7 +55,8 @@ def read_result(url: str, title: str, snippet: str, date: str) -> Found | None:
     text = _plain(snippet[:_MAX_SNIPPET_CHARACTERS])
     if opening := _DATE_FIRST.match(text):
         date, text = date or opening["date"], text[opening.end() :]
-    return Found(link, plain_title(title, link), iso_date(date), tuple(_whole_sentences(text)))
+    passages, fragments = tuple(_whole_sentences(text)), tuple(_fragments(text))
+    return Found(link, plain_title(title, link), iso_date(date), passages, fragments)
 
 
 def plain_title(title: str, link: Link) -> str:
@@ -81,6 +85,10 @@ def iso_date(text: str) -> str | None:
     return moment.date().isoformat() if moment else None
 
 
+def is_fragment(text: str) -> bool:
+    return any(match.end() == len(text) for match in _ELLIPSIS.finditer(text))
+
+
 def is_whole(sentence: str) -> bool:
     return bool(_SENTENCE_END.search(sentence))
 
@@ -100,7 +108,7 @@ def _plain(text: str) -> str:
 
 
 def _whole_sentences(text: str) -> Iterable[str]:
-    """The rest of a cut sentence could be "..., a hoax claims", so none of it is used."""
+    """The rest of a cut sentence could be "..., a hoax claims", so it is kept apart."""
     pieces = _ELLIPSIS.split(text)
     for number, piece in enumerate(pieces):
         sentences = split_sentences(piece)
@@ -108,7 +116,7 @@ def _whole_sentences(text: str) -> Iterable[str]:
             continue
         first, last = sentences[0].of(piece), sentences[-1].of(piece)
         cut = set()
-        if first[0].islower() or (number and first.split()[0] not in _OPENERS):
+        if _lacks_start(first, follows_cut=number > 0):
             cut.add(sentences[0])
         if number + 1 < len(pieces) and _ABBREVIATION.search(last):
             cut.add(sentences[-1])
@@ -120,3 +128,19 @@ def _whole_sentences(text: str) -> Iterable[str]:
         if any(stance.denies_previous(after.strip()) for after in pieces[number + 1 : number + 2]):
             cut.add(sentences[-1])
         yield from runs_of(piece, sentences, (set(sentences) - cut).__contains__)
+
+
+def _fragments(text: str) -> Iterable[str]:
+    start = 0
+    for ellipsis in _ELLIPSIS.finditer(text):
+        piece = text[start : ellipsis.start()]
+        if sentences := split_sentences(piece):
+            last = sentences[-1].of(piece)
+            has_start = len(sentences) > 1 or not _lacks_start(last, follows_cut=start > 0)
+            if has_start and not is_whole(last) and len(last.split()) >= _MIN_FRAGMENT_WORDS:
+                yield text[start + sentences[-1].start : ellipsis.end()]
+        start = ellipsis.end()
+
+
+def _lacks_start(sentence: str, *, follows_cut: bool) -> bool:
+    return sentence[0].islower() or (follows_cut and sentence.split()[0] not in _OPENERS)
