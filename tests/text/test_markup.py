@@ -93,3 +93,25 @@ def test_blocks_have_their_kinds_and_rows_become_statements():
 )
 def test_plain_wording(source, expected):
     assert plain_wording(source) == expected
+
+
+def test_a_text_of_many_windows_is_split_like_its_parts():
+    sentences = [
+        f'Dr. Lee said "It is {n}.5 m. It is tall." in the U.S. office.' for n in range(900)
+    ]
+    sentences[300] = "This one " + "goes on and " * 2000 + "ends."
+    text = " ".join(sentences)
+    assert [sentence.span.of(text) for sentence in find_sentences(text)] == sentences
+
+
+def test_one_huge_sentence_keeps_its_wording():
+    text = "It has **bold** words, " * 1000 + "and ends."
+    (sentence,) = find_sentences(text)
+    assert sentence.plain.replace("*", "") == text.replace("*", "")
+
+
+def test_a_table_ends_at_a_blank_line_or_another_block():
+    table = "| a | b |\n| - | - |\n| c | d |\nshort\n"
+    for ending, kind in [("\nAfter.", "prose"), ("# After", "heading"), ("- After.", "prose")]:
+        kinds = [sentence.kind for sentence in find_sentences(table + ending)]
+        assert kinds == ["table_header", "table_row", "table_row", kind]

@@ -7,6 +7,7 @@ from typing import Literal
 
 import regex
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, table
 
 from factstream.text.sentences import Splitter, split_sentences
 from factstream.text.spans import Span
@@ -14,12 +15,34 @@ from factstream.text.words import tokenize
 
 Kind = Literal["prose", "heading", "code", "table_header", "table_row"]
 
+
+def _table_lines(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Find a table's lines, and make no cells: short rows under a wide header are quadratic."""
+    opening = len(state.tokens)
+    if not table(state, first, min(end, first + 2), silent):
+        return False
+    if not silent:
+        others = state.md.block.ruler.getRules("blockquote")
+        while (
+            (line := state.line) < end
+            and not state.isEmpty(line)
+            and state.sCount[line] >= state.blkIndent
+            and not any(starts_here(state, line, end, True) for starts_here in others)
+        ):
+            state.line += 1
+        state.tokens[opening].map = [first, state.line]
+    return True
+
+
 # Indented lines in posts are prose, and so is a line above "---".
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 _MARKDOWN.disable(["code", "lheading", "reference", "inline"])
+_MARKDOWN.block.ruler.at("table", _table_lines, {"alt": ["paragraph", "reference"]})
 _INLINE = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 
 _MAX_LABEL_CHARACTERS = 80
+# Inline markup is worse than linear on backticks. No sentence that is checked is this long.
+_PIECE = regex.compile(r"(?s).{1,5000}(?!\S)|.{1,5000}")
 _LINE = regex.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
 _MARKERS = regex.compile(
     r"\s*(?:>\s*|#{1,6}\s+|[-*+•–]\s+|\d{1,3}[.)](?:\s+(?=\S)|(?=\p{Lu}))|\[[ x]\]\s+)*"
@@ -63,7 +86,7 @@ def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentenc
         elif kind == "table_row":
             sentences.append(Sentence(block, _row_wording(columns, _cells(source)), kind))
         else:
-            columns = _cells(source) if kind == "table_header" else columns
+            columns = _labels(source) if kind == "table_header" else columns
             sentences.append(Sentence(block, "" if kind == "code" else plain_wording(source), kind))
     return sentences
 
@@ -71,7 +94,8 @@ def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentenc
 def plain_wording(source: str) -> str:
     words = []
     struck = False
-    for token in _INLINE.parseInline(regex.sub(_ARITHMETIC, r"\\*", source))[0].children or []:
+    pieces = _PIECE.findall(regex.sub(_ARITHMETIC, r"\\*", source))
+    for token in (t for piece in pieces for t in _INLINE.parseInline(piece)[0].children or []):
         if token.tag == "s":
             struck = token.nesting > 0
         elif token.type.endswith("break"):
@@ -164,13 +188,18 @@ def _cells(row: str) -> list[str]:
     return [plain_wording(cell) for cell in regex.split(r"(?<!\\)\|", row.strip().strip("|"))]
 
 
+def _labels(header: str) -> list[str]:
+    cells = _cells(header)
+    return cells if max(map(len, cells)) <= _MAX_LABEL_CHARACTERS else []
+
+
 def _row_wording(columns: list[str], cells: list[str]) -> str:
     """Say what a table row says: each column's value for the row's first cell."""
-    if max(map(len, [*columns, cells[0]])) > _MAX_LABEL_CHARACTERS:
+    if len(cells[0]) > _MAX_LABEL_CHARACTERS:
         return " ".join(cells)
     facts = [
         f"the {column.lower() if column.istitle() else column} of {cells[0]} is {cell}"
-        for column, cell in zip(columns[1:], cells[1:], strict=False)
+        for column, cell in zip(columns[1 : len(cells)], cells[1:], strict=False)
         if column and any(map(str.isalnum, cell))
     ]
     return "T" + "; ".join(facts)[1:] + "." if facts else " ".join(cells)

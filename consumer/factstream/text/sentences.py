@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 import sentencex
 
@@ -10,9 +11,28 @@ from factstream.text.spans import Span
 
 Splitter = Callable[[str], list[Span]]
 
+# sentencex takes quadratic time on quotation marks, so a long text is split a window at a time.
+_WINDOW = 10_000
+_CONTEXT = 1000
+
 
 def split_sentences(text: str) -> list[Span]:
     """Return each sentence's span. Together they cover all but white space."""
+    starts, position = [0], 0
+    while len(text) - position > _WINDOW:
+        # What is near the window's end is decided by the next window, which sees what follows.
+        limit = position + _WINDOW - _CONTEXT
+        found = (position + span.start for span in _split(text[position : position + _WINDOW])[1:])
+        starts += [start for start in found if start <= limit]
+        position = starts[-1] if starts[-1] > limit - _WINDOW // 2 else limit - _CONTEXT
+    if not position:
+        return _split(text)
+    starts += [position + span.start for span in _split(text[position:])[1:]]
+    spans = (Span(*pair).trimmed(text) for pair in pairwise([*starts, len(text)]))
+    return [span for span in spans if span.end > span.start]
+
+
+def _split(text: str) -> list[Span]:
     # sentencex panics on some spaces of several bytes, so it gets a copy of the same length.
     plain_spaces = re.sub(r"[^\S\x00-\x7f]|[\ud800-\udfff]", " ", text)
     try:
