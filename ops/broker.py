@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from base64 import urlsafe_b64encode
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -37,9 +38,20 @@ def free_port() -> int:
 class Broker:
     """Use it as `with Broker() as broker`. Its data lasts over stop() and start(), no longer."""
 
-    def __init__(self, port: int | None = None) -> None:
+    def __init__(
+        self,
+        port: int | None = None,
+        *,
+        listeners: Sequence[str] = (),
+        settings: Mapping[str, object] | None = None,
+        scram_users: Sequence[str] = (),
+    ) -> None:
+        """`listeners` names further ones by their protocol, such as SASL_SSL."""
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
+        self.listeners = {name: f"127.0.0.1:{free_port()}" for name in listeners}
+        self._settings = settings or {}
+        self._scram_users = scram_users
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -92,17 +104,23 @@ class Broker:
         Path(self._properties).write_text(self._configuration())
         cluster = urlsafe_b64encode(os.urandom(16)).decode().rstrip("=")
         storage = ["format", f"--cluster-id={cluster}", "--config", self._properties]
+        storage += [f"--add-scram={user}" for user in self._scram_users]
         _run(*self._java, "kafka.tools.StorageTool", *storage)
 
     def _configuration(self) -> str:
         controller = f"127.0.0.1:{free_port()}"
+        addresses = {"PLAINTEXT": self.address, **self.listeners}
+        listeners = ",".join(f"{name}://{address}" for name, address in addresses.items())
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
-            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "advertised.listeners": listeners,
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in addresses)]
+            ),
             "log.dirs": (self._folder / "data").as_posix(),
             "auto.create.topics.enable": "false",
             "group.initial.rebalance.delay.ms": 0,
@@ -112,6 +130,7 @@ class Broker:
             "transaction.state.log.min.isr": 1,
             "transaction.state.log.num.partitions": 1,
             "log.cleaner.dedupe.buffer.size": 8_000_000,
+            **self._settings,
         }
         return "".join(f"{name}={value}\n" for name, value in settings.items())
 

@@ -33,11 +33,15 @@ def _without_the_developers_settings():
 
 
 @pytest.fixture(scope="session")
-def own_broker():
-    """A real Apache Kafka that this run started, and so may disturb."""
+def java_tools():
     if missing := missing_tools():
         refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         refuse(f"Kafka needs Java 17+ and Maven; not found: {', '.join(missing)}")
+
+
+@pytest.fixture(scope="session")
+def own_broker(java_tools):
+    """A real Apache Kafka that this run started, and so may disturb."""
     with Broker() as broker:
         yield broker
 

@@ -76,12 +76,13 @@ async def broker_call(
     except TimeoutError:
         raise BrokerError(f"{failed}: Kafka did not answer in {seconds:g} s.") from None
     except KafkaConnectionError as error:
-        raise BrokerError(f"{failed}: {await _why_no_connection(settings)}") from error
+        cause = await why_no_connection(settings) or "the connection was lost."
+        raise BrokerError(f"{failed}: {cause}") from error
     except KafkaError as error:
         raise BrokerError(f"{failed}: {error}") from error
 
 
-async def _why_no_connection(settings: KafkaSettings) -> str:
+async def why_no_connection(settings: KafkaSettings) -> str | None:
     """Connect once more, because aiokafka reports a wrong password as it does a closed port."""
     host, _, port = settings.bootstrap_servers.split(",")[0].rpartition(":")
     unreachable = "no connection. Is Kafka running, and is --bootstrap-servers right?"
@@ -90,7 +91,9 @@ async def _why_no_connection(settings: KafkaSettings) -> str:
             options = settings.security_options()
             connection = await create_conn(host.strip("[]"), int(port), **options)
             try:
-                await connection.send(MetadataRequest([]))
+                # After a bad token, Kafka sends one empty reply before it hangs up.
+                for _ in range(2):
+                    await connection.send(MetadataRequest([]))
             finally:
                 connection.close()
     except ssl.SSLCertVerificationError as error:
@@ -109,7 +112,7 @@ async def _why_no_connection(settings: KafkaSettings) -> str:
         )
     except OSError:
         return unreachable
-    return "the connection was lost."
+    return None
 
 
 async def close_client(closing: Awaitable[None]) -> None:

@@ -8,7 +8,12 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import NodeNotReadyError, TopicAlreadyExistsError, for_code
 from tenacity import retry, retry_if_exception_type, wait_fixed
 
-from factstream_producers.connection import KafkaSettings, broker_call, close_client
+from factstream_producers.connection import (
+    KafkaSettings,
+    broker_call,
+    close_client,
+    why_no_connection,
+)
 from factstream_producers.errors import BrokerError
 from factstream_schemas import Topics
 
@@ -48,6 +53,10 @@ async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str])
         # Brokers hear of a new topic a moment after it is made.
         while missing and not missing <= set(await admin.list_topics()):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
+    except NodeNotReadyError:
+        if cause := await why_no_connection(settings):
+            raise BrokerError(f"cannot connect at {settings.bootstrap_servers}: {cause}") from None
+        raise
     finally:
         await close_client(admin.close())
 

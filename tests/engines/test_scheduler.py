@@ -1,8 +1,10 @@
 import asyncio
 import threading
+import time
 
 import pytest
 
+from factstream.deadlines import deadline
 from factstream.engines.local.scheduler import Scheduler, deferred
 from factstream.engines.usage import count_model_inputs
 
@@ -71,3 +73,43 @@ async def test_a_bad_input_fails_only_its_own_caller(scheduler):
     )
     assert good == ["GOOD"]
     assert isinstance(bad, ValueError)
+
+
+async def test_a_deadline_counts_its_own_model_time_and_not_the_wait_behind_others(scheduler):
+    async def within_deadline(model, items):
+        async with deadline(0.5):
+            return await scheduler.run("model", model, items, batch_size=1)
+
+    blocker, quick = Model(), Model()
+    quick.gate.set()
+    blocking = await submit(scheduler, blocker, "first")
+    waiting = asyncio.create_task(within_deadline(quick, ["a"]))
+    await asyncio.sleep(1)
+    assert not waiting.done()
+    blocker.gate.set()
+    assert await asyncio.gather(blocking, waiting) == [["FIRST"], ["A"]]
+
+    ran = []
+    with pytest.raises(TimeoutError):
+        await within_deadline(lambda items: [ran.append(time.sleep(0.2))], ["a"] * 50)
+    assert len(ran) <= 5
+
+
+async def test_a_backlog_of_verdicts_does_not_starve_a_correction(scheduler):
+    model = Model()
+    model.gate.set()
+    with deferred():
+        correction = asyncio.create_task(scheduler.run("model", model, ["correction"]))
+    await scheduler.run("model", model, ["verdict"] * 40, batch_size=1)
+    await correction
+    assert 0 < model.batches.index(["correction"]) < 40
+
+
+async def test_a_long_list_takes_turns_with_a_short_one_and_keeps_its_order(scheduler):
+    model, items = Model(), ["ab"[n % 2] * (n % 7 + 1) for n in range(1000)]
+    long = await submit(scheduler, model, *items)
+    short = await submit(scheduler, model, "a post of quite another length, so it runs alone")
+    model.gate.set()
+    assert await long == [item.upper() for item in items]
+    assert short.done()
+    assert [len(batch) for batch in model.batches].index(1) < 10

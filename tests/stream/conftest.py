@@ -1,5 +1,6 @@
 import pytest
 
+from factstream_producers import KafkaSettings
 from factstream_producers.topics import ensure_topics
 from harness import KafkaCluster, MemoryCluster, ScriptedChecker
 
@@ -30,3 +31,19 @@ def scripted():
 def memory(topics):
     """For what does not depend on the transport."""
     return MemoryCluster(topics)
+
+
+@pytest.fixture
+async def on_kafka(kafka, kafka_topics):
+    async with KafkaCluster(kafka_topics, kafka) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+async def disposable(own_broker, topics):
+    """On a broker that the test may freeze or restart."""
+    settings = KafkaSettings(bootstrap_servers=own_broker.address)
+    names = topics.inputs | topics.outputs
+    await ensure_topics(settings, names, create=names)
+    async with KafkaCluster(topics, settings) as cluster:
+        yield cluster

@@ -1,23 +1,20 @@
 """What only a real broker can do to a worker."""
 
+import asyncio
 import signal
+import time
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 
 import pytest
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.admin import NewPartitions, RecordsToDelete
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import OutOfOrderSequenceNumber
 
-from factstream_producers import BrokerError, KafkaSettings
-from factstream_producers.topics import ensure_topics
-from harness import KafkaCluster, eventually
-
-
-@pytest.fixture
-async def disposable(own_broker, topics):
-    settings = KafkaSettings(bootstrap_servers=own_broker.address)
-    names = topics.inputs | topics.outputs
-    await ensure_topics(settings, names, create=names)
-    async with KafkaCluster(topics, settings) as cluster:
-        yield cluster
+from factstream.stream.transport import Partition
+from factstream_producers import BrokerError
+from harness import KafkaCluster, ScriptedChecker, eventually
 
 
 @contextmanager
@@ -29,19 +26,27 @@ def frozen(broker):
         broker.process.send_signal(signal.SIGCONT)
 
 
-async def test_aborted_records_are_not_checked_and_their_gap_does_not_stall_commits(
-    kafka, kafka_topics, scripted
+async def until_ready(worker):
+    await eventually(lambda: worker.health.why_not_ready() is None)
+
+
+async def test_aborted_records_are_not_checked_and_their_gaps_do_not_stall_commits(
+    on_kafka, scripted
 ):
-    topic = kafka_topics.posts_topic
-    async with AIOKafkaProducer(**kafka.client_options(), transactional_id=topic) as producer:
-        async with producer.transaction():
-            await producer.send_and_wait(topic, b"committed", b"key")
-        with suppress(LookupError):
-            async with producer.transaction():
-                await producer.send_and_wait(topic, b"aborted", b"key")
-                raise LookupError
-    async with KafkaCluster(kafka_topics, kafka) as cluster, cluster.worker(scripted):
-        await cluster.committed_past(await cluster.send(b"after"))
+    topic, options = on_kafka.topics.posts_topic, on_kafka.settings.client_options()
+    async with AIOKafkaProducer(**options, transactional_id=topic) as producer:
+        for value in (b"committed", b"aborted", b"after", b"aborted at the end"):
+            with suppress(LookupError):
+                async with producer.transaction():
+                    await producer.send_and_wait(topic, value, partition=0)
+                    if b"aborted" in value:
+                        raise LookupError
+
+    async def past_the_last_marker():
+        return await on_kafka.committed() == {Partition(topic, 0): 8}
+
+    async with on_kafka.worker(scripted):
+        await eventually(past_the_last_marker)
     assert scripted.started == ["committed", "after"]
 
 
@@ -49,12 +54,150 @@ async def test_a_silent_broker_ends_the_worker_with_an_error_and_nothing_is_lost
     own_broker, disposable, scripted
 ):
     record = await disposable.post("slow", "a")
-    impatient = disposable.settings.model_copy(update={"broker_timeout": 3})
-    transport = KafkaCluster(disposable.topics, impatient).transport()
+    transport = KafkaCluster(disposable.topics, disposable.settings.model_copy()).transport()
     with pytest.raises(BrokerError, match="did not"):
         async with disposable.worker(scripted, transport=transport) as worker:
             await eventually(lambda: scripted.started)
+            transport._settings.broker_timeout = 2
             with frozen(own_broker):
                 scripted.release("slow")
                 await eventually(worker.task.done)
     assert (await disposable.committed()).get(record.partition, 0) <= record.offset
+
+
+async def test_a_producer_whose_sequence_broke_is_replaced(on_kafka, scripted, caplog):
+    transport = on_kafka.transport()
+    async with on_kafka.worker(scripted, transport=transport):
+        await on_kafka.committed_past(await on_kafka.post("first", "a"))
+        # As after a batch that expired: its sequence numbers are used, and Kafka never saw them.
+        sequences = transport._sender._producer._txn_manager._sequence_numbers
+        for partition in sequences:
+            sequences[partition] += 5
+        await on_kafka.committed_past(await on_kafka.post("second", "a"))
+    verdicts = await on_kafka.outputs(on_kafka.topics.verdicts_topic)
+    assert [verdict.text for verdict in verdicts] == ["first", "second"]
+    assert f"Replacing the Kafka producer after {OutOfOrderSequenceNumber.__name__}" in caplog.text
+
+
+async def test_a_result_past_the_topics_own_limit_is_dead_lettered_and_others_pass(
+    on_kafka, scripted
+):
+    topics, limit = on_kafka.topics, {"max.message.bytes": "20000"}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name, limit) for name in topics.outputs]
+    async with on_kafka.admin() as admin:
+        await admin.alter_configs(resources)
+
+        async def is_in_force():
+            replies = await admin.describe_configs(resources)
+            return all(found[4][0][1] == "20000" for found in replies[0].resources)
+
+        await eventually(is_in_force)
+    sent = [await on_kafka.post("x" * 30_000 if n == 5 else "true", f"p{n}") for n in range(40)]
+    async with on_kafka.worker(scripted):
+        await on_kafka.committed_past(*sent)
+    verdicts = await on_kafka.outputs(topics.verdicts_topic)
+    assert sorted(verdict.label for verdict in verdicts) == ["supported"] * 39 + ["unchecked"]
+    (letter,) = await on_kafka.outputs(topics.dead_letters_topic)
+    assert (letter.reason, letter.truncated) == ("result_too_large", True)
+    assert "max.message.bytes" in letter.cause
+
+
+async def test_every_codec_is_read_and_written(on_kafka, scripted):
+    topic, codecs = on_kafka.topics.posts_topic, ["gzip", "snappy", "lz4", "zstd"]
+    for codec in codecs:
+        on_kafka.settings = on_kafka.settings.model_copy(update={"compression": codec})
+        async with AIOKafkaProducer(**on_kafka.settings.producer_options()) as producer:
+            await producer.send_and_wait(topic, f"{codec} ".encode() * 100, b"key")
+        async with on_kafka.worker(scripted):
+            await on_kafka.outputs_once(on_kafka.topics.verdicts_topic, codecs.index(codec) + 1)
+    verdicts = await on_kafka.outputs(on_kafka.topics.verdicts_topic)
+    assert sorted(verdict.text.split()[0] for verdict in verdicts) == sorted(codecs)
+
+
+async def test_offsets_lost_to_retention_are_counted_once_and_logged_as_errors(
+    on_kafka, scripted, caplog
+):
+    topic = on_kafka.topics.posts_topic
+    async with on_kafka.worker(scripted):
+        await on_kafka.committed_past(await on_kafka.post("read"))
+    sent = [await on_kafka.post(f"expired {n}") for n in range(3)]
+    async with on_kafka.admin() as admin:
+        await admin.delete_records({TopicPartition(*sent[0].partition): RecordsToDelete(4)})
+    async with on_kafka.worker(scripted) as worker:
+        await on_kafka.committed_past(*sent)
+    async with on_kafka.worker(scripted) as successor:
+        await on_kafka.committed_past(await on_kafka.post("kept"))
+    assert scripted.started == ["read", "kept"]
+    assert [w.metric("lost_offsets_total", topic=topic) for w in (worker, successor)] == [3, 0]
+    (error,) = [record for record in caplog.records if record.levelname == "ERROR"]
+    assert f"Lost offsets 1 to 3 of {sent[0].partition}" in error.message
+
+
+async def test_a_new_group_starts_at_a_time_and_logs_its_backlog(on_kafka, scripted, caplog):
+    caplog.set_level("INFO", "factstream")
+    now = time.time()
+    sent = [
+        await on_kafka.post(f"{hours} h ago", key=key, timestamp_ms=int(now - hours * 3600) * 1000)
+        for hours, key in [(3, b"a"), (3, b"b"), (1, b"a"), (0, b"a")]
+    ]
+    start = datetime.fromtimestamp(now - 2 * 3600, UTC).replace(tzinfo=None).isoformat()
+    async with on_kafka.worker(scripted, start_from=start):
+        await on_kafka.committed_past(*sent)
+    assert scripted.started == ["1 h ago", "0 h ago"]
+    assert "Reading 24 partitions, with a backlog of 2 records." in caplog.messages
+
+
+async def test_latest_holds_only_for_the_groups_first_start_and_not_for_added_partitions(
+    on_kafka, scripted
+):
+    topic = on_kafka.topics.posts_topic
+    await on_kafka.post("before the group")
+    async with on_kafka.worker(scripted, start_from="latest") as worker:
+        await until_ready(worker)
+
+    async with on_kafka.admin() as admin:
+        await admin.create_partitions({topic: NewPartitions(13)})
+
+    async def is_known():
+        await on_kafka.producer.client.force_metadata_update()
+        return 12 in await on_kafka.producer.partitions_for(topic)
+
+    await eventually(is_known)
+    sent = [
+        await on_kafka.post("while it was away", partition=3),
+        await on_kafka.post("on a new partition", partition=12),
+    ]
+    async with on_kafka.worker(scripted, start_from="latest"):
+        await on_kafka.committed_past(*sent)
+    assert sorted(scripted.started) == ["on a new partition", "while it was away"]
+
+
+async def test_workers_that_start_a_new_group_together_all_leave_the_backlog(on_kafka):
+    for n in range(30):
+        await on_kafka.post("old", key=b"%d" % n)
+    checkers = [ScriptedChecker(), ScriptedChecker()]
+    async with (
+        on_kafka.worker(checkers[0], start_from="latest") as first,
+        on_kafka.worker(checkers[1], start_from="latest") as second,
+    ):
+        await asyncio.gather(until_ready(first), until_ready(second))
+        await on_kafka.committed_past(
+            *[await on_kafka.post("new", key=b"%d" % n) for n in range(9)]
+        )
+    assert set(checkers[0].started + checkers[1].started) == {"new"}
+
+
+async def test_past_the_maximum_age_a_message_is_unchecked_but_a_delete_still_counts(
+    on_kafka, scripted
+):
+    yesterday = {"timestamp_ms": int(time.time() - 86_400) * 1000}
+    sent = [
+        await on_kafka.post("false", "old", **yesterday),
+        await on_kafka.send(b'{"id": "gone", "deleted": true}', **yesterday),
+        await on_kafka.post("true", "new"),
+    ]
+    async with on_kafka.worker(scripted, max_age=3600):
+        await on_kafka.committed_past(*sent)
+    results = {r.message_id: r for r in await on_kafka.outputs(on_kafka.topics.verdicts_topic)}
+    assert (results["old"].label, results["old"].sentences[0].reason) == ("unchecked", "too_old")
+    assert (results["gone"].type, scripted.started) == ("deletion", ["true"])

@@ -16,6 +16,8 @@ def test_commits_all_that_is_safe_and_no_more_in_any_order_and_across_gaps(gaps,
         if undelivered and (not unfinished or data.draw(st.booleans())):
             unfinished.append(undelivered.pop(0))
             watermark.deliver(unfinished[-1])
+        elif undelivered and data.draw(st.booleans()):
+            watermark.pass_gap(data.draw(st.integers(0, undelivered[0])))
         else:
             finished.append(unfinished.pop(data.draw(st.integers(0, len(unfinished) - 1))))
             watermark.finish(finished[-1])

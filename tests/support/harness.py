@@ -132,10 +132,12 @@ class Cluster:
 
         return await eventually(enough)
 
-    async def committed_past(self, *records):
+    async def committed_past(self, *records, unless=lambda: False):
         async def passed():
             offsets = await self.committed()
-            return all(offsets.get(record.partition, 0) > record.offset for record in records)
+            return unless() or all(
+                offsets.get(record.partition, 0) > record.offset for record in records
+            )
 
         await eventually(passed)
 

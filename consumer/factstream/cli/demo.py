@@ -44,7 +44,8 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         for line in _lines(file)
     ]
     with TemporaryDirectory(prefix="factstream-demo-") as folder:
-        settings = settings.model_copy(update={"index": Path(folder)})
+        offline = {"web_search": None, "web_mode": "snippets"}
+        settings = settings.model_copy(update={"index": Path(folder), **offline})
         await _index_sample(Path(folder), settings)
         async with loaded_checker(settings) as checker:
             report("False sentences are marked >>like this<<.\n")

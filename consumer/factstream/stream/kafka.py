@@ -6,7 +6,12 @@ from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
+from aiokafka.errors import (
+    CommitFailedError,
+    KafkaError,
+    NoOffsetForPartitionError,
+    OffsetOutOfRangeError,
+)
 
 from factstream.stream.kafka_sender import Sender
 from factstream.stream.kafka_start import place_new_group
@@ -116,9 +121,12 @@ class KafkaTransport:
 
     async def commit(self, checkpoints: Mapping[Partition, Checkpoint]) -> None:
         async with broker_call(self._settings, "commit offsets", _CALL_SECONDS):
-            await self._consumer.commit(
-                {TopicPartition(*part): tuple(stored) for part, stored in checkpoints.items()}
-            )
+            try:
+                await self._consumer.commit(
+                    {TopicPartition(*part): tuple(stored) for part, stored in checkpoints.items()}
+                )
+            except CommitFailedError:
+                raise BrokerError("the group has given this worker's partitions away.") from None
 
     async def checkpoints(self, partitions: Collection[Partition]) -> dict[Partition, Checkpoint]:
         asked = [TopicPartition(*partition) for partition in partitions]

@@ -10,7 +10,7 @@ from factstream.stream.watermark import Watermark
 from factstream_producers import BrokerError
 
 # For how long a partition's records run one at a time, after its owners died repeatedly.
-_CAREFUL_SECONDS = 60
+_CAREFUL_SECONDS = 20
 
 
 class Lane:
@@ -82,7 +82,9 @@ class Lane:
 
     def checkpoint(self, *, holding: bool = True) -> Checkpoint:
         offset = self.watermark.committable
-        note = self.strikes.note(holding=holding, running_alone=self.running_alone)
+        # An owner that got on, and lets go in good order, has shown that the partition is workable.
+        strikes = Strikes() if self._careful_until and not holding else self.strikes
+        note = strikes.note(holding=holding, running_alone=self.running_alone)
         return Checkpoint(self._first_offset if offset is None else offset, note)
 
     def confirm(self, checkpoint: Checkpoint) -> None:

@@ -138,7 +138,10 @@ class Worker:
                 seconds_out_of_reach = 0
             seconds_out_of_reach += _TICK_SECONDS
             if self._ledger.failure and seconds_out_of_reach > self._transport.timeout:
-                raise self._ledger.failure
+                raise BrokerError(
+                    f"Kafka has taken no commit for {self._transport.timeout:g} s "
+                    f"(--broker-timeout). The last try: {self._ledger.failure}"
+                )
             if seconds_out_of_reach > self._transport.timeout + _REBALANCE_SECONDS:
                 raise BrokerError(f"cannot join the group '{self._settings.group}'.")
 

@@ -1,14 +1,17 @@
 """One thread runs all local model work, in batches, most urgent first."""
 
 import asyncio
+import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
+
+from cachetools import LRUCache
 
 from factstream.deadlines import not_counted
 from factstream.engines.usage import record_model_inputs
@@ -19,7 +22,13 @@ Output = TypeVar("Output")
 
 # With no share, a backlog of verdicts would starve a correction, and its commit with it.
 _DEFERRED_SHARE = 0.25
+# Corrections save their share up, so that they do not cut into a verdict that is soon done.
+_LEAST_SHARE_SECONDS = 0.5
+# A batch cannot be interrupted, and a verdict's next step is seldom further away than this.
+_HOLD_SECONDS = 0.02
 _ITEMS_PER_TURN = 64
+_GPU_BATCH_FACTOR = 8
+_REMEMBERED_OUTPUTS = 20_000
 
 _deferred: ContextVar[bool] = ContextVar("deferred", default=False)
 
@@ -52,12 +61,16 @@ class Scheduler:
     A caller's deadline is charged its share of each batch that it is in, and none of the wait.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "cpu") -> None:
+        self._batch_factor = _GPU_BATCH_FACTOR if device.startswith("cuda") else 1
+        self._outputs = LRUCache[tuple[object, bytes], Any](_REMEMBERED_OUTPUTS)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
         self._waiting: list[_Job] = []
         self._arrivals = count()
         self._runner: asyncio.Task[None] | None = None
         self._owed_to_deferred = 0.0
+        self._favours_deferred = False
+        self._verdict_arrived = asyncio.Event()
 
     async def run(
         self,
@@ -68,6 +81,32 @@ class Scheduler:
     ) -> list[Output]:
         """Return model(items), computed off the event loop. `name` is for usage counts."""
         record_model_inputs(name, len(items))
+        return await self._run(model, items, batch_size)
+
+    async def run_once(
+        self,
+        name: str,
+        model: Callable[[list[Input]], Sequence[Output]],
+        items: Sequence[Input],
+        batch_size: int = 16,
+    ) -> list[Output]:
+        """Like `run`, for small outputs: a correction asks much of what its verdict asked."""
+        record_model_inputs(name, len(items))
+        keys = [(model, hashlib.sha256(repr(item).encode()).digest()) for item in items]
+        known = {key: self._outputs[key] for key in keys if key in self._outputs}
+        new = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
+        outputs = await self._run(model, list(new.values()), batch_size)
+        for key, output in zip(new, outputs, strict=True):
+            known[key] = self._outputs[key] = output
+        return [known[key] for key in keys]
+
+    async def _run(
+        self,
+        model: Callable[[list[Input]], Sequence[Output]],
+        items: Sequence[Input],
+        batch_size: int,
+    ) -> list[Output]:
+        batch_size *= self._batch_factor
         # A long list queues anew for each part, so it takes turns, and the queue stays short.
         lengths = [len(str(item)) for item in items]
         order = sorted(range(len(items)), key=lengths.__getitem__)
@@ -92,6 +131,8 @@ class Scheduler:
                 for item, length in sized
             ]
             self._waiting += jobs
+            if not _deferred.get():
+                self._verdict_arrived.set()
             if self._runner is None or self._runner.done():
                 self._runner = loop.create_task(self._drain())
             try:
@@ -109,20 +150,33 @@ class Scheduler:
         self._thread.shutdown()
 
     async def _drain(self) -> None:
+        after_verdict = False
         while batch := self._next_batch():
+            if batch[0].deferred and after_verdict and not self._favours_deferred:
+                after_verdict = False
+                await self._hold()
+                continue
+            after_verdict = not batch[0].deferred
             contested = any(job.deferred != batch[0].deferred for job in self._waiting)
             started = time.perf_counter()
             await self._execute(batch)
             owed = (_DEFERRED_SHARE - batch[0].deferred) * (time.perf_counter() - started)
             if contested:
                 self._owed_to_deferred += owed
+            least = 0 if self._favours_deferred else _LEAST_SHARE_SECONDS
+            self._favours_deferred = self._owed_to_deferred > least
+
+    async def _hold(self) -> None:
+        self._verdict_arrived.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._verdict_arrived.wait(), _HOLD_SECONDS)
 
     def _next_batch(self) -> list[_Job]:
         self._waiting = [job for job in self._waiting if not job.result.done()]
         if not self._waiting:
-            self._owed_to_deferred = 0
+            self._owed_to_deferred, self._favours_deferred = 0, False
             return []
-        favoured = self._owed_to_deferred > 0
+        favoured = self._favours_deferred
         first = min(self._waiting, key=lambda job: (job.deferred != favoured, job.arrival))
         # Padding is paid for, so a batch holds inputs of about one length.
         peers = [

@@ -1,0 +1,56 @@
+"""The bounds on what a worker holds."""
+
+import asyncio
+
+from harness import eventually
+
+
+async def stays(condition):
+    await eventually(condition)
+    await asyncio.sleep(1)
+    assert condition()
+
+
+async def test_one_slow_message_lets_only_a_window_of_records_pass_it(cluster, scripted):
+    sent = [await cluster.post(text) for text in ["slow", *map(str, range(60))]]
+    async with cluster.worker(scripted, max_uncommitted=20):
+        await stays(lambda: len(scripted.started) == 20)
+        await cluster.committed_past(await cluster.post("elsewhere", key=b"other partition"))
+        scripted.release("slow")
+        await cluster.committed_past(*sent)
+
+
+async def test_fetching_stops_at_the_bound_on_bytes(on_kafka, scripted):
+    text = "slow " + "x" * 90_000
+    sent = [await on_kafka.post(text) for _ in range(40)]
+    async with on_kafka.worker(scripted, max_buffered_bytes=200_000) as worker:
+        await stays(lambda: worker.metric("paused_partitions") == 1)
+        assert 200_000 <= worker.metric("buffered_bytes") < 200_000 + 256 * 1024
+        await on_kafka.committed_past(
+            await on_kafka.post("answer", topic=on_kafka.topics.llm_outputs_topic)
+        )
+        scripted.release(text)
+        await on_kafka.committed_past(*sent)
+        assert worker.metric("buffered_bytes") == 0
+
+
+async def test_corrections_queue_apart_from_verdicts_and_a_full_queue_drops_none(memory, scripted):
+    text = "false, late fix"
+    sent = [await memory.post(text) for _ in range(3)]
+    async with memory.worker(scripted, max_in_flight=1, max_pending_corrections=3) as worker:
+        await memory.committed_past(await memory.post("true", key=b"other partition"))
+        sent += [await memory.post(text) for _ in range(5)]
+        await stays(lambda: scripted.started.count(text) == 3 + 1)
+        assert worker.metric("pending_corrections") == 3
+        scripted.release(text)
+        await memory.committed_past(*sent)
+    corrections = await memory.outputs(memory.topics.corrections_topic)
+    assert [correction.status for correction in corrections] == ["corrected"] * 8
+
+
+async def test_a_partition_with_a_backlog_does_not_keep_another_waiting(memory, scripted):
+    sent = [await memory.post("backlog") for _ in range(200)]
+    sent.append(await memory.post("lone", key=b"other partition"))
+    async with memory.worker(scripted, max_in_flight=1):
+        await memory.committed_past(*sent)
+    assert scripted.started.index("lone") <= 1
