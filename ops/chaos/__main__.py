@@ -7,6 +7,7 @@ audit fails, as it must with --commit-early.
 import argparse
 import asyncio
 import logging
+import signal
 import sys
 import tempfile
 import time
@@ -131,6 +132,7 @@ def main() -> int:
     if options.faults < 1 or (options.commit_early and options.real_models):
         parser.error("it needs a fault, and --commit-early does not go with --real-models")
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It logs every retry.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that Kafka and the workers end too.
     folder = Path(tempfile.mkdtemp(prefix="factstream-chaos-"))
     print(f"The workers' logs are in {folder}.", flush=True)
     with Broker() as broker:

@@ -84,7 +84,7 @@ class Fleet:
         self._command = [sys.executable, "-m", "factstream" if real_models else "chaos.worker"]
         self._settings = settings
         self._variables = {
-            "PYTHONPATH": str(_OPS),
+            "PYTHONPATH": os.pathsep.join([str(_OPS), *sys.path]),
             "CHAOS_FOLDER": str(folder),
             "CHAOS_MEDIAN_SECONDS": str(median_seconds),
         }
