@@ -133,6 +133,8 @@ def _hint(text: str, error: Exception) -> str:
 def _refuse_mangled_paths(values: Mapping[str, Any], model: type[BaseModel], file: Path) -> None:
     """In double quotes, the folder `new` after a backslash is valid TOML for a line feed."""
     for name, field in model.model_fields.items():
+        if value_type(field) is Path and values.get(name) == "":
+            raise FactstreamError(f"'{name}' in {file} is empty. Give a path, or remove the line.")
         if value_type(field) is Path and re.search(r"[\b\t\n\f\r]", str(values.get(name))):
             raise FactstreamError(f"'{name}' in {file} has a control character. {_BACKSLASH}")
 

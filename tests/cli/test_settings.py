@@ -40,6 +40,7 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch, encodin
     [
         ("long_nam = 1", "unknown setting 'long_nam' in .*Did you mean 'long_name'"),
         ("a = 'many'", "'a' in .*settings.toml: input should be a valid integer"),
+        ("folder = ''", "'folder' in .* is empty"),
         ("a = ", "not valid TOML"),
         ("long_name = “x”", "Use straight quotes"),
         (r'folder = "C:\Users"', "in single quotes"),

@@ -38,7 +38,7 @@ def read(tmp_path, monkeypatch):
         ("dpr.jsonl", r'{"id": "1", "contents": "\"Café Flore\"\nIt’s in Paris, France."}'),
         ("a.json", '[\n{"id": "1",\n"title": "Café Flore", "text": "It’s in Paris, France."}]'),
         ("a.csv", 'id,title,text\r\n1,Café Flore,"It’s in Paris, France."\r\n,,\r\n'),
-        ("A.CSV", "Export\n\nID; Title ;Text;\n1;Café Flore;It’s in Paris, France.;\n"),
+        ("A.CSV", "Export\n\nID; Title ;Text;\n1.0;Café Flore;It’s in Paris, France.;\n"),
         ("a.tsv", "id\ttext\ttitle\turl\n1\tIt’s in Paris, France.\tCafé Flore\n"),
     ],
 )

@@ -115,12 +115,12 @@ def test_a_line_past_the_limit_spoils_only_itself(read, monkeypatch):
 
 def test_a_tables_cells_become_the_fields_of_a_message(read):
     table = (
-        "Post,Body,Deleted,Evidence,Metadata\n"
+        "Post ID,Body,Deleted,Evidence,Metadata\n"
         '123456789012345678901,a,FALSE,"[""b""]","{""n"": 1}"\n'
         "12.0,,TRUE,,\n"
         "1.23457E+18,c,,,\n"
     )
-    entries = read(table, "a.csv", text_field="Body", id_field="post")
+    entries = read(table, "a.csv", text_field="Body", id_field="post_id")
     first, second, third = (entry.content for entry in entries)
     assert first == Message(
         id="123456789012345678901", text="a", evidence=[Passage(text="b")], metadata={"n": 1}

@@ -12,15 +12,19 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from factstream.errors import FactstreamError
 from factstream.evaluate.files import json_objects
 from factstream.text.spans import Span
-from factstream_producers.readers.messages import first_problem
+from factstream_producers.readers.messages import first_problem, plain_name
 from factstream_schemas import Label, Message
 
 VERIFIED_LABELS = (Label.SUPPORTED, Label.REFUTED, Label.NOT_ENOUGH_INFO)
 _CITATION_MARKS = re.compile(r" ?(?:\[\^?\d{1,3}\^?\])+(?!\()")  # [1](url) is a link.
 
 
+def _label(value: object) -> str:
+    return plain_name(str(value))  # FEVER writes NOT ENOUGH INFO.
+
+
 def _verified_label(value: object) -> str:
-    label = "_".join(str(value).lower().split())  # FEVER writes NOT ENOUGH INFO.
+    label = _label(value)
     if label not in VERIFIED_LABELS:
         raise ValueError(f"{value!r} is not one of {', '.join(VERIFIED_LABELS)}")
     return label
@@ -60,7 +64,7 @@ class Case(Message):
     group: str | None = Field(None, description="Shared by cases that are not independent.")
     label: GoldLabel | None = None
     sentences: list[GoldSentence] = Field(default_factory=list)
-    accept: list[Label] | None = Field(None, min_length=1)
+    accept: list[Annotated[Label, BeforeValidator(_label)]] | None = Field(None, min_length=1)
     checkworthy: bool | None = None
     evidence_ids: list[str] = Field(default_factory=list)
     correction: str | None = None

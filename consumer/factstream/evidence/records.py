@@ -6,6 +6,8 @@ from datetime import datetime
 
 from dateutil import parser as date_parser
 
+from factstream_producers.files import Cells
+from factstream_producers.readers.messages import plain_name
 from factstream_schemas import Passage
 
 MAX_ID_CHARACTERS = 1000
@@ -18,9 +20,11 @@ _TITLE_LINE = re.compile(r'(?:"(?P<quoted>.+)"|(?P<bare>\S+))\n(?P<text>.+)')
 
 def document_from(record: Mapping[str, object], *, dated: bool = True) -> Passage:
     """Raise ValueError with the cause if the record is no document."""
+    if isinstance(record, Cells):
+        record = record.with_whole_numbers(*_ID_FIELDS, "date")
     nested = record.get("metadata")  # BEIR keeps the URL there.
     fields = {
-        name.strip().lower(): value
+        plain_name(name): value
         for source in (nested if isinstance(nested, dict) else {}, record)
         for name, value in source.items()
         if source is record or name in ("url", "date")

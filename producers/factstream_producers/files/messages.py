@@ -1,7 +1,6 @@
 """Reads the messages of some files, and gives an id to each that has none."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,11 +19,11 @@ from factstream_producers.files.tables import Cells, NoHeader
 from factstream_producers.readers import FormatSettings, Reading, Skip, read_object, read_text
 from factstream_producers.readers.json_values import Object, meant_as_json, parse_json
 from factstream_producers.readers.mastodon import FORMAT as MASTODON
+from factstream_producers.readers.messages import plain_name
 from factstream_schemas import Message
 
 _POSTS_REMEMBERED = 20_000
 _BOOLEAN = TypeAdapter(bool)
-_WHOLE_NUMBER = re.compile(r"\d{1,15}\.0")
 
 
 @dataclass(frozen=True)
@@ -96,15 +95,14 @@ class MessageFiles:
             return read_text(value, self._settings)
         return read_object(value, self._settings)
 
-    def _typed(self, cells: dict[str, str]) -> Object:
+    def _typed(self, cells: Cells) -> Object:
         """A table holds only text: an empty cell is no value, and some cells are JSON."""
         settings = self._settings
-        text_name = (settings.text_field or "text").strip().lower()
-        id_name = (settings.id_field or "id").strip().lower()
-        evidence_name = (settings.evidence_field or "evidence").strip().lower()
+        text_name = plain_name(settings.text_field or "text")
+        id_name = plain_name(settings.id_field or "id")
+        evidence_name = plain_name(settings.evidence_field or "evidence")
+        cells = cells.with_whole_numbers(id_name)
         fields: Object = {n: cell for n, cell in cells.items() if cell or n in (text_name, id_name)}
-        if _WHOLE_NUMBER.fullmatch(cells.get(id_name, "")):
-            fields[id_name] = cells[id_name].removesuffix(".0")
         if "deleted" in fields:
             with suppress(ValidationError):
                 fields["deleted"] = _BOOLEAN.validate_python(fields["deleted"])

@@ -30,7 +30,7 @@ class Line(str):
     """A row of a text file, as opposed to a string in a JSON file."""
 
 
-def layout_of(name: str | Path) -> Layout | None:
+def _layout_of(name: str | Path) -> Layout | None:
     return _BY_SUFFIX.get(Path(str(name).lower().removesuffix(".gz")).suffix)
 
 
@@ -48,7 +48,7 @@ def read_rows(
     """
     with open_text(name, encoding) as file:
         start = _first_lines(file)
-        match layout or layout_of(name) or _guess(start, columns):
+        match layout or _layout_of(name) or _guess(start, columns):
             case "json":
                 yield from json_lines(file) if _has_a_value_a_line(start) else json_values(file)
             case "csv":
@@ -78,7 +78,7 @@ def _guess(start: list[str], columns: Collection[str]) -> Layout:
         header = None if meant_as_json(line) else find_header(line, columns)
         # Prose can hold the word "text" between commas.
         names = header.names if header else []
-        is_plain = all(_COLUMN_NAME.fullmatch(name) and name.count(" ") < 3 for name in names)
+        is_plain = all(_COLUMN_NAME.fullmatch(name) and name.count("_") < 4 for name in names)
         if is_plain and (len(names) > 1 or (names and number == 0)):
             return "csv"
     # A log that was cut at its start, or JSON under a comment.

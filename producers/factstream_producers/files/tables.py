@@ -1,6 +1,7 @@
 """Reads CSV and TSV as spreadsheets save them."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -8,13 +9,19 @@ from itertools import islice
 
 from factstream_producers.errors import InputError
 from factstream_producers.files.text import MAX_ROW_CHARACTERS, Row, TextFile
+from factstream_producers.readers.messages import plain_name
 
 ROWS_ABOVE_HEADER = 20
 _LINES_IN_A_SECOND_READING = 30
 
 
 class Cells(dict[str, str]):
-    """A row of a table: its stripped cells, by their columns' names in lower case."""
+    """A row of a table: its stripped cells, by their columns' plain names."""
+
+    def with_whole_numbers(self, *names: str) -> "Cells":
+        """A column of whole numbers with a gap in it is often saved as 12.0."""
+        numbers = (name for name in names if re.fullmatch(r"\d{1,15}\.0", self.get(name, "")))
+        return Cells(self | {name: self[name].removesuffix(".0") for name in numbers})
 
 
 class NoHeader(InputError):
@@ -65,7 +72,7 @@ def table_rows(file: TextFile, columns: Collection[str]) -> Iterator[Row]:
         first = lines.taken[0]
         if problem := file.problem("".join(row.value for row in lines.taken)):
             yield Row(first.line, problem)
-        elif "".join(cells).strip() and _names(cells[: len(header.names)]) != header.names:
+        elif "".join(cells).strip() and not _repeats(header, cells):
             yield Row(first.line, _record(cells, header, wanted, lines.is_second_reading(first)))
 
 
@@ -97,8 +104,14 @@ def _record(
     return Cells(record)
 
 
+def _repeats(header: Header, cells: list[str]) -> bool:
+    """Files joined end to end keep their headers."""
+    pairs = zip(cells, header.names, strict=False)
+    return len(cells) >= len(header.names) and all(plain_name(a) == b for a, b in pairs)
+
+
 def _names(cells: Collection[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
+    return list(map(plain_name, cells))
 
 
 class _Lines(Iterator[str]):

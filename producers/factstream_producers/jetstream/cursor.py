@@ -42,8 +42,8 @@ class Cursor(BaseModel):
 
 def cursor_of(event: Object, server: str) -> Cursor | None:
     seq, time_us = event.get("seq", event.get("cursor")), event.get("time_us")
-    with suppress(TypeError, ValueError, OverflowError):
-        seen = datetime.fromisoformat(event.get("witnessedAt") or event.get("time"))  # type: ignore[arg-type]
+    with suppress(ValueError, OverflowError):
+        seen = datetime.fromisoformat(str(event.get("witnessedAt") or event.get("time")))
         time_us = round(seen.timestamp() * 1_000_000)
     seq = seq if isinstance(seq, int) and 0 <= seq < FIRST_TIME_CURSOR else None
     time_us = time_us if isinstance(time_us, int) and time_us >= FIRST_TIME_CURSOR else None

@@ -5,7 +5,13 @@ from typing import Any
 
 from factstream_producers.errors import InputError
 from factstream_producers.readers.json_values import Object, as_id
-from factstream_producers.readers.messages import build_message, by_plain_name, delete, reading
+from factstream_producers.readers.messages import (
+    build_message,
+    by_plain_name,
+    delete,
+    plain_name,
+    reading,
+)
 from factstream_producers.readers.outcome import Reading, Skip
 from factstream_producers.readers.privacy import is_private
 from factstream_producers.readers.settings import FormatSettings
@@ -62,12 +68,12 @@ def _find(record: Object, path: str | None) -> Any:
 
 def _walk(record: Object, path: str) -> list[Any]:
     """Return the values from the record down to the one at `path`, which is None if absent."""
-    whole = path.strip().lower() in by_plain_name(record)  # A column's name may hold a dot.
+    whole = plain_name(path) in by_plain_name(record)  # A column's name may hold a dot.
     values: list[Any] = [record]
     for step in [path] if whole else re.findall(r"[^.\[\]]+", path.removeprefix("$.")):
         parent, child = values[-1], None
         if isinstance(parent, dict):
-            child = parent.get(step, by_plain_name(parent).get(step.strip().lower()))
+            child = parent.get(step, by_plain_name(parent).get(plain_name(step)))
         elif isinstance(parent, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
             child = parent[int(step)] if -len(parent) <= int(step) < len(parent) else None
         values.append(child)

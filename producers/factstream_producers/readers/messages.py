@@ -63,9 +63,14 @@ def present(fields: Object) -> Object:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def plain_name(name: str) -> str:
+    """`Created At` stands for `created_at`."""
+    return "_".join(name.lower().replace("-", " ").split())
+
+
 def by_plain_name(fields: Object) -> Object:
-    """`Text` and ` text ` stand for `text`, unless that is there too."""
-    return {name.strip().lower(): value for name, value in fields.items()} | fields
+    """Add each field under its plain name, unless that is there too."""
+    return {plain_name(name): value for name, value in fields.items()} | fields
 
 
 def first_problem(error: ValidationError) -> str:
