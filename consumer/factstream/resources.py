@@ -39,7 +39,13 @@ class Resources:
             return cls(settings, engine, splitter, sources, stack.pop_all().aclose)
 
     def reconfigured(self, settings: CheckerSettings) -> Self:
-        for name in [*MODEL_SETTINGS, *EngineSettings.model_fields, "device", "segmenter"]:
+        for name in [
+            *MODEL_SETTINGS,
+            *EngineSettings.model_fields,
+            "device",
+            "cpu_runtime",
+            "segmenter",
+        ]:
             if getattr(settings, name) != getattr(self.settings, name):
                 raise FactstreamError(f"changing '{name}' needs other models: make a new Checker")
         return replace(self, settings=settings, sources=self.sources.reconfigured(settings))

@@ -5,7 +5,7 @@
 It takes 20 evenly spaced answers ({"text", "prompt"} lines). Every sentence that reaches the model
 is check-worthy, and every fourth is routed to its elements, which all stay undecided and are
 verified again. An answer's evidence is itself and its neighbours,
-so that every claim has passages to read.
+and every passage counts as relevant, so that no claim is spared its call.
 """
 
 import asyncio
@@ -17,18 +17,23 @@ from itertools import count
 from pathlib import Path
 
 from factstream import Checker
+from factstream.engines.local.retrieval import CrossEncoder
 from factstream_schemas import Message, Passage
 from llm_server import MODEL, ScriptedLLM
 
 
 def script(llm):
     turns = count(1)
+    routed = 0
 
     def extract(claim, data):
+        nonlocal routed
+        is_due = routed < next(turns) / 4
         words = list(dict.fromkeys(re.findall(r"(?<!\S)[a-z]+(?!\S)", claim.lower())))
         if len(words) < 4:
             return {"elements": []}
-        pairs = [words[:2], words[-2:]] if next(turns) % 4 == 0 else [words[:2]]
+        pairs = [words[:2], words[-2:]] if is_due else [words[:2]]
+        routed += is_due
         middle = claim.index(" ", len(claim) // 3)
         parts = [claim[:middle], claim[middle:]] if len(pairs) == 2 else [claim]
         return {
@@ -43,11 +48,15 @@ def script(llm):
     llm.answers["element_verification"] = lambda *_: {"evidence": [], "label": "unknown"}
 
 
+async def all_relevant(_, pairs):
+    return [0.0] * len(pairs)
+
+
 async def measure(messages, window):
     async with ScriptedLLM().running() as llm:
         llm.models = [{"id": MODEL, "max_model_len": window}]
         script(llm)
-        async with Checker(**llm.settings(correct=False)) as checker:
+        async with Checker(**llm.settings(correct=False, cpu_runtime="torch")) as checker:
             verdicts = await asyncio.gather(*map(checker.verify, messages))
     routes = Counter(s.route for verdict in verdicts for s in verdict.sentences if s.claim)
     print(
@@ -58,6 +67,7 @@ async def measure(messages, window):
 
 
 async def main(rows):
+    CrossEncoder.relevance = all_relevant
     messages = [
         Message(
             text=rows[n]["text"],

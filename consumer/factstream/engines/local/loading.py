@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from huggingface_hub import list_repo_files, snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
+from joblib import cpu_count
+from transformers import AutoModelForSequenceClassification
 from transformers.utils import logging as transformers_logging
 
 from factstream.errors import FactstreamError
@@ -36,7 +38,18 @@ def model_folder(name: str) -> str:
         ) from error
 
 
+def load_classifier(folder: str, dtype: torch.dtype | str) -> Any:
+    model, report = AutoModelForSequenceClassification.from_pretrained(
+        folder, dtype=dtype, output_loading_info=True
+    )
+    if report["missing_keys"]:
+        raise ValueError("it has no trained classification head")
+    return model
+
+
 def choose_device(setting: str) -> str:
+    # torch counts the machine's cores. More threads than a container's quota get it throttled.
+    torch.set_num_threads(min(torch.get_num_threads(), cpu_count()))
     available = torch.cuda.is_available()
     if setting == "auto":
         return "cuda" if available else "cpu"
@@ -45,13 +58,16 @@ def choose_device(setting: str) -> str:
     return setting
 
 
-def fast_dtype(device: str) -> torch.dtype:
-    """Return bfloat16 where the hardware computes in it. Emulated, it is slower than float32."""
-    if device.startswith("cuda"):
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.bfloat16 if native else torch.float32
+def fast_dtype(device: str, *, float16: bool = False) -> torch.dtype:
+    """Return bfloat16 where the hardware computes in it. Emulated, it is slower than float32.
+
+    An older GPU has `float16` instead, for the models that do not overflow in it, as T5 does.
+    """
+    if not device.startswith("cuda"):
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+    if torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float16 if float16 else torch.float32
 
 
 def _no_bar(factory: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -5,6 +5,7 @@ from functools import cached_property
 from factstream.checker_settings import CheckerSettings
 from factstream.correct.steps import CorrectSteps, Filler
 from factstream.engines.local.claims import RuleClaimFinder
+from factstream.engines.local.classifier import uses_int8
 from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.infiller import T5Infiller
 from factstream.engines.local.keyphrases import KeyBERTSelector
@@ -21,8 +22,9 @@ class LocalModels:
     def __init__(self, settings: CheckerSettings) -> None:
         self._settings = settings
         self._device = choose_device(settings.device)
-        self._scheduler = Scheduler()
-        self.retrieval = RetrievalModels(settings, self._scheduler, self._device)
+        self._scheduler = Scheduler(self._device)
+        self._int8 = uses_int8(settings.cpu_runtime, self._device)
+        self.retrieval = RetrievalModels(settings, self._scheduler, self._device, int8=self._int8)
 
     def claim_finder(self) -> RuleClaimFinder:
         return RuleClaimFinder(Worthiness(self._scheduler, self._device))
@@ -40,7 +42,7 @@ class LocalModels:
             selector=KeyBERTSelector(self._phrase_embedder()),
             reranker=self.retrieval.reranker,
             filler=filler,
-            scorer=NLIModel(scorer, self._scheduler, self._device) if scorer else self._nli,
+            scorer=self._load_nli(scorer) if scorer else self._nli,
             opposition=self.verifier,
             grammar=Fluency(self._settings.fluency_model, self._scheduler, self._device),
         )
@@ -50,13 +52,16 @@ class LocalModels:
 
     @cached_property
     def _nli(self) -> NLIModel:
-        model = NLIModel(self._settings.nli_model, self._scheduler, self._device)
+        model = self._load_nli(self._settings.nli_model)
         if not model.can_contradict:
             raise FactstreamError(
                 f"the nli_model '{self._settings.nli_model}' has no 'contradiction' label, so it "
                 "could refute nothing. A two-label model can be the entailment_model."
             )
         return model
+
+    def _load_nli(self, name: str) -> NLIModel:
+        return NLIModel(name, self._scheduler, self._device, int8=self._int8)
 
     def _phrase_embedder(self) -> SentenceEmbedder:
         """Masks are chosen with the paper's model, whatever retrieval uses."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
-from factstream.engines.local.loading import fast_dtype, model_folder
+from factstream.engines.local.classifier import fast_classifier
+from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
 from factstream.errors import FactstreamError
 
@@ -22,14 +22,12 @@ class Inference(NamedTuple):
 class NLIModel:
     """A three-label model, or a two-label one such as DocNLI, which never contradicts."""
 
-    def __init__(self, name: str, scheduler: Scheduler, device: str) -> None:
+    def __init__(self, name: str, scheduler: Scheduler, device: str, *, int8: bool = False) -> None:
         folder = model_folder(name)
         self._scheduler = scheduler
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._model = AutoModelForSequenceClassification.from_pretrained(
-            folder, dtype=fast_dtype(device)
-        ).to(device)
-        labels = {label.lower(): index for index, label in self._model.config.id2label.items()}
+        config = AutoConfig.from_pretrained(folder)
+        labels = {label.lower(): index for index, label in config.id2label.items()}
         if "entailment" not in labels:
             raise FactstreamError(
                 f"'{name}' is not an NLI model: its labels are {', '.join(labels)}, and one must "
@@ -37,6 +35,7 @@ class NLIModel:
             )
         self._entailment = labels["entailment"]
         self._contradiction = labels.get("contradiction")
+        self._classify = fast_classifier(name, folder, device, int8=int8)
 
     @property
     def can_contradict(self) -> bool:
@@ -44,12 +43,11 @@ class NLIModel:
 
     async def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """Read (premise, hypothesis) pairs. A hypothesis too long to read whole is neutral."""
-        return await self._scheduler.run("nli", self._infer, pairs, 8)
+        return await self._scheduler.run_once("nli", self._infer, pairs, 8)
 
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return [inference.entailment for inference in await self.infer(pairs)]
 
-    @torch.inference_mode()
     def _infer(self, pairs: list[tuple[str, str]]) -> list[Inference]:
         hypotheses = self._tokenizer([hypothesis for _, hypothesis in pairs])["input_ids"]
         fits = [len(tokens) <= _WINDOW - _MIN_PREMISE_TOKENS for tokens in hypotheses]
@@ -60,7 +58,7 @@ class NLIModel:
             max_length=_WINDOW,
             return_tensors="pt",
         )
-        rows = self._model(**inputs.to(self._model.device)).logits.float().softmax(-1).tolist()
+        rows = self._classify(inputs).softmax(-1).tolist()
         return [
             self._inference(row) if fit else Inference(0, 0)
             for row, fit in zip(rows, fits, strict=True)

@@ -9,10 +9,10 @@ from sentence_transformers import SentenceTransformer
 from transformers import (
     AutoConfig,
     AutoModelForSeq2SeqLM,
-    AutoModelForSequenceClassification,
     AutoTokenizer,
 )
 
+from factstream.engines.local.classifier import Classifier, fast_classifier
 from factstream.engines.local.loading import fast_dtype, model_folder
 from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.local.scheduler import Scheduler
@@ -24,11 +24,13 @@ _WINDOW = 512
 
 
 class RetrievalModels:
-    def __init__(self, settings: EvidenceSettings, scheduler: Scheduler, device: str) -> None:
+    def __init__(
+        self, settings: EvidenceSettings, scheduler: Scheduler, device: str, *, int8: bool = False
+    ) -> None:
         """Load the embedder and the reranker. Blocks, and raises FactstreamError."""
         self._settings = settings
         self.embedder = SentenceEmbedder(settings.embedding_model, scheduler, device)
-        self.reranker = _load_reranker(settings.reranker_model, scheduler, device)
+        self.reranker = _load_reranker(settings.reranker_model, scheduler, device, int8)
         self.colbert = ColBERT(settings.colbert_model, scheduler, device)
 
     def preload_voters(self) -> None:
@@ -73,25 +75,19 @@ class SentenceEmbedder:
 
 
 class CrossEncoder:
-    def __init__(self, folder: str, scheduler: Scheduler, device: str) -> None:
+    def __init__(self, folder: str, scheduler: Scheduler, classify: Classifier) -> None:
         self._scheduler = scheduler
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        model, report = AutoModelForSequenceClassification.from_pretrained(
-            folder, dtype=fast_dtype(device), output_loading_info=True
-        )
-        if report["missing_keys"] or model.config.num_labels > 2:
-            raise ValueError("it has no trained relevance head")
-        self._model = model.to(device)
+        self._classify = classify
 
     async def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return await self._scheduler.run("rerank", self._score, pairs)
+        return await self._scheduler.run_once("rerank", self._score, pairs)
 
-    @torch.inference_mode()
     def _score(self, pairs: list[tuple[str, str]]) -> list[float]:
         inputs = self._tokenizer(
             pairs, padding=True, truncation=True, max_length=_WINDOW, return_tensors="pt"
         )
-        logits = self._model(**inputs.to(self._model.device)).logits.float()
+        logits = self._classify(inputs)
         log_odds = logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits[:, 0]
         return list(log_odds.tolist())
 
@@ -108,7 +104,7 @@ class MonoT5:
         self._question = self._tokenizer.encode("Relevant:")
 
     async def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return await self._scheduler.run("rerank", self._score, pairs, 8)
+        return await self._scheduler.run_once("rerank", self._score, pairs, 8)
 
     @torch.inference_mode()
     def _score(self, pairs: list[tuple[str, str]]) -> list[float]:
@@ -130,11 +126,15 @@ class MonoT5:
         return list((logits[:, self._true] - logits[:, self._false]).tolist())
 
 
-def _load_reranker(name: str, scheduler: Scheduler, device: str) -> Reranker:
+def _load_reranker(name: str, scheduler: Scheduler, device: str, int8: bool) -> Reranker:
     folder = model_folder(name)
     with _loading("reranker_model", name):
-        kind = MonoT5 if AutoConfig.from_pretrained(folder).is_encoder_decoder else CrossEncoder
-        return kind(folder, scheduler, device)
+        config = AutoConfig.from_pretrained(folder)
+        if config.is_encoder_decoder:
+            return MonoT5(folder, scheduler, device)
+        if config.num_labels > 2:
+            raise ValueError("it has no trained relevance head")
+        return CrossEncoder(folder, scheduler, fast_classifier(name, folder, device, int8=int8))
 
 
 @contextmanager

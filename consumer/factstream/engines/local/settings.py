@@ -1,5 +1,7 @@
 """Settings for the local engine's models."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 
@@ -8,6 +10,11 @@ class LocalEngineSettings(BaseModel):
         "auto",
         pattern=r"^(auto|cpu|cuda(:\d+)?)$",
         description="Where models run: auto, cpu, cuda or cuda:N.",
+    )
+    cpu_runtime: Literal["openvino", "torch"] = Field(
+        "openvino",
+        description="How an x86-64 CPU runs the NLI model and the reranker: openvino, with 8-bit "
+        "weights, or torch.",
     )
     nli_model: str = Field(
         "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",

@@ -1,0 +1,41 @@
+"""Runs a sequence classifier in the fastest way that the hardware has."""
+
+import logging
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+
+import torch
+
+from factstream.engines.local.loading import fast_dtype, load_classifier
+
+logger = logging.getLogger(__name__)
+
+Classifier = Callable[[Mapping[str, torch.Tensor]], torch.Tensor]
+"""Returns the float32 logits of tokenized inputs."""
+
+
+def uses_int8(cpu_runtime: str, device: str) -> bool:
+    """OpenVINO is installed on x86-64 alone."""
+    return device == "cpu" and cpu_runtime == "openvino" and find_spec("openvino") is not None
+
+
+def fast_classifier(name: str, folder: str, device: str, *, int8: bool) -> Classifier:
+    if int8:
+        from factstream.engines.local.int8.runtime import ConversionFailed, load_int8
+
+        try:
+            return load_int8(name, folder)
+        except (ConversionFailed, OSError) as error:
+            logger.warning(
+                "%s runs in torch, which is slower: %s. --cpu-runtime torch skips the attempt.",
+                name,
+                str(error).rstrip("."),
+            )
+    model = load_classifier(folder, fast_dtype(device, float16=True)).to(device)
+
+    @torch.inference_mode()
+    def classify(inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        logits: torch.Tensor = model(**{k: v.to(device) for k, v in inputs.items()}).logits
+        return logits.float()
+
+    return classify

@@ -1,0 +1,81 @@
+"""Loads a classifier's 8-bit form, converting it the first time."""
+
+import hashlib
+import logging
+import subprocess
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import openvino
+import torch
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+
+logger = logging.getLogger(__name__)
+
+MODEL_FILE = "model.xml"
+# Raise it when a conversion would come out differently.
+_FORMAT = 1
+
+
+class ConversionFailed(Exception):
+    pass
+
+
+class Int8Model:
+    def __init__(self, folder: Path) -> None:
+        options = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            # Activations are 8-bit too, but scaled in groups. One scale for all breaks DeBERTa.
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+            # Pinned threads would put every worker of a machine on the same cores.
+            "ENABLE_CPU_PINNING": False,
+            # It keeps a kernel for every input shape, which would grow for hours.
+            "CPU_RUNTIME_CACHE_CAPACITY": 200,
+        }
+        model = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", options)
+        self._inputs = {name for port in model.inputs for name in port.names}
+        self._request = model.create_infer_request()
+
+    def __call__(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        """Return the logits. One thread at a time may call it."""
+        arrays = {name: rows.numpy() for name, rows in inputs.items() if name in self._inputs}
+        outputs = self._request.infer(arrays)
+        return torch.from_numpy(outputs[0]).float()
+
+
+def load_int8(name: str, folder: str) -> Int8Model:
+    """Blocks. Raises ConversionFailed, or OSError if the cache is not writable."""
+    target = cached_assets_path("factstream", "int8", "models") / _fingerprint(Path(folder))
+    if not target.exists():
+        with FileLock(target.parent / "converting.lock"):
+            if not target.exists():
+                _convert(name, folder, target)
+    return Int8Model(target)
+
+
+def _convert(name: str, folder: str, target: Path) -> None:
+    logger.info("Converting the model %s for this CPU. This happens once.", name)
+    with TemporaryDirectory(prefix="draft-", dir=target.parent) as scratch:
+        draft = Path(scratch, "model")
+        draft.mkdir()
+        command = [sys.executable, "-P", "-m", f"{__package__}.convert", folder, str(draft)]
+        ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        if ended.returncode < 0:
+            raise ConversionFailed("its conversion was killed, perhaps for lack of memory")
+        if ended.returncode:
+            raise ConversionFailed(ended.stderr.strip().rpartition("\n")[2])
+        draft.rename(target)
+
+
+def _fingerprint(folder: Path) -> str:
+    """It changes with the model's files, and with the software that converts them."""
+    stats = {file.name: file.stat() for file in folder.iterdir() if file.is_file()}
+    # A container image keeps a file's time only to the second.
+    files = sorted((name, stat.st_size, int(stat.st_mtime)) for name, stat in stats.items())
+    identity = (_FORMAT, version("openvino"), str(folder.resolve()), files)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
