@@ -4,6 +4,7 @@ from factstream.errors import FactstreamError
 from factstream_producers.limits import (
     MAX_CONTEXT_CHARACTERS,
     MAX_CONTEXT_DOCUMENTS,
+    MAX_PROMPT_CHARACTERS,
     MAX_TEXT_CHARACTERS,
 )
 from factstream_schemas import Message
@@ -20,7 +21,7 @@ def require_within_limits(message: Message) -> None:
     context = message.evidence or ()
     characters = sum(len(document.title) + len(document.text) for document in context)
     _require("text", len(message.text), "characters", MAX_TEXT_CHARACTERS, split)
-    _require("prompt", len(message.prompt or ""), "characters", MAX_TEXT_CHARACTERS, "Cut it.")
+    _require("prompt", len(message.prompt or ""), "characters", MAX_PROMPT_CHARACTERS, "Cut it.")
     _require("message's evidence", len(context), "passages", MAX_CONTEXT_DOCUMENTS, index)
     _require("message's evidence", characters, "characters", MAX_CONTEXT_CHARACTERS, index)
 

@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import NewPartitions, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import OutOfOrderSequenceNumber
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from factstream.stream.transport import Partition
 from factstream_producers import BrokerError
@@ -201,3 +202,21 @@ async def test_past_the_maximum_age_a_message_is_unchecked_but_a_delete_still_co
     results = {r.message_id: r for r in await on_kafka.outputs(on_kafka.topics.verdicts_topic)}
     assert (results["old"].label, results["old"].sentences[0].reason) == ("unchecked", "too_old")
     assert (results["gone"].type, scripted.started) == ("deletion", ["true"])
+
+
+async def test_a_batch_that_the_client_cannot_decode_ends_the_worker_and_is_not_passed_over(
+    on_kafka, scripted, monkeypatch
+):
+    class NotUtf8(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    with monkeypatch.context() as patch:
+        for module in ("producer", "message_accumulator"):
+            builder = f"aiokafka.producer.{module}.DefaultRecordBatchBuilder"
+            patch.setattr(builder, _DefaultRecordBatchBuilderPy)
+        await on_kafka.post("true", headers=[(NotUtf8("?"), b"")])
+    with pytest.raises(BrokerError, match="header name that is not UTF-8"):
+        async with on_kafka.worker(scripted) as worker:
+            await eventually(worker.task.done)
+    assert await on_kafka.committed() == {}

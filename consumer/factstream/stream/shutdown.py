@@ -13,7 +13,8 @@ from factstream.stream.worker import Worker
 logger = logging.getLogger(__name__)
 
 # For cancelling, the last commit and closing. With the default drain it is within Kubernetes' 30 s.
-GRACE_SECONDS = 14
+_GRACE_SECONDS = 13
+_WHILE_LOADING_SECONDS = 3
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _TICK_SECONDS = 0.2
 _STALL_TICKS = 10
@@ -26,7 +27,7 @@ class Shutdown:
     def __init__(self, health: Health, drain_timeout: float) -> None:
         self.worker: Worker | None = None
         self._health = health
-        self._seconds = drain_timeout + GRACE_SECONDS
+        self._seconds = drain_timeout + _GRACE_SECONDS
         self._signalled = False
         self._dismissed = threading.Event()
 
@@ -69,7 +70,7 @@ class Shutdown:
             if stalled_ticks >= _STALL_TICKS:
                 logger.error("Exiting, because %s.", stall)
                 os._exit(_FAILED)
-        if self._dismissed.wait(self._seconds - _TICK_SECONDS):
+        if self._dismissed.wait(self._seconds if self.worker else _WHILE_LOADING_SECONDS):
             return
         failure = self.worker.failure if self.worker else None
         cause = f", after a {type(failure).__name__}" if failure else ""
