@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 9092
+DATA ?= data
 
 BIN := .venv/bin
 UV := $(BIN)/uv
@@ -7,7 +8,7 @@ INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt
 # vLLM pins a torch of its own.
 PINNED_EXTRAS := --extra dev --extra pyserini --extra sat
 
-.PHONY: help install demo test test-llm lint format broker chaos generate constraints
+.PHONY: help install demo test test-llm lint format broker chaos bench generate constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -39,6 +40,9 @@ broker: ## Run a throwaway Kafka on PORT; needs Java 17+ and Maven
 
 chaos: install ## Audit workers under faults; ARGS go to ops/chaos. Needs Java 17+ and Maven
 	PYTHONPATH=ops $(BIN)/python -m chaos $(ARGS)
+
+bench: install ## Measure speed on the labelled sets in DATA; ARGS name benchmarks. Needs Linux, Java, Maven
+	PYTHONPATH=ops $(BIN)/python -m bench --data $(DATA) $(ARGS)
 
 generate: install ## Rewrite the schemas, and the docs' tables, from the code
 	$(BIN)/python ops/generate.py

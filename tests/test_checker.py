@@ -32,7 +32,7 @@ async def test_records_carry_the_message_and_have_stable_ids(indexed_checker):
     assert correction.verdict_id == verdict.id == (await indexed_checker.verify(message)).id
     [sentence] = correction.sentences
     assert [(e.start, e.end, e.replacement) for e in sentence.edits] == [(32, 36, "Paris")]
-    assert set(sentence.votes) == {"bm25", "dense", "colbert", "cross-encoder"}
+    assert set(sentence.votes) == {"bm25", "dense", "cross-encoder"}, "a majority settles it"
     assert sentence.evidence[0].id == "d1"
 
 
@@ -62,6 +62,11 @@ async def test_a_fix_that_leaves_the_sentence_unproven_is_withheld(indexed_check
 async def test_one_setting_trades_refutations_for_caution(indexed_checker):
     verdict = await indexed_checker.with_settings(min_refutation_confidence=1).verify(FALSE)
     assert verdict.label == "not_enough_info"
+
+
+async def test_the_papers_mode_hears_every_retriever(indexed_checker):
+    votes = (await indexed_checker.rewrite(FALSE)).votes
+    assert set(votes) == {"bm25", "dense", "colbert", "cross-encoder"}
 
 
 async def test_one_retriever_corrects_alone(indexed_checker):

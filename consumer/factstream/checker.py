@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Self
 
 from factstream import records
@@ -19,12 +20,22 @@ from factstream.evidence.protocols import Evidence, IndexSnapshot
 from factstream.evidence.web.evidence import WebEvidence
 from factstream.limits import require_within_limits
 from factstream.resources import Resources
+from factstream.reuse import Basis, Reuse
 from factstream.tasks import concurrently
 from factstream.text.markup import find_sentences
 from factstream.verify.elementcheck import ElementCheck, Outcome
 from factstream.verify.staleness import parse_time
 from factstream.verify.steps import Claim, Finding
-from factstream_schemas import Correction, Deletion, Label, Message, Source, Verdict
+from factstream_schemas import (
+    Correction,
+    Deletion,
+    Label,
+    Message,
+    SentenceCorrection,
+    SentenceVerdict,
+    Source,
+    Verdict,
+)
 
 
 class Checker:
@@ -43,6 +54,7 @@ class Checker:
         self.settings = CheckerSettings(**given | overrides)
         self._metrics = metrics or CheckerMetrics()
         self._loaded: Resources | None = None
+        self._reuse = Reuse(self.settings, self._metrics)
         self._snapshots = weakref.WeakValueDictionary[str, IndexSnapshot]()
 
     async def __aenter__(self) -> Self:
@@ -72,17 +84,10 @@ class Checker:
         message, resources = _as_message(message), self._resources
         snapshot = await resources.sources.snapshot()
         evidence = await resources.sources.for_message(message, snapshot, hide, source)
-        with self._stage("sentences"):
-            sentences = await asyncio.to_thread(find_sentences, message.text, resources.splitter)
-        with self._stage("checkworthiness"):
-            finder = resources.engine.verify_steps.claim_finder
-            claims = await finder.find_claims(sentences, message.prompt)
-        with self._stage("elementcheck"):
-            outcomes = await self._verify_claims(message, claims, evidence)
-        verdicts = [
-            records.sentence_verdict(message.text, sentence, outcome)
-            for sentence, outcome in zip(sentences, outcomes, strict=True)
-        ]
+        basis = _basis(message, snapshot, evidence, hide)
+        verdicts = await self._reuse.message(
+            basis, message, partial(self._label_sentences, message, evidence, basis)
+        )
         web = evidence.provenance if isinstance(evidence, WebEvidence) else None
         provenance = resources.provenance(snapshot) | {"web": web}
         verdict = records.verdict(message, source, verdicts, provenance)
@@ -99,15 +104,14 @@ class Checker:
         message = _as_message(message)
         if verdict.label is not Label.REFUTED or verdict.text != message.text:
             raise FactstreamError("only a message's own refuted verdict can be corrected")
-        snapshot = self._snapshots.get(verdict.id)
+        snapshot = self._snapshots.get(verdict.id) or await self._resources.sources.snapshot()
         evidence = await self._evidence_to_correct(message, snapshot, hide, verdict.source)
         refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
+        basis = _basis(message, snapshot, evidence, hide)
         with self._stage("correction"), deferred():
             web = evidence if isinstance(evidence, WebEvidence) else None
-            corrector = await self._corrector(
-                message, await web.behind(refuted) if web else evidence
-            )
-            sentences = await concurrently(map(corrector.correct, refuted))
+            fix = partial(self._fix, message, await web.behind(refuted) if web else evidence)
+            sentences = await concurrently(self._reuse.correction(basis, s, fix) for s in refuted)
         if web:
             sentences = list(map(web.explained, refuted, sentences))
         return records.correction(message, verdict, sentences)
@@ -115,7 +119,8 @@ class Checker:
     async def rewrite(self, claim: Message | str, *, hide: Collection[str] = ()) -> Rewrite:
         """Run M2C+ as its paper does: with no verdict before it, and no checks after it."""
         message = _as_message(claim)
-        evidence = await self._evidence_to_correct(message, None, hide, None)
+        snapshot = await self._resources.sources.snapshot()
+        evidence = await self._evidence_to_correct(message, snapshot, hide, None)
         corrector = await self._corrector(message, evidence)
         return await corrector.m2c.rewrite(message.text, to_publish=False)
 
@@ -141,8 +146,28 @@ class Checker:
             )
         return self._loaded
 
+    async def _label_sentences(
+        self, message: Message, evidence: Evidence | None, basis: Basis | None
+    ) -> list[SentenceVerdict]:
+        resources = self._resources
+        with self._stage("sentences"):
+            sentences = await asyncio.to_thread(find_sentences, message.text, resources.splitter)
+        with self._stage("checkworthiness"):
+            finder = resources.engine.verify_steps.claim_finder
+            claims = await finder.find_claims(sentences, message.prompt)
+        with self._stage("elementcheck"):
+            outcomes = await self._verify_claims(message, claims, evidence, basis)
+        return [
+            records.sentence_verdict(message.text, sentence, outcome)
+            for sentence, outcome in zip(sentences, outcomes, strict=True)
+        ]
+
     async def _verify_claims(
-        self, message: Message, claims: list[Claim | Finding], evidence: Evidence | None
+        self,
+        message: Message,
+        claims: list[Claim | Finding],
+        evidence: Evidence | None,
+        basis: Basis | None,
     ) -> list[Outcome]:
         distinct = list(dict.fromkeys(claim for claim in claims if isinstance(claim, Claim)))
         if evidence is None:
@@ -151,12 +176,15 @@ class Checker:
         elif isinstance(evidence, WebEvidence):
             outcomes = await evidence.check_all(self._elementcheck(message, evidence), distinct)
         else:
-            outcomes = await self._elementcheck(message, evidence).check_all(distinct)
+            check = self._elementcheck(message, evidence, basis)
+            outcomes = await self._reuse.claims(basis, distinct, check.check_all)
         by_claim = dict(zip(distinct, outcomes, strict=True))
         return [by_claim[item] if isinstance(item, Claim) else Outcome(item) for item in claims]
 
-    def _elementcheck(self, message: Message, evidence: Evidence) -> ElementCheck:
-        made_at = parse_time(message.created_at) or datetime.now(UTC)
+    def _elementcheck(
+        self, message: Message, evidence: Evidence, basis: Basis | None = None
+    ) -> ElementCheck:
+        made_at = basis.made_at if basis else _made_at(message)
         return ElementCheck(self._resources.engine.verify_steps, self.settings, evidence, made_at)
 
     async def _evidence_to_correct(
@@ -166,12 +194,15 @@ class Checker:
         hide: Collection[str],
         source: Source | None,
     ) -> Evidence:
-        sources = self._resources.sources
-        snapshot = snapshot or await sources.snapshot()
-        evidence = await sources.for_message(message, snapshot, hide, source)
+        evidence = await self._resources.sources.for_message(message, snapshot, hide, source)
         if evidence is None:
             raise FactstreamError("a correction needs evidence: set an index, or send some along")
         return evidence
+
+    async def _fix(
+        self, message: Message, evidence: Evidence, sentence: SentenceVerdict
+    ) -> SentenceCorrection:
+        return await (await self._corrector(message, evidence)).correct(sentence)
 
     async def _corrector(self, message: Message, evidence: Evidence) -> Corrector:
         with not_counted():  # The first one loads the models.
@@ -180,6 +211,29 @@ class Checker:
 
     def _stage(self, name: str) -> AbstractContextManager[object]:
         return self._metrics.stage_seconds.labels(name).time()
+
+
+def _made_at(message: Message) -> datetime:
+    """To the hour, so that a claim's repeats within it have one result."""
+    moment = parse_time(message.created_at) or datetime.now(UTC)
+    return moment.replace(minute=0, second=0, microsecond=0)
+
+
+def _basis(
+    message: Message,
+    snapshot: IndexSnapshot | None,
+    evidence: Evidence | None,
+    hide: Collection[str],
+) -> Basis | None:
+    """Only a result from the whole index, and nothing else, holds for another message."""
+    if (
+        snapshot is None
+        or message.evidence is not None
+        or hide
+        or isinstance(evidence, WebEvidence)
+    ):
+        return None
+    return Basis(snapshot.version, _made_at(message))
 
 
 def _as_message(message: Message | str) -> Message:

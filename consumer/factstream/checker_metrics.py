@@ -14,6 +14,25 @@ class CheckerMetrics:
             buckets=SECONDS,
             registry=registry,
         )
+        self.cache_lookups = Counter(
+            "factstream_cache_lookups",
+            "Lookups of a message, a claim or a correction: hit, shared (in flight) or miss.",
+            ["kind", "outcome"],
+            registry=registry,
+        )
+        self.batch_size = Histogram(
+            "factstream_model_batch_size",
+            "Inputs in one batch of a local model.",
+            ["model"],
+            buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256),
+            registry=registry,
+        )
+        self.model_seconds = Counter(
+            "factstream_model_seconds",
+            "Time in the local models. They take turns, so a total rate of 1 is full capacity.",
+            ["model"],
+            registry=registry,
+        )
         self.service_calls = Counter(
             "factstream_service_calls",
             "Requests to the LLM server and the web services, retries included: answered, "

@@ -62,6 +62,13 @@ class Memo(Generic[Result]):
                     self._count("shared")
         return [self._kind.validate_json(found[digest]) for digest in digests]
 
+    async def get_one(self, key: object, compute: Callable[[], Awaitable[Result]]) -> Result:
+        async def compute_all(_: object) -> list[Result]:
+            return [await compute()]
+
+        [result] = await self.get([key], lambda same: same, compute_all)
+        return result
+
     async def _compute(
         self, own: dict[bytes, Input], compute: Callable[[list[Input]], Awaitable[list[Result]]]
     ) -> dict[bytes, bytes]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any, Self
@@ -53,7 +54,7 @@ class Resources:
     def provenance(self, snapshot: IndexSnapshot | None) -> dict[str, Any]:
         return {
             "factstream": _VERSION,
-            **self.engine.provenance(),
+            **deepcopy(self.engine.provenance),
             **self.sources.provenance(snapshot),
         }
 

@@ -12,6 +12,7 @@ from tenacity import (
     AsyncRetrying,
     RetryCallState,
     retry_if_exception_type,
+    retry_if_not_exception_type,
     stop_after_attempt,
     stop_before_delay,
     wait_exponential,
@@ -42,7 +43,7 @@ class Unavailable(Exception):
 
 
 class ReplyTooLarge(Unavailable):
-    pass
+    """It is not tried again, since a service may charge by size."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Service:
         Raises DependencyDown, from the last Unavailable, when the attempts or the time run out.
         """
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Unavailable),
+            retry=retry_if_exception_type(Unavailable) & retry_if_not_exception_type(ReplyTooLarge),
             wait=_backoff,
             stop=stop_after_attempt(self._attempts) | stop_before_delay(self._timeout),
             reraise=True,

@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from factstream.correct.scoring import Scored, rouge_l, score, vote
+from factstream.correct.scoring import Scored, is_settled, rouge_l, score, vote
 
 
 def test_rouge_agrees_with_the_library_on_ascii():
@@ -26,3 +28,10 @@ def test_the_majority_wins_whatever_its_case_and_punctuation():
 
 def test_a_tie_goes_to_the_higher_score():
     assert vote([Scored("In Paris.", 0.7), Scored("In Lyon.", 0.8)]).text == "In Lyon."
+
+
+@given(st.lists(st.sampled_from("abc"), max_size=4), st.lists(st.sampled_from("abc"), max_size=3))
+def test_no_later_vote_changes_a_settled_one(early, late):
+    cast, rest = [Scored(text, 0.5) for text in early], [Scored(text, 1) for text in late]
+    if is_settled(cast, len(rest)):
+        assert vote(cast + rest).text == vote(cast).text

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from factstream.deadlines import deadline
+from factstream.engines.local import scheduler as scheduling
 from factstream.engines.local.scheduler import Scheduler, deferred
 from factstream.engines.usage import count_model_inputs
 
@@ -95,7 +96,8 @@ async def test_a_deadline_counts_its_own_model_time_and_not_the_wait_behind_othe
     assert len(ran) <= 5
 
 
-async def test_a_backlog_of_verdicts_does_not_starve_a_correction(scheduler):
+async def test_a_backlog_of_verdicts_does_not_starve_a_correction(scheduler, monkeypatch):
+    monkeypatch.setattr(scheduling, "_LEAST_SHARE_SECONDS", 0)
     model = Model()
     model.gate.set()
     with deferred():
@@ -103,6 +105,28 @@ async def test_a_backlog_of_verdicts_does_not_starve_a_correction(scheduler):
     await scheduler.run("model", model, ["verdict"] * 40, batch_size=1)
     await correction
     assert 0 < model.batches.index(["correction"]) < 40
+
+
+async def test_a_verdict_keeps_the_models_between_its_steps(scheduler, monkeypatch):
+    monkeypatch.setattr(scheduling, "_HOLD_SECONDS", 1)
+    model = Model()
+    first = await submit(scheduler, model, "first step")
+    with deferred():
+        correction = await submit(scheduler, model, "correction")
+    model.gate.set()
+    await first
+    await asyncio.sleep(0.01)
+    await scheduler.run("model", model, ["second step"])
+    await correction
+    assert model.batches == [["first step"], ["second step"], ["correction"]]
+
+
+async def test_a_repeated_input_is_read_once(scheduler):
+    model = Model()
+    model.gate.set()
+    assert await scheduler.run_once("model", model, ["a", "b", "a"]) == ["A", "B", "A"]
+    assert await scheduler.run_once("model", model, ["c", "b"]) == ["C", "B"]
+    assert model.batches == [["a", "b"], ["c"]]
 
 
 async def test_a_long_list_takes_turns_with_a_short_one_and_keeps_its_order(scheduler):

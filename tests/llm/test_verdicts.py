@@ -9,6 +9,7 @@ import pytest
 from factstream import Checker
 from factstream_schemas import Label, Passage
 from llm_server import KEY, MODEL, completion, rule_by_words, sentences_of
+from web_servers import result, scripted_web
 
 TRUE, FALSE = "The Eiffel Tower is in Paris.", "The Eiffel Tower is in Rome."
 BOTH = "Mars has two moons, and the Nile flows through {}."
@@ -276,3 +277,14 @@ async def test_tokens_calls_and_latency_are_metrics(verify, llm, registry):
     llm.fail(VERIFY, lambda: completion("?"), times=1)
     await verify(FALSE)
     assert [new - old for new, old in zip(read(), before, strict=True)] == [2, 2, 1, 200, 96, 40]
+
+
+async def test_web_evidence_serves_the_llm_too(llm_checker, llm, tmp_path):
+    async with scripted_web(tmp_path) as web:
+        snippet = "The Eiffel Tower is in Paris. It was built for the fair of 1889."
+        web.results = [result("https://atlas.example/tower", "Eiffel Tower", snippet)]
+        checker = llm_checker.with_settings(**web.settings("serper"), correct=True)
+        verdict, correction = await checker.check(FALSE)
+        [citation] = verdict.sentences[0].evidence
+        assert (verdict.label, citation.origin, citation.quote) == (Label.REFUTED, "web", TRUE)
+        assert correction.corrected_text == TRUE

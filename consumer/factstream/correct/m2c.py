@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from factstream.correct.candidates import Candidates, write_candidates
 from factstream.correct.maskers import choose_masks
-from factstream.correct.scoring import Scored, rouge_l, score, vote
+from factstream.correct.scoring import Scored, is_settled, rouge_l, score, vote
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence, Hit
@@ -41,18 +41,26 @@ class M2C:
 
     async def rewrite(self, claim: str, *, to_publish: bool = True) -> Rewrite:
         """If it is not to be published, the score alone decides when no candidate is fit."""
-        rankings = await self.evidence.rankings(claim, self.settings.correction_passages)
-        hits = list(dict.fromkeys(hit for ranking in rankings.values() for hit in ranking))
-        ranked = await rank(claim, hits, self.steps.reranker)
-        premises = await narrow(claim, ranked, self.steps.reranker)
         search = _Search(self.steps, self.settings, claim, to_publish)
-        winners = {
-            retriever: await search.best(_own(premises, ranking))
-            for retriever, ranking in rankings.items()
-        }
-        # A retriever that found nothing to correct from has no opinion, so it does not vote.
-        ballots = {retriever: winner for retriever, winner in winners.items() if winner}
-        text = vote(ballots.values()).text if ballots else claim
+        voters = self.evidence.voters
+        # If a majority agrees, the others need not even search. The paper's mode reports them all.
+        majority = len(voters) // 2 + 1 if to_publish else len(voters)
+        rankings: dict[str, list[Hit]] = {}
+        winners: dict[str, Scored | None] = {}
+        for group in filter(None, (voters[:majority], voters[majority:])):
+            rankings |= await self.evidence.rankings(
+                claim, self.settings.correction_passages, group
+            )
+            hits = list(dict.fromkeys(hit for ranking in rankings.values() for hit in ranking))
+            ranked = await rank(claim, hits, self.steps.reranker)
+            premises = await narrow(claim, ranked, self.steps.reranker)
+            for retriever in group:
+                winners[retriever] = await search.best(_own(premises, rankings[retriever]))
+            # A retriever that found nothing to correct from has no opinion, so it does not vote.
+            ballots = [winner for winner in winners.values() if winner]
+            if is_settled(ballots, len(voters) - len(winners)):
+                break
+        text = vote(ballots).text if ballots else claim
         return Rewrite(text, {name: w.text if w else claim for name, w in winners.items()})
 
 

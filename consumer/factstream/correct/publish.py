@@ -28,9 +28,8 @@ class Corrector:
         except FillingFailed as failure:
             return correction.model_copy(update={"reason": failure.reason})
         changes = [(part, rewrite.text) for part, rewrite in zip(parts, rewrites, strict=True)]
-        correction.votes = {
-            name: " ".join(r.votes[name] for r in rewrites) for name in rewrites[0].votes
-        }
+        voters = min((rewrite.votes for rewrite in rewrites), key=len)
+        correction.votes = {name: " ".join(r.votes[name] for r in rewrites) for name in voters}
         if any(before == after for before, after in changes):
             return correction.model_copy(update={"reason": "no_candidate"})
         claim_edits, edits = _edits(changes, claim), _edits(changes, sentence.text)

@@ -38,8 +38,17 @@ def score(entailment: float, closeness: float, entailment_weight: float) -> floa
 
 def vote(winners: Iterable[Scored]) -> Scored:
     """Return the text that most retrievers chose. A tie goes to the higher score."""
-    ballots: dict[tuple[str, ...], list[Scored]] = defaultdict(list)
-    for winner in winners:
-        ballots[tuple(_TOKENIZER.tokenize(winner.text))].append(winner)
-    best = [(len(same), max(same, key=lambda scored: scored.score)) for same in ballots.values()]
+    best = [(len(same), max(same, key=lambda scored: scored.score)) for same in _piles(winners)]
     return max(best, key=lambda tally: (tally[0], tally[1].score))[1]
+
+
+def is_settled(winners: Iterable[Scored], still_to_vote: int) -> bool:
+    leader, runner_up, *_ = [*sorted(map(len, _piles(winners)), reverse=True), 0, 0]
+    return leader > runner_up + still_to_vote
+
+
+def _piles(winners: Iterable[Scored]) -> Iterable[list[Scored]]:
+    piles: dict[tuple[str, ...], list[Scored]] = defaultdict(list)
+    for winner in winners:
+        piles[tuple(_TOKENIZER.tokenize(winner.text))].append(winner)
+    return piles.values()

@@ -45,7 +45,7 @@ class Engine:
         if llm:
             stack.push_async_callback(llm.service.close)
             await shake_hands(llm, settings)
-        local = await asyncio.to_thread(LocalModels, settings)
+        local = await asyncio.to_thread(LocalModels, settings, metrics)
         stack.push_async_callback(local.close)
         return cls(settings, local, llm)
 
@@ -73,6 +73,7 @@ class Engine:
         with self._loading:
             return self._correct_steps
 
+    @cached_property
     def provenance(self) -> dict[str, Any]:
         steps = self._settings.steps_by_llm
         unused = {

@@ -74,6 +74,15 @@ def read_manifest(folder: Path) -> Manifest | None:
         raise FactstreamError(f"{file} is damaged. Build an index in a new folder.") from error
 
 
+def manifest_stamp(folder: Path) -> object:
+    """Return something that changes with each publication, or None if there is no manifest."""
+    try:
+        status = (folder / MANIFEST_FILE).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

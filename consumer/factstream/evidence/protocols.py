@@ -48,8 +48,14 @@ class Evidence(Protocol):
     async def search(self, query: str, k: int) -> list[Hit]:
         """Return the best k passages by BM25 and dense search fused, with no reranking."""
 
-    async def rankings(self, query: str, k: int) -> dict[str, list[Hit]]:
-        """Return the best k passages of each configured retriever, by its name."""
+    @property
+    def voters(self) -> Sequence[str]:
+        """The configured retrievers, the costliest last."""
+
+    async def rankings(
+        self, query: str, k: int, voters: Sequence[str] = ()
+    ) -> dict[str, list[Hit]]:
+        """Return the best k passages of each of these retrievers, or else of all, by its name."""
 
 
 class Embedder(Protocol):

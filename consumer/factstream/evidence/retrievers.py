@@ -35,8 +35,14 @@ class Retrievers:
         both = await asyncio.gather(self._lexical(query, depth), self._dense(query, depth))
         return fuse(both)[:k]
 
-    async def rankings(self, query: str, k: int) -> dict[str, list[Hit]]:
-        names = self._settings.retrievers
+    @property
+    def voters(self) -> Sequence[str]:
+        return sorted(self._settings.retrievers, key=lambda name: name == "colbert")
+
+    async def rankings(
+        self, query: str, k: int, voters: Sequence[str] = ()
+    ) -> dict[str, list[Hit]]:
+        names = voters or self._settings.retrievers
         pool_size = max(k, self._settings.rescore_depth)
         depth = max(pool_size, _FUSION_DEPTH)
         bm25, dense = await asyncio.gather(self._lexical(query, depth), self._dense(query, depth))

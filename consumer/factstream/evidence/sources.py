@@ -11,6 +11,7 @@ from factstream.checker_metrics import CheckerMetrics
 from factstream.errors import FactstreamError
 from factstream.evidence.context import index_context, index_passages
 from factstream.evidence.index import open_index
+from factstream.evidence.manifest import manifest_stamp
 from factstream.evidence.protocols import Evidence, Hit, IndexSnapshot, Searchable, SearchModels
 from factstream.evidence.retrievers import Retrievers
 from factstream.evidence.settings import EvidenceSettings
@@ -41,6 +42,7 @@ class EvidenceSources:
         self._current = open_index(settings.index, settings) if settings.index else None
         self._refreshing = threading.Lock()
         self._last_refusal = ""
+        self._stamp: object = None
         self._webs = {} if webs is None else webs
         key = tuple(getattr(settings, name) for name in WebSettings.model_fields)
         if settings.web_search and key not in self._webs:
@@ -88,7 +90,13 @@ class EvidenceSources:
         """Return the newest usable version of the index, or None if no index is set."""
         if self._settings.index is None:
             return None
-        return await asyncio.to_thread(self._refresh, self._settings.index)
+        # A look at the manifest costs far less than a turn in a thread.
+        stamp = manifest_stamp(self._settings.index)
+        if stamp is not None and stamp == self._stamp:
+            return self._current
+        snapshot = await asyncio.to_thread(self._refresh, self._settings.index)
+        self._stamp = None if self._last_refusal else stamp
+        return snapshot
 
     async def for_message(
         self,

@@ -36,6 +36,10 @@ def parse_time(text: str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def can_go_stale(claim: str) -> bool:
+    return bool(_TOLL.search(claim) or _STANDING.search(claim))
+
+
 def is_stale(claim: str, made_at: datetime, passage_date: str | None) -> bool:
     written = parse_time(passage_date)
     if written is None:

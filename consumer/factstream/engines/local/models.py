@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
 from factstream.correct.steps import CorrectSteps, Filler
 from factstream.engines.local.claims import RuleClaimFinder
@@ -19,10 +20,10 @@ from factstream.errors import FactstreamError
 
 
 class LocalModels:
-    def __init__(self, settings: CheckerSettings) -> None:
+    def __init__(self, settings: CheckerSettings, metrics: CheckerMetrics) -> None:
         self._settings = settings
         self._device = choose_device(settings.device)
-        self._scheduler = Scheduler(self._device)
+        self._scheduler = Scheduler(self._device, metrics)
         self._int8 = uses_int8(settings.cpu_runtime, self._device)
         self.retrieval = RetrievalModels(settings, self._scheduler, self._device, int8=self._int8)
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
+from factstream.checker_metrics import CheckerMetrics
 from factstream.deadlines import not_counted
 from factstream.engines.usage import record_model_inputs
 from factstream.watchdog import watched
@@ -61,7 +62,9 @@ class Scheduler:
     A caller's deadline is charged its share of each batch that it is in, and none of the wait.
     """
 
-    def __init__(self, device: str = "cpu") -> None:
+    def __init__(self, device: str = "cpu", metrics: CheckerMetrics | None = None) -> None:
+        self._metrics = metrics or CheckerMetrics()
+        self._names: dict[object, str] = {}
         self._batch_factor = _GPU_BATCH_FACTOR if device.startswith("cuda") else 1
         self._outputs = LRUCache[tuple[object, bytes], Any](_REMEMBERED_OUTPUTS)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
@@ -81,7 +84,7 @@ class Scheduler:
     ) -> list[Output]:
         """Return model(items), computed off the event loop. `name` is for usage counts."""
         record_model_inputs(name, len(items))
-        return await self._run(model, items, batch_size)
+        return await self._run(name, model, items, batch_size)
 
     async def run_once(
         self,
@@ -95,17 +98,19 @@ class Scheduler:
         keys = [(model, hashlib.sha256(repr(item).encode()).digest()) for item in items]
         known = {key: self._outputs[key] for key in keys if key in self._outputs}
         new = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
-        outputs = await self._run(model, list(new.values()), batch_size)
+        outputs = await self._run(name, model, list(new.values()), batch_size)
         for key, output in zip(new, outputs, strict=True):
             known[key] = self._outputs[key] = output
         return [known[key] for key in keys]
 
     async def _run(
         self,
+        name: str,
         model: Callable[[list[Input]], Sequence[Output]],
         items: Sequence[Input],
         batch_size: int,
     ) -> list[Output]:
+        self._names[model] = name
         batch_size *= self._batch_factor
         # A long list queues anew for each part, so it takes turns, and the queue stays short.
         lengths = [len(str(item)) for item in items]
@@ -206,8 +211,10 @@ class Scheduler:
             elif not batch[0].result.done():
                 batch[0].result.set_exception(error)
             return
-        share = (time.perf_counter() - started) / len(batch)
+        seconds, name = time.perf_counter() - started, self._names[batch[0].model]
+        self._metrics.batch_size.labels(name).observe(len(batch))
+        self._metrics.model_seconds.labels(name).inc(seconds)
         for job, output in results:
             if not job.result.done():
-                job.charge(share)
+                job.charge(seconds / len(batch))
                 job.result.set_result(output)

@@ -57,8 +57,14 @@ class WebEvidence:
         others, web = await concurrently(both)
         return fuse([others, web, self._lookup.fragments(query) if self._with_fragments else []])
 
-    async def rankings(self, query: str, k: int) -> dict[str, list[Hit]]:
-        return await (await self._found_for([query])).rankings(query, k)
+    @property
+    def voters(self) -> Sequence[str]:
+        return self._others.voters
+
+    async def rankings(
+        self, query: str, k: int, voters: Sequence[str] = ()
+    ) -> dict[str, list[Hit]]:
+        return await (await self._found_for([query])).rankings(query, k, voters)
 
     async def behind(self, sentences: Iterable[SentenceVerdict]) -> Evidence:
         """Return the passages that these verdicts saw, which the cache still has.

@@ -33,7 +33,7 @@ class LeanDeberta(torch.nn.Module):
         rows = make_log_bucket_position(distances, buckets, encoder.max_relative_positions)
         self.rows = torch.nn.Buffer((rows.long() + buckets).clamp(0, 2 * buckets - 1))
         positions = encoder.get_rel_embedding()[: 2 * buckets]
-        self.layers = torch.nn.ModuleList(_Layer(layer, positions) for layer in encoder.layer)
+        self.layers: Any = torch.nn.ModuleList(_Layer(layer, positions) for layer in encoder.layer)
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         length = input_ids.shape[1]

@@ -1,0 +1,1 @@
+"""The benchmarks. Each compares two things in one run, so its ratio holds on other machines."""

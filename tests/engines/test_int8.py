@@ -1,0 +1,95 @@
+"""The 8-bit models against the float32 ones that they were made from."""
+
+import json
+import logging
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoTokenizer, DebertaV2Config, DebertaV2ForSequenceClassification
+
+from factstream.checker_settings import CheckerSettings
+from factstream.engines.local.classifier import fast_classifier, uses_int8
+from factstream.engines.local.loading import load_classifier, model_folder
+
+pytestmark = pytest.mark.skipif(not uses_int8("openvino", "cpu"), reason="OpenVINO is for x86-64")
+
+DEFAULTS = CheckerSettings()
+PITFALLS = Path(__file__).parent.parent / "pitfalls"
+
+
+def real_pairs():
+    """Short claims, each with the passage that shares most words with it."""
+    corpus, cases = (
+        [json.loads(line)["text"] for line in (PITFALLS / name).read_bytes().splitlines()]
+        for name in ("corpus.jsonl", "cases.jsonl")
+    )
+    return [
+        (max(corpus, key=lambda text: len(set(text.split()) & set(claim.split()))), claim)
+        for claim in cases
+        if len(claim) < 80
+    ][:24]
+
+
+def both_ways(name, pairs):
+    folder = model_folder(name)
+    inputs = AutoTokenizer.from_pretrained(folder)(pairs, padding=True, return_tensors="pt")
+    classify = fast_classifier(name, folder, "cpu", int8=True)
+    assert type(classify).__name__ == "Int8Model"
+    with torch.inference_mode():
+        return classify(inputs), load_classifier(folder, torch.float32)(**inputs).logits
+
+
+def test_the_nli_model_agrees_with_float32():
+    found, expected = (logits.softmax(-1) for logits in both_ways(DEFAULTS.nli_model, real_pairs()))
+    assert set(expected.argmax(-1).tolist()) == {0, 1, 2}
+    assert (found - expected).abs().max() < 0.1
+    assert (found - expected).abs().mean() < 0.01
+
+
+def test_the_reranker_agrees_with_float32():
+    found, expected = both_ways(DEFAULTS.reranker_model, [pair[::-1] for pair in real_pairs()])
+    assert expected.max() - expected.min() > 10
+    assert (found - expected).abs().max() < 0.3
+
+
+@pytest.mark.parametrize("length", [2, 40, 129, 512])
+@torch.no_grad()
+def test_the_lean_forward_pass_gives_debertas_own_logits(length):
+    from factstream.engines.local.int8.deberta import LeanDeberta, is_deberta_v3
+
+    torch.manual_seed(length)
+    sizes = {"hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 32, "vocab_size": 50}
+    config = DebertaV2Config.from_pretrained(
+        model_folder(DEFAULTS.nli_model),
+        **sizes,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        initializer_range=0.5,
+    )
+    model = DebertaV2ForSequenceClassification(config).float().eval()
+    tokens = torch.randint(1, 50, (2, length))
+    mask = (torch.arange(length) < torch.tensor([[length], [length // 2]])).long()
+    assert is_deberta_v3(config)
+    assert torch.allclose(LeanDeberta(model)(tokens, mask), model(tokens, mask).logits, atol=1e-3)
+
+
+def test_a_model_that_cannot_be_converted_runs_in_torch(tmp_path, monkeypatch, caplog):
+    from factstream.engines.local.int8 import runtime
+
+    monkeypatch.setattr(runtime, "cached_assets_path", lambda *_: tmp_path)
+    monkeypatch.setattr(runtime.sys, "executable", "false")
+    folder = model_folder(DEFAULTS.reranker_model)
+    with caplog.at_level(logging.WARNING):
+        classify = fast_classifier("reranker", folder, "cpu", int8=True)
+    inputs = AutoTokenizer.from_pretrained(folder)([("Mars", "Mars is red.")], return_tensors="pt")
+    assert classify(inputs).shape == (1, 1)
+    assert "runs in torch" in caplog.text
+    assert not [path for path in tmp_path.iterdir() if path.is_dir()]
+
+
+def test_openvino_cannot_report_home():
+    import factstream.engines.local.int8.runtime  # noqa: F401
+
+    with pytest.raises(ImportError):
+        import openvino_telemetry  # noqa: F401
