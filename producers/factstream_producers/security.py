@@ -5,7 +5,6 @@ import ssl
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import httpx
 from aiokafka.abc import AbstractTokenProvider
 from aiokafka.errors import KafkaError
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
@@ -125,6 +124,8 @@ class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
             raise NoToken(f"cannot read the token in {file}: {error.strerror}") from None
 
     async def _by_client_credentials(self) -> str:
+        import httpx  # Slow to import, and an application that only publishes does without.
+
         settings = self._settings
         form = {"grant_type": "client_credentials", "scope": settings.sasl_token_scope}
         login = (settings.sasl_username or "", _revealed(settings.sasl_password))

@@ -11,6 +11,7 @@ A command is a module of this package. Its docstring is its help, and it has:
 
 import argparse
 import asyncio
+import atexit
 import io
 import os
 import signal
@@ -30,7 +31,17 @@ from factstream.errors import FactstreamError
 from factstream.settings import load_settings, variable_name
 from factstream_producers.errors import BrokerError, InputError
 
-COMMANDS = ("demo", "index", "check", "worker", "produce", "tail", "dead-letters", "eval")
+COMMANDS = (
+    "demo",
+    "index",
+    "check",
+    "worker",
+    "monitor",
+    "produce",
+    "tail",
+    "dead-letters",
+    "eval",
+)
 _CANNOT_RUN = 2
 
 
@@ -87,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return _CANNOT_RUN
     try:
-        return _run(arguments)
+        status = _run(arguments)
     except (FactstreamError, InputError, BrokerError) as error:
         report(f"factstream: {error}")
         return _CANNOT_RUN
@@ -97,6 +108,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has seen enough. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    if argv is None and arguments.command == "worker":
+        # Unloading the models takes many seconds, in which no time limit on a stop can act.
+        atexit.register(os._exit, status)
+    return status
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -105,7 +120,7 @@ def _run(arguments: argparse.Namespace) -> int:
     known = {"config", *(name for model in models for name in model.model_fields)}
     flags = {name: value for name, value in vars(arguments).items() if name in known}
     general = load_settings(GeneralSettings, flags, arguments.config, known)
-    configure_logging(general.log_level, timestamps=arguments.command == "worker")
+    configure_logging(general.log_level, timestamps=arguments.command in ("worker", "monitor"))
     settings = load_settings(command.Settings, flags, arguments.config, known)
     status: int = asyncio.run(command.run(settings, arguments))
     return status

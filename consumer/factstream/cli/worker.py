@@ -12,7 +12,7 @@ from factstream.cli.loading import loaded_checker
 from factstream.health import Health
 from factstream.metrics import Metrics
 from factstream.stream.endpoints import MetricsSettings, serving
-from factstream.stream.kafka import KafkaTransport
+from factstream.stream.kafka import KafkaTransport, overlook_abandoned_calls
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
 from factstream.stream.worker import Worker
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
+    asyncio.get_running_loop().set_exception_handler(overlook_abandoned_calls)
     health = Health(settings.stall_timeout)
     shutdown = Shutdown(health, settings.drain_timeout)
     working = asyncio.create_task(_work(settings, health, shutdown))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
@@ -176,6 +177,12 @@ class KafkaTransport:
         except BrokerError:
             return []
         return list(starts.values())
+
+
+def overlook_abandoned_calls(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A loop's exception handler. A commit that was given up on fails later, in aiokafka's task."""
+    if not isinstance(context.get("exception"), KafkaError):
+        loop.default_exception_handler(context)
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
