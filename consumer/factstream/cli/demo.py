@@ -6,66 +6,140 @@ It builds its own small index in a temporary folder, and leaves yours alone.
 import argparse
 import asyncio
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import orjson
 
 from factstream.checker_settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
+from factstream.cli.monitor import import_checker
 from factstream.cli.render import show
 from factstream.cli.terminal import progress_bar, report
 from factstream.errors import FactstreamError
 from factstream.metrics import Metrics
+from factstream.monitor.lifetime import together, until_stopped
+from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
 from factstream.stream.memory import MemoryBroker, MemoryTransport
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream.stream.worker import Worker
 from factstream_schemas import Output, Passage, Topics, parse_output
 
+if TYPE_CHECKING:
+    from factstream.checker import Checker
+    from factstream.engines.local.retrieval import SentenceEmbedder
+
 _SAMPLE = Path(__file__).parent.parent / "sample"
 _TOPICS = Topics()
 _STREAMS = {"posts.jsonl": _TOPICS.posts_topic, "llm-outputs.jsonl": _TOPICS.llm_outputs_topic}
 
 
-class Settings(CheckerSettings):
+class Settings(CheckerSettings, MonitorPageSettings):
     pass
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the records as JSON Lines")
+    shown = parser.add_mutually_exclusive_group()
+    shown.add_argument("--json", action="store_true", help="print the records as JSON Lines")
+    shown.add_argument(
+        "--monitor", action="store_true", help="show a larger sample on the monitor's web page"
+    )
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     if "index" in arguments:
         raise FactstreamError("the demo has its own index. To use yours, run 'factstream check'.")
+    with TemporaryDirectory(prefix="factstream-demo-") as folder:
+        offline = {"web_search": None, "web_mode": "snippets"}
+        settings = settings.model_copy(update={"index": Path(folder, "index"), **offline})
+        if arguments.monitor:
+            await _show_on_page(settings, Path(folder))
+        else:
+            await _show_in_terminal(settings, Path(folder), arguments.json)
+    return 0
+
+
+async def _show_in_terminal(settings: Settings, folder: Path, as_json: bool) -> None:
     broker = MemoryBroker()
-    inputs = [
+    inputs = _send_sample(broker)
+    await _index_sample(folder / "index", settings)
+    async with loaded_checker(settings) as checker:
+        report("False sentences are marked >>like this<<.\n")
+        worker = _worker(broker, checker, settings)
+        showing = asyncio.create_task(_show_results(broker, inputs, as_json))
+        showing.add_done_callback(lambda _: worker.stop())
+        try:
+            await worker.run()
+        finally:
+            showing.cancel()
+        await showing
+    report("Next: 'factstream demo --monitor' shows more on a web page. 'factstream index' builds")
+    report("an index of your own, and 'factstream check' uses it.")
+
+
+async def _show_on_page(settings: Settings, folder: Path) -> None:
+    from factstream.monitor.app import create_app
+    from factstream.monitor.checking import Checking
+    from factstream.monitor.feed import Feed, read_memory
+    from factstream.monitor.server import address_of, listening, serve
+    from factstream.monitor.store import Store
+
+    broker, checking = MemoryBroker(), Checking(settings, _TOPICS)
+
+    async def work() -> None:
+        await import_checker()
+        await _index_sample(folder / "index", settings)
+        async with loaded_checker(settings) as checker:
+            checking.use(checker)
+            report("The models are loaded, and the sample is arriving on the page.")
+            await together(_worker(broker, checker, settings).run(), _replay_a_day(broker))
+
+    with (
+        listening(settings) as listener,
+        Store.open(folder / "monitor.sqlite", MonitorStoreSettings()) as store,
+    ):
+        feed = Feed(store)
+        report(f"The monitor is at {address_of(listener)}\nCtrl-C stops it.")
+        await until_stopped(
+            serve(create_app(settings, feed, checking, is_demo=True), listener),
+            feed.run(partial(read_memory, broker, _TOPICS)),
+            work(),
+        )
+
+
+def _worker(broker: MemoryBroker, checker: "Checker", settings: Settings) -> Worker:
+    transport, own = MemoryTransport(broker), WorkerSettings(drain_timeout=0)
+    return Worker(transport, checker, own, _TOPICS, Metrics(), correct=settings.correct)
+
+
+def _send_sample(broker: MemoryBroker) -> list[Record]:
+    return [
         broker.append(topic, None, line)
         for file, topic in _STREAMS.items()
         for line in _lines(file)
     ]
-    with TemporaryDirectory(prefix="factstream-demo-") as folder:
-        offline = {"web_search": None, "web_mode": "snippets"}
-        settings = settings.model_copy(update={"index": Path(folder), **offline})
-        await _index_sample(Path(folder), settings)
-        async with loaded_checker(settings) as checker:
-            report("False sentences are marked >>like this<<.\n")
-            worker = Worker(
-                MemoryTransport(broker),
-                checker,
-                WorkerSettings(drain_timeout=0),
-                _TOPICS,
-                Metrics(),
-                correct=settings.correct,
-            )
-            showing = asyncio.create_task(_show_results(broker, inputs, arguments.json))
-            showing.add_done_callback(lambda _: worker.stop())
-            try:
-                await worker.run()
-            finally:
-                showing.cancel()
-            await showing
-    report("Next: 'factstream index' builds an index of your own, and 'factstream check' uses it.")
-    return 0
+
+
+async def _replay_a_day(broker: MemoryBroker) -> None:
+    """Send the posts one after another, dated within the last 24 hours."""
+    now = datetime.now(UTC)
+    for post in map(orjson.loads, _lines("day.jsonl")):
+        post["created_at"] = (now - timedelta(hours=post.pop("hours_ago"))).isoformat(
+            "T", "seconds"
+        )
+        await _done(broker.append(_TOPICS.posts_topic, None, orjson.dumps(post)), broker)
+    for line in _lines("llm-outputs.jsonl"):
+        await _done(broker.append(_TOPICS.llm_outputs_topic, None, line), broker)
+    report("The whole sample is on the page.")
+
+
+async def _done(record: Record, broker: MemoryBroker) -> None:
+    # The worker commits a record only when all of its outputs are on their topics.
+    await broker.until(lambda: broker.committed[record.partition] > record.offset)
 
 
 def _lines(file: str) -> list[bytes]:
@@ -75,17 +149,18 @@ def _lines(file: str) -> list[bytes]:
 async def _index_sample(folder: Path, settings: Settings) -> None:
     passages = [Passage.model_validate_json(line) for line in _lines("corpus.jsonl")]
     report(f"Indexing {len(passages)} sample passages.")
-    from factstream.engines.local.loading import choose_device
-    from factstream.engines.local.retrieval import SentenceEmbedder
     from factstream.engines.local.scheduler import Scheduler
     from factstream.evidence.build import build_index
 
+    def load_embedder() -> "SentenceEmbedder":
+        from factstream.engines.local.loading import choose_device
+        from factstream.engines.local.retrieval import SentenceEmbedder
+
+        return SentenceEmbedder(settings.embedding_model, scheduler, choose_device(settings.device))
+
     scheduler = Scheduler()
     try:
-        device = choose_device(settings.device)
-        await build_index(
-            folder, passages, SentenceEmbedder(settings.embedding_model, scheduler, device)
-        )
+        await build_index(folder, passages, await asyncio.to_thread(load_embedder))
     finally:
         await scheduler.close()
 
@@ -97,8 +172,7 @@ async def _show_results(broker: MemoryBroker, inputs: Sequence[Record], as_json:
 
 
 async def _outputs_of(record: Record, broker: MemoryBroker) -> list[Output]:
-    # The worker commits a record only when all of its outputs are on their topics.
-    await broker.until(lambda: broker.committed[record.partition] > record.offset)
+    await _done(record, broker)
     topics = (_TOPICS.verdicts_topic, _TOPICS.corrections_topic, _TOPICS.dead_letters_topic)
     outputs = (parse_output(out.value or b"") for topic in topics for out in broker.records(topic))
     return [output for output in outputs if output.source == record.source]

@@ -1,0 +1,131 @@
+"""The routes. Those under /api are the page's own; /v1 is for other programs."""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from factstream.monitor import queries
+from factstream.monitor.check_route import answer_check, invalid, openapi
+from factstream.monitor.checking import Checking
+from factstream.monitor.database import reading
+from factstream.monitor.export import csv_chunks
+from factstream.monitor.feed import Feed
+from factstream.monitor.guard import Guard
+from factstream.monitor.problems import Refusal
+from factstream.monitor.queries import HEX_ID, Filters
+from factstream.monitor.settings import MonitorPageSettings
+
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_ANY: TypeAdapter[Any] = TypeAdapter(Any)
+_Id = Annotated[str, Field(pattern=HEX_ID)]
+
+
+class _Listing(Filters):
+    limit: int = Field(50, ge=1, le=200)
+    before_time: float = Field(float("inf"), ge=0)
+    before_number: int = Field(0, ge=0, lt=2**63)
+
+
+class _Ids(BaseModel):
+    id: list[_Id] = Field(min_length=1, max_length=200)
+
+
+class _Ranking(BaseModel):
+    hours: float | None = Field(None, ge=0.01, le=100_000)
+    limit: int = Field(10, ge=1, le=100)
+
+
+def create_app(
+    settings: MonitorPageSettings, feed: Feed, checking: Checking, *, is_demo: bool = False
+) -> ASGIApp:
+    """Routes that are plain functions run in threads, so a slow query holds up nothing."""
+    store = feed.store
+
+    def status(_: Request) -> Response:
+        about = {"now": time.time(), "revision": store.revision, "demo": is_demo}
+        with reading(store.path) as database:
+            totals = queries.totals(database)
+        return _json(about | totals | feed.status() | {"checker": checking.status()})
+
+    def spreading(request: Request) -> Response:
+        asked = _Ranking.model_validate(dict(request.query_params))
+        with reading(store.path) as database:
+            return _json(queries.spreading(database, time.time(), asked.hours, asked.limit))
+
+    def messages(request: Request) -> Response:
+        asked = _Listing.model_validate(dict(request.query_params))
+        before = (asked.before_time, asked.before_number)
+        with reading(store.path) as database:
+            rows = list(
+                map(queries.summary, queries.find(database, asked, asked.limit + 1, before))
+            )
+        return _json({"messages": rows[: asked.limit], "more": len(rows) > asked.limit})
+
+    def current(request: Request) -> Response:
+        asked = _Ids(id=request.query_params.getlist("id"))
+        with reading(store.path) as database:
+            return _json(list(map(queries.summary, queries.by_id(database, asked.id))))
+
+    def message(request: Request) -> Response:
+        asked = _Ids(id=[request.path_params["id"]])
+        with reading(store.path) as database:
+            for found in queries.by_id(database, asked.id):
+                return _json(vars(found) | {"claims": queries.claims_of(database, found)})
+        raise Refusal(404, "not_found", "This message was deleted, or is no longer stored.")
+
+    def export(request: Request) -> Response:
+        chunks = csv_chunks(store.path, Filters.model_validate(dict(request.query_params)))
+        headers = {"Content-Disposition": 'attachment; filename="factstream.csv"'}
+        return StreamingResponse(chunks, headers=headers, media_type="text/csv")
+
+    routes = [
+        Route("/api/status", status),
+        Route("/api/spreading", spreading),
+        Route("/api/messages", messages),
+        Route("/api/current", current),
+        Route("/api/messages/{id}", message),
+        Route("/api/export.csv", export),
+        Route("/v1/check", partial(answer_check, checking), methods=["POST"]),
+        Route("/openapi.json", lambda _: _json(openapi())),
+        *(_file(path) for path in _PAGE.iterdir() if path.suffix in _TYPES),
+    ]
+    failures = (Refusal, ValidationError, HTTPException, ClientDisconnect, Exception)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(failures, _explain))
+    app.router.redirect_slashes = False
+    return Guard(app, settings)
+
+
+def _file(path: Path) -> Route:
+    content, address = path.read_bytes(), "/" if path.suffix == ".html" else f"/{path.name}"
+    return Route(address, lambda _: Response(content, media_type=_TYPES[path.suffix]))
+
+
+def _json(value: Any) -> Response:
+    return Response(_ANY.dump_json(value), media_type="application/json")
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    match error:
+        case Refusal():
+            return error.response
+        case ValidationError():
+            return invalid(error).response
+        case HTTPException():
+            code = error.detail.lower().replace(" ", "_")
+            return Refusal(error.status_code, code, f"{error.detail}.", error.headers).response
+    return Refusal(500, "server_error", "The monitor failed. Its log says where.").response

@@ -1,0 +1,93 @@
+"""The store's file: its format version, its one writer and its readers."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from hashlib import blake2b
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from factstream.errors import FactstreamError
+
+# Raise it also when claims are grouped differently, since their hashes are stored.
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"fsmo")
+_PAGE_BYTES = 512
+PADDING = bytes(_PAGE_BYTES - 35)
+"""As long as the part of a row that a page can hold itself. schema.sql says why."""
+_SCHEMA = Path(__file__).with_name("schema.sql")
+_BUSY_SECONDS = 2
+
+
+def digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open the store, or create it. Any other file is refused and left as it is."""
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _require_ours(path)
+            stack.enter_context(FileLock(f"{path}.lock", timeout=0))
+            if is_new := not (path.exists() and path.stat().st_size):
+                path.touch()
+                path.chmod(0o600)
+            database = stack.enter_context(closing(_connect(path, "mode=rw")))
+            if is_new:
+                database.executescript(
+                    f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+                    f"PRAGMA application_id = {_APPLICATION_ID};"
+                    f"PRAGMA user_version = {FORMAT_VERSION};"
+                    f"{_SCHEMA.read_text(encoding='utf-8')} COMMIT;"
+                )
+            database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA cache_size = -64000;"
+                "PRAGMA wal_autocheckpoint = 20000;"
+            )
+        except Timeout:
+            raise FactstreamError(
+                f"another monitor is using {path}. Stop it, or name another --monitor-store."
+            ) from None
+        except (OSError, sqlite3.Error) as error:
+            raise FactstreamError(
+                f"cannot open the store {path}: {getattr(error, 'strerror', error)}. "
+                "Name another --monitor-store."
+            ) from None
+        yield database
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a snapshot. Keep it briefly: deleted text stays in the log while one is open."""
+    with closing(_connect(path, "mode=ro")) as database:
+        database.executescript(f"PRAGMA mmap_size = {2**31}; BEGIN;")
+        yield database
+
+
+def _connect(path: Path, options: str) -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?{options}"
+    database = sqlite3.connect(address, _BUSY_SECONDS, uri=True, check_same_thread=False)
+    database.row_factory = sqlite3.Row
+    database.execute("PRAGMA temp_store = MEMORY")  # A sort must not leave text in a file.
+    return database
+
+
+def _require_ours(path: Path) -> None:
+    if not path.exists():
+        return
+    # SQLite itself would tidy up a file that it opens, so the header is read directly.
+    with path.open("rb") as file:
+        header = file.read(100)
+    version, application = int.from_bytes(header[60:64]), int.from_bytes(header[68:72])
+    if header and not (header.startswith(b"SQLite format 3") and application == _APPLICATION_ID):
+        raise FactstreamError(f"{path} is not a monitor's store. Name another --monitor-store.")
+    if header and version != FORMAT_VERSION:
+        raise FactstreamError(
+            f"the store {path} has format version {version}, and this factstream reads "
+            f"{FORMAT_VERSION}. Delete it, or name another --monitor-store: a new store fills "
+            "from the topics."
+        )

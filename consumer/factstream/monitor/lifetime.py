@@ -1,0 +1,37 @@
+"""Runs the monitor's parts side by side, and lets each finish closing."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any
+
+Part = Coroutine[Any, Any, None]
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+async def together(*parts: Part) -> None:
+    """The first failure stops the others, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for part in parts:
+                group.create_task(part)
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+
+
+async def until_stopped(*parts: Part) -> None:
+    """Return once a signal has stopped them. A second signal ends the process at once."""
+    working = asyncio.create_task(together(*parts))
+    loop = asyncio.get_running_loop()
+
+    def stop() -> None:
+        for number in _STOP_SIGNALS:
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)
+        working.cancel()
+
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, stop)
+    await asyncio.wait([working])
+    if not working.cancelled():
+        working.result()

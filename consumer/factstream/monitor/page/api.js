@@ -1,0 +1,37 @@
+// Asks the monitor.
+
+export function address(path, values = {}) {
+  const pairs = Array.isArray(values) ? values : Object.entries(values);
+  const query = new URLSearchParams(pairs.filter(([, value]) => value));
+  // Not the page's own address, which may carry a password that fetch would refuse.
+  return new URL(`${path}?${query}`, location.origin + location.pathname).href;
+}
+
+async function ask(url, options) {
+  const response = await fetch(url, options).catch(() => {
+    throw new Error("The monitor does not answer.");
+  });
+  if (response.ok) return response.json();
+  const problem = await response.json().catch(() => ({}));
+  const message = problem.message ?? `The monitor answered with the status ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+export const get = (path, values) =>
+  ask(address(path, values), { signal: AbortSignal.timeout(30_000) });
+
+export const post = (path, body) =>
+  ask(address(path), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+/** Returns a function that starts a turn. A turn's own function tells if it is still the last. */
+export function turns() {
+  let last = 0;
+  return () => {
+    const turn = ++last;
+    return () => turn === last;
+  };
+}

@@ -1,0 +1,54 @@
+// What is shown is in the address, after the #, so that it can be linked to and gone back from.
+
+import { LABELS } from "./words.js";
+
+const ID = /^[0-9a-f]{32}$/;
+const VALID = {
+  q: /^.{1,500}$/su,
+  label: new RegExp(`^(${Object.keys(LABELS).join("|")})$`),
+  topic: /^[\w.-]{1,249}$/,
+  correction: /^(corrected|withheld)$/,
+  claim: ID,
+  hours: /^(1|24|168|all)$/,
+  message: ID,
+};
+
+export const NO_FILTERS = { q: "", label: "", topic: "", correction: "", claim: "" };
+
+export function place() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const value = (name) => (VALID[name].test(given.get(name) ?? "") ? given.get(name) : "");
+  return Object.fromEntries(Object.keys(VALID).map((name) => [name, value(name)]));
+}
+
+export function filters() {
+  const { hours, message, ...rest } = place();
+  return rest;
+}
+
+export function hashFor(changes) {
+  const values = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
+  return `#${new URLSearchParams(values)}`;
+}
+
+export function go(changes, { replace = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", hashFor(changes));
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** The attributes of a link that changes part of the place, and can be copied or opened apart. */
+export function linkTo(changes, then = () => {}) {
+  const given = Object.entries(changes).filter(([, value]) => value);
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(changes);
+    then();
+  };
+  return { href: `#${new URLSearchParams(given)}`, onclick };
+}
+
+export function showPostsOf(claim) {
+  const toFeed = () => document.getElementById("feed-title").focus();
+  return linkTo({ ...NO_FILTERS, message: "", claim }, toFeed);
+}

@@ -1,0 +1,35 @@
+// How labels, numbers and times are put to a reader.
+
+import { html } from "./dom.js";
+
+export const LABELS = {
+  refuted: { sign: "✕", name: "Refuted" },
+  unchecked: { sign: "!", name: "Unchecked" },
+  not_enough_info: { sign: "?", name: "Not enough info" },
+  supported: { sign: "✓", name: "Supported" },
+  not_checkworthy: { sign: "–", name: "Nothing to check" },
+};
+const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+// Ages are by the server's clock, which stamped the messages.
+let clockDifference = 0;
+export const setClock = (seconds) => (clockDifference = seconds - Date.now() / 1000);
+export const now = () => Date.now() / 1000 + clockDifference;
+
+export const number = (value) => value.toLocaleString("en");
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const spaced = (code) => code.replaceAll("_", " ");
+export const date = (seconds) => DATE.format(seconds * 1000);
+
+export function ago(seconds) {
+  const age = now() - seconds;
+  const [unit, length] = UNITS.find(([, length]) => age >= length) ?? [];
+  if (age > 14 * 86400) return date(seconds);
+  return unit ? `${Math.floor(age / length)} ${unit} ago` : "just now";
+}
+
+export const sign = (label) => html("span", { "aria-hidden": "true" }, LABELS[label].sign);
+
+export const badge = (label) =>
+  html("span", { class: `badge ${label}` }, sign(label), LABELS[label].name);

@@ -1,0 +1,193 @@
+"""What the page asks of the store."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from factstream.monitor.search import needles
+from factstream_schemas import Correction, Label, Verdict
+
+HEX_ID = r"^[0-9a-f]{32}$"
+_BUCKETS = 24
+_WORDINGS = 5
+_SHORTEST_SPAN = 3600
+_EXCERPT, _LEAD = 400, 80
+_CORRECTION = "FROM corrections c WHERE c.key = m.key AND c.verdict_id = m.verdict_id"
+
+
+class Filters(BaseModel):
+    q: str = Field("", max_length=500, description="Words that a message must all have.")
+    label: Label | None = None
+    topic: str | None = Field(None, max_length=249)
+    correction: Literal["corrected", "withheld"] | None = None
+    claim: str | None = Field(None, pattern=HEX_ID, description="A group of rewordings.")
+
+
+@dataclass(frozen=True)
+class Stored:
+    id: str
+    cursor: tuple[float, int]
+    """Its place in the feed: when it was checked, and its number."""
+    posted_at: float
+    verdict: Verdict
+    correction: Correction | None
+
+
+def find(
+    database: sqlite3.Connection,
+    filters: Filters,
+    limit: int,
+    before: tuple[float, int] | None = None,
+) -> Iterator[Stored]:
+    """Yield messages, the last checked first."""
+    tests: list[tuple[str, Any]] = [
+        ("m.label = ?", filters.label),
+        ("m.topic = ?", filters.topic),
+        (f"(SELECT status {_CORRECTION}) = ?", filters.correction),
+        (
+            "m.id IN (SELECT message FROM claims WHERE claim = ?)",
+            bytes.fromhex(filters.claim or ""),
+        ),
+        *(
+            ("instr((SELECT words FROM texts WHERE message = m.id), ?)", needle)
+            for needle in needles(filters.q)
+        ),
+    ]
+    conditions = [test for test, value in tests if value] + ["(m.checked_at, m.id) < (?, ?)"]
+    numbers = database.execute(
+        f"SELECT id FROM messages m WHERE {' AND '.join(conditions)} "
+        "ORDER BY m.checked_at DESC, m.id DESC LIMIT ?",
+        [*(value for _, value in tests if value), *(before or (float("inf"), 0)), limit],
+    ).fetchall()
+    for (number,) in numbers:
+        yield from _load(database, "m.id", number)
+
+
+def by_id(database: sqlite3.Connection, ids: Sequence[str]) -> Iterator[Stored]:
+    for message_id in ids:
+        yield from _load(database, "m.key", bytes.fromhex(message_id))
+
+
+def claims_of(database: sqlite3.Connection, message: Stored) -> list[dict[str, Any]]:
+    """Return the groups that the message's refuted sentences are in."""
+    rows = database.execute(
+        "SELECT sentence, claim, (SELECT count(*) FROM claims WHERE claim = own.claim) "
+        "FROM claims own WHERE message = ?",
+        [message.cursor[1]],
+    )
+    return [{"sentence": n, "claim": claim.hex(), "posts": posts} for n, claim, posts in rows]
+
+
+def summary(message: Stored) -> dict[str, Any]:
+    """Return a row of the feed. Of a long text it has the part with the first refuted sentence."""
+    verdict = message.verdict
+    refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
+    start = max(0, refuted[0].start - _LEAD) if refuted and refuted[0].end > _EXCERPT else 0
+    end = start + _EXCERPT
+    return {
+        "id": message.id,
+        "cursor": list(message.cursor),
+        "posted_at": message.posted_at,
+        "topic": verdict.source.topic if verdict.source else "",
+        "label": verdict.label,
+        "reason": next((s.reason for s in verdict.sentences if s.label is verdict.label), None),
+        "correction": message.correction.status if message.correction else None,
+        "text": verdict.text[start:end],
+        "cut": [start > 0, end < len(verdict.text)],
+        "refuted": [
+            {"start": s.start - start, "end": s.end - start} for s in refuted if s.start < end
+        ],
+    }
+
+
+def totals(database: sqlite3.Connection) -> dict[str, Any]:
+    messages, newest, unreadable = database.execute(
+        "SELECT (SELECT count(*) FROM messages), (SELECT max(checked_at) FROM messages), "
+        "unreadable FROM state"
+    ).fetchone()
+    topics: list[str] = []
+    following = "SELECT min(topic) FROM messages WHERE topic > ?"
+    while topic := database.execute(following, topics[-1:] or [""]).fetchone()[0]:
+        topics.append(topic)
+    return {"messages": messages, "newest": newest, "unreadable": unreadable, "topics": topics}
+
+
+def spreading(
+    database: sqlite3.Connection, now: float, hours: float | None, limit: int
+) -> dict[str, Any]:
+    """Rank the refuted claims by their posts in the last `hours`, or in all that is stored."""
+    first, last = database.execute(
+        "SELECT (SELECT min(posted_at) FROM messages), (SELECT max(posted_at) FROM messages)"
+    ).fetchone()
+    if hours or first is None:
+        start, end = now - (hours or 1) * 3600, now
+    else:
+        start, end = min(first, last - _SHORTEST_SPAN), last
+    labels = dict.fromkeys(Label, 0) | dict(
+        database.execute(
+            "SELECT label, count(*) FROM messages WHERE posted_at >= ? GROUP BY +label", [start]
+        )
+    )
+    ranked = database.execute(
+        "SELECT claim, count(*) AS posts, max(posted_at) AS latest FROM claims "
+        "WHERE posted_at >= ? GROUP BY claim ORDER BY posts DESC, latest DESC, claim LIMIT ?",
+        [start, limit + 1],
+    ).fetchall()
+    return {
+        "start": start,
+        "end": end,
+        "labels": labels,
+        "posted_earlier": first is not None and first < start,
+        "more": len(ranked) > limit,
+        "claims": [_group(database, row["claim"], start, end) for row in ranked[:limit]],
+    }
+
+
+def _group(database: sqlite3.Connection, claim: bytes, start: float, end: float) -> dict[str, Any]:
+    within = "FROM claims WHERE claim = :claim AND posted_at >= :start"
+    values = {"claim": claim, "start": start, "width": (end - start) / _BUCKETS}
+    trend = Counter[int]()
+    for bucket, posts in database.execute(
+        f"SELECT CAST((posted_at - :start) / :width AS INTEGER), count(*) {within} GROUP BY 1",
+        values,
+    ):
+        trend[min(bucket, _BUCKETS - 1)] += posts
+    # With min(), SQLite takes the other columns from the same row: here the wording's first post.
+    wordings = database.execute(
+        f"SELECT count(*) AS posts, min(posted_at) AS first, message, sentence {within} "
+        "GROUP BY wording ORDER BY posts DESC, first, wording",
+        values,
+    ).fetchall()
+    shown = [(row, next(_load(database, "m.id", row["message"]))) for row in wordings[:_WORDINGS]]
+    sentences = [message.verdict.sentences[row["sentence"]] for row, message in shown]
+    return {
+        "id": claim.hex(),
+        "posts": trend.total(),
+        "trend": [trend[bucket] for bucket in range(_BUCKETS)],
+        "example": shown[0][1].id,
+        "quote": sentences[0].evidence[0].model_dump() if sentences[0].evidence else None,
+        "wording_count": len(wordings),
+        "wordings": [
+            {"text": sentence.claim or sentence.text, "posts": row["posts"]}
+            for (row, _), sentence in zip(shown, sentences, strict=True)
+        ],
+    }
+
+
+def _load(database: sqlite3.Connection, column: str, value: int | bytes) -> Iterator[Stored]:
+    for row in database.execute(
+        f"SELECT m.*, verdict, (SELECT correction {_CORRECTION}) AS correction "
+        f"FROM messages m JOIN texts ON message = m.id WHERE {column} = ?",
+        [value],
+    ).fetchall():
+        yield Stored(
+            row["key"].hex(),
+            (row["checked_at"], row["id"]),
+            row["posted_at"],
+            Verdict.model_validate_json(row["verdict"]),
+            Correction.model_validate_json(row["correction"]) if row["correction"] else None,
+        )

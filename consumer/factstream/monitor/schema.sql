@@ -1,0 +1,70 @@
+-- Times are seconds since 1970. A key is a hash of the result's key.
+--
+-- SQLite's secure_delete misses the copies of a row that stay behind when it moves between pages.
+-- It never copies a row's overflow, so `padding` pushes all that users wrote out there.
+
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key BLOB NOT NULL UNIQUE,
+    source_offset INTEGER NOT NULL,
+    verdict_id BLOB NOT NULL,
+    topic TEXT NOT NULL,
+    label TEXT NOT NULL,
+    checked_at REAL NOT NULL,
+    posted_at REAL NOT NULL
+);
+CREATE INDEX messages_by_check ON messages (checked_at);
+CREATE INDEX messages_by_label ON messages (label, checked_at);
+CREATE INDEX messages_by_topic ON messages (topic, checked_at);
+CREATE INDEX messages_by_posting ON messages (posted_at, label);
+
+CREATE TABLE texts (
+    message INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+    padding BLOB NOT NULL,
+    words TEXT NOT NULL,
+    verdict TEXT NOT NULL
+);
+
+-- A message's refuted claims. `claim` hashes what rewordings share, and `wording` the very words.
+CREATE TABLE claims (
+    message INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+    claim BLOB NOT NULL,
+    wording BLOB NOT NULL,
+    sentence INTEGER NOT NULL,
+    posted_at REAL NOT NULL,
+    PRIMARY KEY (message, claim)
+) WITHOUT ROWID;
+CREATE INDEX claims_by_claim ON claims (claim, posted_at, wording, sentence);
+
+-- Those of current verdicts, and those whose verdict may yet arrive.
+CREATE TABLE corrections (
+    key BLOB NOT NULL,
+    verdict_id BLOB NOT NULL,
+    source_offset INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    checked_at REAL NOT NULL,
+    padding BLOB NOT NULL,
+    correction TEXT NOT NULL,
+    UNIQUE (key, verdict_id)
+);
+CREATE INDEX corrections_by_check ON corrections (checked_at);
+
+-- Deleted and expired messages, so that a late verdict does not bring them back.
+CREATE TABLE gone (
+    key BLOB PRIMARY KEY,
+    source_offset INTEGER NOT NULL,
+    since REAL NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX gone_by_time ON gone (since);
+
+-- The next offset to read in each partition of the result topics.
+CREATE TABLE positions (
+    topic TEXT NOT NULL,
+    partition INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (topic, partition)
+);
+
+-- One row. `origin` names the cluster and the topics.
+CREATE TABLE state (origin TEXT NOT NULL, unreadable INTEGER NOT NULL);
+INSERT INTO state VALUES ('', 0);

@@ -1,0 +1,79 @@
+"""Listens where it is safe to, and serves the page."""
+
+import asyncio
+import ipaddress
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from factstream.errors import FactstreamError
+from factstream.monitor.settings import MonitorPageSettings
+
+_CLOSING_SECONDS = 2
+_SET_A_TOKEN = (
+    "Set FACTSTREAM_MONITOR_TOKEN to a long random text, such as `openssl rand -hex 16` prints."
+)
+
+
+@contextmanager
+def listening(settings: MonitorPageSettings) -> Iterator[socket.socket]:
+    host, port = settings.monitor_host.strip("[]"), settings.monitor_port
+    if settings.monitor_hostnames and not settings.monitor_token:
+        raise FactstreamError(f"--monitor-hostnames lets other machines in. {_SET_A_TOKEN}")
+    try:
+        found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
+        family, *_, address = min(found, key=lambda option: option[0])  # IPv4, if there is one.
+        if not (settings.monitor_token or ipaddress.ip_address(address[0]).is_loopback):
+            raise FactstreamError(
+                f"--monitor-host '{host}' is not loopback, so others could read the posts. "
+                f"{_SET_A_TOKEN}"
+            )
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise FactstreamError(
+            f"cannot listen on {host}:{port}: {cause}. "
+            "Choose another --monitor-port or --monitor-host."
+        ) from None
+    with listener:
+        yield listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The command handles them, since it has more to stop than the server."""
+        yield
+
+
+async def serve(app: ASGIApp, listener: socket.socket) -> None:
+    """Serve until cancelled."""
+    # An access log would hold what people searched for.
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        lifespan="off",
+        access_log=False,
+        log_config=None,
+        log_level=logging.ERROR,
+        server_header=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=_CLOSING_SECONDS,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        server.should_exit = True
+        await serving

@@ -1,0 +1,59 @@
+"""Settings of the monitor's page and of its store."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
+
+from factstream_producers.limits import MAX_TEXT_CHARACTERS
+
+
+def _token(token: SecretStr) -> SecretStr:
+    text = token.get_secret_value().strip()
+    if not re.fullmatch(r"[!-~]{16,}", text):
+        raise ValueError("a token has 16 or more ASCII characters, and no spaces")
+    return SecretStr(text)
+
+
+def _hostname(text: str) -> str:
+    name = text.strip().lower().rstrip(".")
+    if not re.fullmatch(r"[a-z0-9_.-]+", name):
+        raise ValueError("each entry must be a name such as monitor.example.org, with no port")
+    return name
+
+
+class MonitorPageSettings(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    monitor_host: str = Field(
+        "127.0.0.1", description="The page's address. Any but loopback needs a token."
+    )
+    monitor_port: int = Field(8300, ge=0, le=65535, description="Its port. 0 picks a free one.")
+    monitor_token: Annotated[SecretStr, AfterValidator(_token)] | None = Field(
+        None, description="The password that every request must carry. Set it by variable."
+    )
+    monitor_hostnames: tuple[Annotated[str, AfterValidator(_hostname)], ...] = Field(
+        (), description="Names that the page is reached by, besides localhost. They need a token."
+    )
+    monitor_check_characters: int = Field(
+        20_000, ge=1, le=MAX_TEXT_CHARACTERS, description="The longest text for /v1/check."
+    )
+    monitor_check_concurrency: int = Field(
+        8, ge=1, description="Checks that may run at once. Further ones get the status 429."
+    )
+    monitor_check_timeout: float = Field(
+        120, gt=0, description="Seconds that a call of /v1/check may take."
+    )
+
+
+class MonitorStoreSettings(BaseModel):
+    monitor_store: Path | None = Field(
+        None, description="The SQLite file. If not set, one in the user's state folder."
+    )
+    monitor_retention_hours: float = Field(
+        168, gt=0, le=100_000, description="How long after its check a message is kept."
+    )
+    monitor_max_messages: int = Field(
+        1_000_000, ge=1, description="The most messages to keep. The oldest go first."
+    )

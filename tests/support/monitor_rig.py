@@ -1,0 +1,190 @@
+"""Constructed results, and a monitor to feed them to."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+
+import httpx
+
+from factstream.monitor import queries
+from factstream.monitor.app import create_app
+from factstream.monitor.checking import Checking
+from factstream.monitor.database import digest, reading
+from factstream.monitor.feed import Feed, read_memory
+from factstream.monitor.lifetime import together
+from factstream.monitor.server import address_of, listening, serve
+from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream.monitor.store import Store
+from factstream.stream.memory import MemoryBroker
+from factstream.stream.transport import Partition, Record
+from factstream_schemas import (
+    Citation,
+    Correction,
+    Deletion,
+    Edit,
+    SentenceCorrection,
+    SentenceVerdict,
+    Source,
+    Topics,
+    Verdict,
+    result_id,
+    result_key,
+    to_json,
+)
+
+TOPICS = Topics()
+HOUR, DAY = 3600, 24 * 3600
+_POPULAR = ["Sydney is the capital of Australia.", "Australia's capital is Sydney!"]
+
+
+def moment(seconds):
+    return datetime.fromtimestamp(time.time() if seconds is None else seconds, UTC)
+
+
+def citation(quote="It was completed in 1889.", **fields):
+    plain = {"id": "d1", "title": "Eiffel Tower", "url": None, "date": None, "origin": "index"}
+    return Citation(quote=quote, **plain | fields)
+
+
+def verdict(
+    name, text, label="refuted", *, offset=0, at=None, posted=None, topic=None, parts=None, **fields
+):
+    """`parts` are the sentences, as dicts with a `text`. By default the whole text is one."""
+    sentences, position = [], 0
+    for part in parts or [{"text": text}]:
+        start = text.index(part["text"], position)
+        position = start + len(part["text"])
+        usual = {"label": label, "claim": part["text"], "evidence": [citation()]}
+        sentences.append(SentenceVerdict(start=start, end=position, **usual | part))
+    usual = {
+        "id": result_id(name, text, label),
+        "created_at": posted and moment(posted).isoformat(),
+        "checked_at": moment(at),
+        "source": Source(topic=topic or TOPICS.posts_topic, partition=0, offset=offset),
+        "provenance": {},
+    }
+    counts = {label: len(sentences)}
+    return Verdict(
+        message_id=name,
+        text=text,
+        label=label,
+        counts=counts,
+        sentences=sentences,
+        **usual | fields,
+    )
+
+
+def correction(of, wrong=None, right=""):
+    """Replaces `wrong` in the verdict's first refuted sentence, or is withheld."""
+    sentence = next(s for s in of.sentences if s.label == "refuted")
+    start = of.text.index(wrong or "", sentence.start)
+    reason = None if wrong else "no_candidate"
+    fix = SentenceCorrection(
+        **sentence.model_dump(include={"start", "end", "text"}),
+        corrected_text=wrong and sentence.text.replace(wrong, right, 1),
+        reason=reason,
+        edits=[Edit(start=start, end=start + len(wrong), replacement=right)] if wrong else [],
+    )
+    return Correction(
+        **of.model_dump(include={"message_id", "source", "checked_at", "text"}),
+        id=result_id(of.id, wrong, right),
+        verdict_id=of.id,
+        status="withheld" if reason else "corrected",
+        reason=reason,
+        corrected_text=wrong and of.text[:start] + right + of.text[start + len(wrong) :],
+        sentences=[fix],
+    )
+
+
+def deletion(name, offset, at=None):
+    source = Source(topic=TOPICS.posts_topic, partition=0, offset=offset)
+    return Deletion(id=result_id(name), message_id=name, source=source, checked_at=moment(at))
+
+
+def records(results):
+    values = (r if r is None or isinstance(r, bytes) else to_json(r) for r in results)
+    return [Record(Partition(TOPICS.verdicts_topic, 0), 0, None, value, 0) for value in values]
+
+
+def fill(store, count, now, refuted_every=10):
+    """Add a day of posts. Half of the refuted ones make one claim, and the others one each."""
+
+    def post(number):
+        turn, is_refuted = number // refuted_every, number % refuted_every == 0
+        claim = _POPULAR[turn // 2 % 2] if turn % 2 == 0 else f"The bridge is {turn} metres long."
+        claim = claim if is_refuted else "Jupiter is the largest planet in the Solar System."
+        at = now - (count - number) / count * 20 * HOUR
+        text, label = f"{claim} Note {number}.", "refuted" if is_refuted else "supported"
+        return verdict(f"p{number}", text, label, offset=number, at=at, parts=[{"text": claim}])
+
+    for start in range(0, count, 5000):
+        store.add(records(map(post, range(start, min(count, start + 5000)))), {})
+
+
+def page_id(result):
+    return digest(result_key(result)).hex()
+
+
+def stored(store, limit=1000, **filters):
+    with reading(store.path) as database:
+        return list(queries.find(database, queries.Filters(**filters), limit))
+
+
+def names(store, **filters):
+    return [message.verdict.message_id for message in stored(store, **filters)]
+
+
+def spreading(store, now=None, hours=24, limit=10):
+    with reading(store.path) as database:
+        return queries.spreading(database, now or time.time(), hours, limit)
+
+
+def bytes_on_disk(store):
+    return b"".join(path.read_bytes() for path in store.path.parent.glob(f"{store.path.name}*"))
+
+
+async def until(condition, seconds=120):
+    async with asyncio.timeout(seconds):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+
+@asynccontextmanager
+async def in_background(work):
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+@dataclass
+class Monitor:
+    url: str
+    client: httpx.AsyncClient
+    feed: Feed
+    checking: Checking
+    task: asyncio.Task
+
+    async def add(self, *results):
+        await self.feed.add(records(results), {})
+
+
+@asynccontextmanager
+async def running_monitor(path, **settings):
+    """The real server and store, on a free loopback port, with no checker yet."""
+    settings = MonitorPageSettings(monitor_port=0, **settings)
+    with listening(settings) as listener, Store.open(path, MonitorStoreSettings()) as store:
+        feed, checking, url = Feed(store), Checking(settings, TOPICS), address_of(listener)
+        work = together(
+            serve(create_app(settings, feed, checking), listener),
+            feed.run(partial(read_memory, MemoryBroker(), TOPICS)),
+        )
+        client = httpx.AsyncClient(base_url=url, timeout=120, trust_env=False, verify=False)
+        async with in_background(work) as task, client:
+            yield Monitor(url, client, feed, checking, task)
