@@ -76,7 +76,7 @@ async def test_a_server_that_goes_away_is_an_outage_until_it_is_back(message):
         await checker.__aexit__()
 
 
-@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("status", [400, 403, 500])
 async def test_a_sentence_that_the_server_refuses_is_no_outage(verify, llm, status):
     def refuse(step, body):
         poisoned = "Mars" in body["messages"][1]["content"]
@@ -88,6 +88,22 @@ async def test_a_sentence_that_the_server_refuses_is_no_outage(verify, llm, stat
         (Label.UNCHECKED, "model_refused"),
         (Label.REFUTED, None),
     ]
+
+
+async def test_a_call_that_is_too_much_for_a_working_server_is_divided(verify, llm):
+    def time_out(step, body):
+        is_large = step == VERIFY and len(llm.data_of(VERIFY)[-1]["claims"]) > 1
+        return error(504, "Gateway timeout") if is_large else None
+
+    llm.interfere = time_out
+    sentences = await verify(f"Mars has two moons. {FALSE}")
+    assert [sentence.label for sentence in sentences] == [Label.SUPPORTED, Label.REFUTED]
+
+
+async def test_overload_is_an_outage_even_if_a_small_request_passes(verify, llm):
+    llm.fail(VERIFY, lambda: error(503, "Queue full"))
+    with pytest.raises(DependencyDown):
+        await verify(f"Mars has two moons. {FALSE}")
 
 
 FILLER = "Visitors to the Eiffel Tower praised its {} lift in a survey of summer guests. " * 8

@@ -119,7 +119,7 @@ async def test_every_step_fails_into_unchecked(verify, llm, step):
     llm.fail(step, lambda: completion("{}"))
     [sentence] = await verify(BOTH.format("eleven African countries"))
     assert outcome(sentence) == (Label.UNCHECKED, "unusable_model_reply")
-    assert llm.calls[step] == 2
+    assert llm.calls[step] == (3 if step == "element_verification" else 2), "one retry for each"
 
 
 async def test_one_unusable_answer_does_not_spoil_the_others(verify, llm):
@@ -135,7 +135,6 @@ async def test_one_unusable_answer_does_not_spoil_the_others(verify, llm):
         {"head": "Eiffel Tower", "tail": "France", "statement": TRUE},
         {"head": "Eiffel Tower", "tail": "Par", "statement": TRUE},
         {"head": "", "tail": "Paris", "statement": TRUE},
-        {"head": "Eiffel Tower", "tail": "Paris", "statement": FALSE},
     ],
 )
 async def test_entities_must_occur_in_the_sentence(verify, llm, element):
@@ -155,21 +154,47 @@ async def test_what_the_elements_leave_out_is_still_verified(verify, llm):
 
 
 @pytest.mark.parametrize(
-    ("rewritten", "claim", "label"),
-    [
-        ("The Eiffel Tower is not in Rome.", "The Eiffel Tower is not in Rome.", None),
-        ("The Eiffel Tower is in Rome.", "The Eiffel Tower is not in Rome.", None),
-        ("The Colosseum is not in Rome.", None, Label.UNCHECKED),
-    ],
+    "rewritten", ["The Eiffel Tower is not in Rome.", FALSE, "The Colosseum is not in Rome."]
 )
-async def test_a_rewritten_claim_says_what_its_sentence_says(verify, llm, rewritten, claim, label):
+async def test_a_rewritten_claim_says_what_its_sentence_says(verify, llm, rewritten):
     llm.answers["checkworthiness"] = lambda sentence, data: {
         "kind": "fact",
         "rewritten": rewritten if sentence.startswith("It") else None,
     }
     _, second = await verify("The Eiffel Tower is of iron. It is not in Rome.")
-    assert second.claim == claim
-    assert (second.label is Label.UNCHECKED) == (label is Label.UNCHECKED)
+    assert second.claim == "The Eiffel Tower is not in Rome."
+
+
+async def test_nobody_is_accused_of_the_models_own_wording(verify, llm):
+    """The element is refuted, but the sentence does not say it."""
+    elements = [
+        {"head": "Marie Curie", "tail": "Paris", "statement": "Marie Curie was born in Paris."},
+        {"head": "polonium", "tail": "1898", "statement": "Marie Curie found polonium in 1898."},
+    ]
+    llm.answers["extraction"] = lambda claim, data: {"elements": elements}
+    [sentence] = await verify(
+        "Marie Curie, the wife of the Paris-born Pierre Curie, found polonium in 1898.",
+        evidence=[Passage(text="Marie Curie was born in Warsaw.")],
+    )
+    assert Label.REFUTED in [element.label for element in sentence.elements]
+    assert outcome(sentence) == (Label.NOT_ENOUGH_INFO, "weak_contradiction")
+
+
+async def test_a_cited_pronoun_brings_the_sentence_before_it(verify, llm):
+    text = "Marie Curie was a physicist. She was born in Warsaw."
+    llm.fail(VERIFY, ruling(["e2"], "refuted"))
+    [sentence] = await verify("Marie Curie was born in Paris.", evidence=[Passage(text=text)])
+    assert (sentence.label, [c.quote for c in sentence.evidence]) == (Label.REFUTED, [text])
+
+
+async def test_an_input_that_derails_a_reply_does_not_sink_the_others(verify, llm):
+    def derail(step, body):
+        poisoned = step == "extraction" and "Mars" in body["messages"][1]["content"]
+        return completion('{"1": {"elem', "length", written=10_000) if poisoned else None
+
+    llm.interfere = derail
+    sentences = await verify(f"Mars has two moons. {FALSE}")
+    assert [sentence.label for sentence in sentences] == [Label.UNCHECKED, Label.REFUTED]
 
 
 async def test_a_claim_with_an_unclear_subject_is_not_refuted(verify, llm):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.engines.llm.chat import as_data
-from factstream.engines.llm.wording import is_part, is_restatement, occurs
+from factstream.engines.llm.wording import covers, is_part, is_restatement, occurs
 
-CONTEXT = "Tell me about Marie Curie, Apple, Brazil and Italy. Is Sydney the capital of Australia?"
+CONTEXT = "Marie Curie, Apple, Brazil and Italy in 1889. Is Sydney the capital of Australia?"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,9 @@ CONTEXT = "Tell me about Marie Curie, Apple, Brazil and Italy. Is Sydney the cap
         ("Born: 1867", "Marie Curie was born in 1867.", True),
         ("No.", "Sydney is not the capital of Australia.", True),
         ("She didn't win.", "Marie Curie did not win.", True),
+        ("Curie won a prize.", "Marie Curie won a prize.", True),
+        ("The capital is large.", "The capital of Italy is large.", True),
+        ("Apple made phones.", "Apple made phones in 1889.", False),
         ("No.", "Sydney is the capital of Australia.", False),
         ("She won in 1903.", "Marie Curie lost in 1903.", False),
         ("She won in 1903.", "Marie Curie won.", False),
@@ -46,6 +49,8 @@ def test_a_restatement_keeps_the_meaning(sentence, rewrite, faithful):
         ("Curie did not win a prize in 1905.", "Curie won a prize in 1905.", False),
         ("Curie did not win a prize in 1905.", "Curie did not win a prize.", False),
         ("Some say that Mars has canals.", "Mars has canals.", False),
+        ("Vostok reached -89 °C in 1983.", "Vostok reached 89 °C.", False),
+        ("Mars has two moons.", "", False),
         ("Mars may have water.", "Mars has water.", False),
         ("Obama is the former president.", "Obama is the president.", False),
         ("Oslo is the largest city in Norway.", "Oslo is the largest city.", False),
@@ -55,6 +60,19 @@ def test_a_restatement_keeps_the_meaning(sentence, rewrite, faithful):
 )
 def test_a_part_keeps_what_limits_it(clause, part, faithful):
     assert is_part(part, clause) is faithful
+
+
+@pytest.mark.parametrize(
+    ("joint", "covered"),
+    [("and", True), ("before", False), ("because", False), ("and only", False)],
+)
+def test_parts_cover_a_claim_only_with_what_joins_them(joint, covered):
+    parts = ["The ship sank.", "Amundsen reached the pole."]
+    assert covers(parts, f"The ship sank {joint} Amundsen reached the pole.") is covered
+
+
+def test_an_owner_occurs_in_its_possessive():
+    assert occurs("Australia", "Australia’s capital is Sydney.")
 
 
 @given(st.lists(st.from_regex(r"[A-Za-zéø]{1,8}", fullmatch=True), min_size=1), st.data())

@@ -80,6 +80,7 @@ def test_a_parsed_link_reads_back_as_itself(parts):
         ("!!g !wp ?ddg :de <3 \\mars ！！ x !!", "g wp ddg de 3 mars x"),
         ("See https://a.example/b, a.example/c or ann@a.example now", "See or now"),
         ("Amazon.com opened in 1995.", "Amazon com opened in 1995"),
+        ("It cost $5.5bn for 1½ kg at 10⁸ K.", "It cost $5.5bn for 1.5 kg at 10 to the power 8 K"),
     ],
 )
 def test_a_query_is_plain_words(claim, query):

@@ -175,7 +175,7 @@ async def test_a_refutation_needs_the_other_readings_searched_too(web, checker):
     claim = Claim(FALSE, alternatives=("The Gulbenkian Museum is in Lisbon.",))
     message = Message(text="It is in Lisbon.")
     evidence = await online._resources.sources.for_message(message, None)
-    [found] = await online._verify_claims(message, [claim], evidence)
+    [found] = await online._verify_claims(message, [claim], evidence, None)
     assert (found.finding.label, found.finding.reason) == ("unchecked", "web_cap_reached")
 
 

@@ -120,7 +120,12 @@ async def test_a_retry_that_may_have_been_billed_counts(web, look_up):
 
 
 @pytest.mark.parametrize(
-    ("provider", "fault"), [("serper", serper_error(503, "Down")), ("searxng", ENGINES_DOWN)]
+    ("provider", "fault"),
+    [
+        ("serper", serper_error(503, "Down")),
+        ("serper", reply(200, "<html>")),
+        ("searxng", ENGINES_DOWN),
+    ],
 )
 async def test_an_outage_does_not_use_up_the_cap(web, look_up, dead_url, provider, fault):
     one_a_day = {"provider": provider, "web_searches_per_day": 1}

@@ -33,5 +33,7 @@ async def test_an_outage_delays_a_verdict_and_the_other_topic_stays_private(web,
         topics.posts_topic: "refuted",
         topics.llm_outputs_topic: "unchecked",
     }
-    assert web.queries == ["The Prado Museum is in Lisbon"] * 2
+    assert [query for query in web.queries if "leap year" not in query] == [
+        "The Prado Museum is in Lisbon"
+    ] * 2
     assert not list(broker.records(topics.dead_letters_topic))

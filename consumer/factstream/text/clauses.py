@@ -18,6 +18,7 @@ from factstream.text.words import (
     MODALS,
     capitalized,
     span_of,
+    stems,
     tokenize,
     uncapitalized,
     verb_lemma,
@@ -60,6 +61,17 @@ def split_clauses(sentence: str) -> list[str]:
         (source + uncapitalized(clause) if source else capitalized(clause)) + "."
         for clause in clauses
     ]
+
+
+def closest_clause(sentence: str, statement: str) -> str:
+    return max(split_clauses(sentence), key=lambda clause: len(stems(clause) & stems(statement)))
+
+
+def is_made_of_clauses(statement: str, sentence: str) -> bool:
+    rest = statement.casefold()
+    for clause in (sentence, *split_clauses(sentence)):
+        rest = rest.replace(clause.casefold(), "")
+    return not rest.strip()
 
 
 def _has_wide_scope(text: str) -> bool:

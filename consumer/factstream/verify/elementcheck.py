@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from factstream.evidence.protocols import Evidence
 from factstream.tasks import concurrently
+from factstream.text.clauses import closest_clause, is_made_of_clauses
 from factstream.verify.graph import choose_route, group_subgraphs
 from factstream.verify.settings import VerifySettings
 from factstream.verify.steps import Claim, Finding, Inquiry, VerifySteps
@@ -41,6 +42,12 @@ class _Case:
     elements: list[Element] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     refined_claims: list[RefinedClaim] = field(default_factory=list)
+    refuted: list[Inquiry] = field(default_factory=list)
+
+    def add(self, inquiries: Sequence[Inquiry], findings: Sequence[Finding]) -> None:
+        self.findings += findings
+        answered = zip(inquiries, findings, strict=True)
+        self.refuted += [asked for asked, found in answered if found.label is Label.REFUTED]
 
     @property
     def undecided(self) -> list[Element]:
@@ -90,6 +97,7 @@ class ElementCheck:
             )
         await self._verify_routed([case for case in cases if case.route])
         await self._reverify([case for case in cases if case.undecided])
+        await self._confirm([case for case in cases if case.refuted])
         return [
             Outcome(_conjunction(c.findings), c.claim, c.route, c.elements, c.refined_claims)
             for c in cases
@@ -104,7 +112,7 @@ class ElementCheck:
         inquiries = await concurrently(map(self._inquiries, cases))
         answers = await _together(self.steps.verifier.verify, inquiries)
         for case, asked, findings in zip(cases, inquiries, answers, strict=True):
-            case.findings = findings
+            case.add(asked, findings)
             if case.route == "element":
                 labels = {i.statement: f.label for i, f in zip(asked, findings, strict=True)}
                 case.elements = [
@@ -126,13 +134,41 @@ class ElementCheck:
         texts = [list(dict.fromkeys(r for r in own if isinstance(r, str))) for own in refined]
         inquiries = await concurrently(concurrently(map(self._inquiry, own)) for own in texts)
         answers = await _together(self.steps.verifier.verify, inquiries)
-        for case, rewritten, asked, findings in zip(cases, refined, texts, answers, strict=True):
+        for case, rewritten, asked, findings in zip(
+            cases, refined, inquiries, answers, strict=True
+        ):
             decided = [f for f in case.findings if f.label is not Label.NOT_ENOUGH_INFO]
-            case.findings = decided + findings + [r for r in rewritten if isinstance(r, Finding)]
+            case.findings = decided + [r for r in rewritten if isinstance(r, Finding)]
+            case.add(asked, findings)
             case.refined_claims = [
-                RefinedClaim(claim=text, label=finding.label)
-                for text, finding in zip(asked, findings, strict=True)
+                RefinedClaim(claim=inquiry.statement, label=finding.label)
+                for inquiry, finding in zip(asked, findings, strict=True)
             ]
+
+    async def _confirm(self, cases: Sequence[_Case]) -> None:
+        """If only a model's rewording was refuted, the author's own clause must be refuted too."""
+        reworded = [
+            case
+            for case in cases
+            if not any(is_made_of_clauses(asked.statement, case.claim) for asked in case.refuted)
+        ]
+        inquiries = [
+            [
+                replace(asked, statement=closest_clause(case.claim, asked.statement), part_of=None)
+                for asked in case.refuted
+            ]
+            for case in reworded
+        ]
+        answers = await _together(self.steps.verifier.verify, inquiries)
+        for case, findings in zip(reworded, answers, strict=True):
+            verdict = _conjunction(findings)
+            if verdict.label is Label.UNCHECKED:
+                case.findings = [verdict]
+            elif verdict.label is not Label.REFUTED:
+                citations = _conjunction(case.findings).citations
+                case.findings = [
+                    Finding(Label.NOT_ENOUGH_INFO, "weak_contradiction", None, citations)
+                ]
 
     async def _inquiry(self, claim: str) -> Inquiry:
         hits = await self.evidence.search(claim, self.settings.search_depth)

@@ -21,7 +21,7 @@ _SHORT_PASSAGE_WORDS = 45
 _MAX_SENTENCES = 3
 _MAX_PREMISE_WORDS = 90
 _MAX_JOINED_WORDS = 150
-_FACT_CHECK_TITLE = regex.compile(r"(?i)\?|\b(?:fact.?check|debunk|myth|hoax|false|rumou?r)")
+FACT_CHECK_TITLE = regex.compile(r"(?i)\?|\b(?:fact.?check|debunk|myth|hoax|false|rumou?r)")
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _asserted(hit: Hit) -> tuple[list[Statement], bool]:
     spans = split_sentences(hit.text)
     sentences = [" ".join(span.of(hit.text).split()) for span in spans]
     denials = [stance.denies_previous(sentence) for sentence in sentences]
-    disputes = any(denials) or bool(_FACT_CHECK_TITLE.search(hit.title))
+    disputes = any(denials) or bool(FACT_CHECK_TITLE.search(hit.title))
     statements = []
     for position, (span, sentence) in enumerate(zip(spans, sentences, strict=True)):
         if denials[position] or stance.is_question(sentence):

@@ -54,23 +54,28 @@ class Objection:
 
 
 def supports(statement: str, reading: Reading) -> bool:
+    return reading.entailment >= _MIN_ENTAILMENT and could_support(statement, reading.premises)
+
+
+def could_support(statement: str, premises: Sequence[Premise]) -> bool:
     # Any passage about any "he" would support "He was born in 1950".
-    own_context = all(premise.hit.origin == "context" for premise in reading.premises)
-    return (
-        reading.entailment >= _MIN_ENTAILMENT
-        and (own_context or not has_unnamed_subject(statement))
-        and not has_other_value(joined_text(reading.premises), statement)
-    )
+    own_context = all(premise.hit.origin == "context" for premise in premises)
+    named = own_context or not has_unnamed_subject(statement)
+    return named and not has_other_value(joined_text(premises), statement)
 
 
 def objects(statement: str, reading: Reading) -> bool:
     [premise] = reading.premises
-    own_page = is_titled_after_subject(statement, premise)
-    return (
-        reading.contradiction >= _MIN_CONTRADICTION
-        and premise.relevance >= (_MIN_RELEVANCE_OF_OWN_PAGE if own_page else _MIN_RELEVANCE)
-        and _can_refute(statement, premise)
-    )
+    return reading.contradiction >= _MIN_CONTRADICTION and _could_object(statement, premise)
+
+
+def could_matter(inquiry: Inquiry, premise: Premise, readings: Sequence[Reading]) -> bool:
+    """Tell whether any reading of the premise could change the label that these would give."""
+    statement = inquiry.statement
+    support = [r for r in readings if supports(statement, r) and _is_current(inquiry, r)]
+    if support:
+        return _is_comparable(premise, support[0]) and _could_object(statement, premise)
+    return could_support(statement, [premise]) or _could_object(statement, premise)
 
 
 def vet(inquiry: Inquiry, label: Label, cited: tuple[Premise, ...], certainty: float) -> Finding:
@@ -122,6 +127,17 @@ def weigh(
     return _undecided("no_evidence")
 
 
+def _could_object(statement: str, premise: Premise) -> bool:
+    own_page = is_titled_after_subject(statement, premise)
+    least = _MIN_RELEVANCE_OF_OWN_PAGE if own_page else _MIN_RELEVANCE
+    return premise.relevance >= least and _can_refute(statement, premise)
+
+
+def _is_comparable(premise: Premise, support: Reading) -> bool:
+    relevance = min(max(other.relevance for other in support.premises), _FULL_RELEVANCE)
+    return premise.relevance >= relevance - _MAX_CONFLICT_GAP
+
+
 def _can_refute(statement: str, premise: Premise) -> bool:
     same_occasion = not may_be_another_occasion(statement, premise.body)
     return same_occasion and is_same_subject(statement, premise)
@@ -135,14 +151,12 @@ def _is_current(inquiry: Inquiry, reading: Reading) -> bool:
 def _supported_unless_disputed(
     support: Reading, objections: Sequence[Objection], joint: Reading | None
 ) -> Finding:
-    relevance = min(max(premise.relevance for premise in support.premises), _FULL_RELEVANCE)
     sources = {premise.hit.url or premise.hit.id for premise in support.premises}
     for objection in objections:
         # Reading two sources together would only pick one of them; one source may explain itself.
         explains = (objection.premise.hit.url or objection.premise.hit.id) in sources
         confidence = _confidence(objection, joint if explains else None)
-        comparable = objection.premise.relevance >= relevance - _MAX_CONFLICT_GAP
-        if comparable and confidence >= _MIN_CONFLICT_CONFIDENCE:
+        if _is_comparable(objection.premise, support) and confidence >= _MIN_CONFLICT_CONFIDENCE:
             return _undecided("conflicting_evidence", support, objection.reading)
     confidence = _calibrated(_log_odds(support.entailment), *_SUPPORT_CALIBRATION)
     return Finding(Label.SUPPORTED, None, confidence, support.citations())

@@ -113,7 +113,9 @@ class _Asking(Generic[Input, Output]):
         while len(batch) == 1 and not self._fits([first]) and (less := self._shrunk(first)):
             batch = [first := less]
         try:
-            completion = await self._server.complete(self._step.name, self._chat(batch))
+            completion = await self._server.complete(
+                self._step.name, self._chat(batch), divisible=len(batch) > 1
+            )
         except Overflow:
             await self._call_with_less(batch, TOO_LONG)
             return
@@ -122,8 +124,10 @@ class _Asking(Generic[Input, Output]):
             await self._call_with_less(batch, REFUSED)
         elif failed := self._read(batch, completion):
             self._server.metrics.llm_unusable.labels(self._step.name).inc()
-            first_try = batch[0].fault is None
-            await self.ask(failed if first_try else [])
+            if batch[0].fault is None:
+                # If the whole reply was lost, one input may have derailed it.
+                groups = [failed] if _answers(completion) else [[pending] for pending in failed]
+                await concurrently(map(self.ask, groups))
 
     async def _call_with_less(self, batch: list[_Pending[Input]], otherwise: Finding) -> None:
         if half := len(batch) // 2:

@@ -1,7 +1,7 @@
 """The chat completion format: what we send, and what each kind of answer means."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -36,6 +36,10 @@ class Chat:
         """An estimate from above of the window that it needs, with its reply."""
         prompt = _TOKEN.findall((self.instructions + self.data).encode())
         return len(prompt) + _TEMPLATE_TOKENS + self.max_tokens
+
+    def with_example(self) -> "Chat":
+        """Return the same request with harmless data. Each prompt ends in an example exchange."""
+        return replace(self, data=self.instructions.splitlines()[-2])
 
 
 def as_data(values: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from factstream.engines.llm.asking import Answer, Given, Step, ask
 from factstream.engines.llm.server import LLMServer
-from factstream.engines.llm.wording import is_restatement, require_nothing_invented
+from factstream.engines.llm.wording import is_restatement
 from factstream.text.markup import Sentence
 from factstream.verify.screening import (
     MAX_CLAIM_CHARACTERS,
@@ -92,7 +92,6 @@ class _Checkworthiness(Step[_Sentence, Claim | Finding]):
         claim = by_rules
         if rewritten and rewritten != sentence:
             context = " ".join([self.prompt, *map(self._text, self._shown(inputs))])
-            require_nothing_invented(rewritten, context)
             short = len(rewritten) <= MAX_CLAIM_CHARACTERS
             if short and is_restatement(rewritten, sentence, context):
                 # If the model took a pronoun for the wrong one, a reading by rules may be true.

@@ -7,9 +7,8 @@ from pydantic import Field
 
 from factstream.engines.llm.asking import Answer, Given, Step, Unusable, ask
 from factstream.engines.llm.server import LLMServer
-from factstream.engines.llm.wording import covers, is_part, occurs, require_nothing_invented
-from factstream.text.clauses import split_clauses
-from factstream.text.words import stems
+from factstream.engines.llm.wording import covers, is_part, occurs
+from factstream.text.clauses import closest_clause
 from factstream.verify.steps import Finding
 from factstream_schemas import Element
 
@@ -57,7 +56,6 @@ class _Extraction(Step[str, list[Element]]):
         for link in given.answer.elements:
             if not (occurs(link.head, item) and occurs(link.tail, item)):
                 raise Unusable("a head or a tail was not copied from the claim")
-            require_nothing_invented(link.statement, item)
             hypothesis = _faithful(" ".join(link.statement.split()), item)
             element = Element(head=link.head.strip(), tail=link.tail.strip(), hypothesis=hypothesis)
             if element not in elements:
@@ -70,7 +68,7 @@ class _Extraction(Step[str, list[Element]]):
 
 def _faithful(statement: str, claim: str) -> str:
     """Return the statement, or the clause that it is a loose rendering of."""
-    clause = max(split_clauses(claim), key=lambda clause: len(stems(clause) & stems(statement)))
+    clause = closest_clause(claim, statement)
     return statement if is_part(statement, clause) else clause
 
 
@@ -99,7 +97,6 @@ class _Refinement(Step[_Subgraph, str]):
     def read(self, item: _Subgraph, given: Given, inputs: Sequence[_Subgraph]) -> str:
         claim, parts = item[0], " ".join(_hypotheses(item[1]))
         refined = " ".join(given.answer.claim.split())
-        require_nothing_invented(refined, claim)
         faithful = is_part(refined, claim) or is_part(refined, parts)
         return refined if faithful and covers([refined], parts) else parts
 

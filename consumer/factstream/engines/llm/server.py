@@ -1,7 +1,6 @@
 """Talks to an OpenAI-compatible server, and tells its failures from a request's own."""
 
 import logging
-from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -49,33 +48,35 @@ class LLMServer:
         self.length_field = "max_tokens"
         self.options: dict[str, Any] = {}
 
-    async def complete(self, step: str, chat: Chat) -> Completion | None:
-        """Return None if the server refuses this chat alone. Raises Overflow or DependencyDown."""
+    async def complete(self, step: str, chat: Chat, *, divisible: bool) -> Completion | None:
+        """Return None if the server fails this chat alone. Raises Overflow or DependencyDown."""
         try:
-            return await self._complete_or_blame(step, chat)
+            return await self._complete_or_blame(step, chat, divisible)
         except Rejected as rejection:
             # The key was revoked or the model replaced, say.
             raise DependencyDown("llm", f"{self.service.description} {rejection}.") from None
 
-    async def _complete_or_blame(self, step: str, chat: Chat) -> Completion | None:
-        # A chat is at fault only if it fails both before and after a blank one that passes.
+    async def _complete_or_blame(self, step: str, chat: Chat, divisible: bool) -> Completion | None:
+        # A chat is at fault only if it fails both before and after the prompt's own example passes.
         # Otherwise one such message would pass for an outage, and stop its worker for good.
-        for _ in range(2):
+        for _ in range(1 if divisible else 2):
             try:
                 completion = await self.send(step, chat)
             except Rejected as rejection:
-                if not rejection.blames_request:
+                # Some hosted APIs answer 403 to text that they have flagged.
+                if not rejection.blames_request and rejection.status != 403:
                     raise
-                failure: Exception = rejection
+                failure: BaseException | None = rejection
             except DependencyDown as outage:
-                if not isinstance(outage.__cause__, GenerationFailed | ReplyTooLarge):
-                    raise
+                # A smaller call may be answered in time. Overload is never one input's fault.
                 failure = outage.__cause__
+                if not divisible and not isinstance(failure, GenerationFailed | ReplyTooLarge):
+                    raise
             else:
                 if completion.was_clamped(chat.max_tokens):
                     raise Overflow
                 return completion
-            await self.send("probe", replace(chat, data="{}", max_tokens=1))
+            await self.send("probe", chat.with_example())
         logger.warning("For one %s request alone, %s %s.", step, self.service.description, failure)
         return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Literal
 
 from pydantic import Field, create_model
@@ -11,6 +12,7 @@ from factstream.engines.llm.asking import Answer, Given, Step, Unusable, ask
 from factstream.engines.llm.server import LLMServer
 from factstream.evidence.protocols import Hit, Reranker
 from factstream.tasks import concurrently
+from factstream.text.references import has_unnamed_subject
 from factstream.verify.premises import Premise, Statement, narrow, rank
 from factstream.verify.steps import Finding, Inquiry
 from factstream.verify.weighing import vet
@@ -103,7 +105,12 @@ class _Direct(Step[_Question, Finding]):
         if label != "unknown" and not ids:
             raise Unusable(f"it was '{label}', but cited no evidence")
         cited: dict[Hit, Premise] = {}
-        for key, (premise, statement) in _sentences(inputs).items():
+        sentences = _sentences(inputs)
+        # "She" takes its meaning from the sentence before.
+        for (before, (premise, _)), (key, (other, statement)) in pairwise(sentences.items()):
+            if key in ids and premise.hit == other.hit and has_unnamed_subject(statement.wording):
+                ids = [*ids, before]
+        for key, (premise, statement) in sentences.items():
             if key in ids and label != "unknown":
                 earlier = cited[premise.hit].statements if premise.hit in cited else ()
                 cited[premise.hit] = replace(premise, statements=(*earlier, statement))

@@ -1,13 +1,15 @@
 """Checks that what the model rewrote still says what the author said.
 
-An author must not be accused of the model's words. A rewrite with an invented name or number is
-unusable. One that is only loose gives way to the wording that rules make.
+An author must not be accused of the model's words. A rewrite that fails these checks gives way to
+the wording that rules make.
 """
+
+from difflib import SequenceMatcher
 
 import regex
 
-from factstream.engines.llm.asking import Unusable
 from factstream.text.grammar import Tokens, main_verb
+from factstream.text.quantities import find_quantities
 from factstream.text.words import (
     AUXILIARIES,
     BE,
@@ -30,6 +32,7 @@ _DROPPABLE = word_set(
     "a an the this that these those its his her their he she it they him them there here and but "
     "also however moreover furthermore additionally who which 's yes"
 )
+_JOINING = stems("to for from with while whereas where")
 _POINTING = word_set("the this that these those")
 # Cut off from one of these, the rest of a clause may say something else.
 _SCOPING = regex.compile(
@@ -39,23 +42,15 @@ _SCOPING = regex.compile(
     r"|fail(?:s|ed)?|refuse[sd]?|plan(?:s|ned)|tried|almost|nearly|than|at least|at most|up to"
     r"|(?:before|after|since|until|between|by|over|under|about|around) [$€£]?\d+)\b"
 )
+_POSSESSIVE = regex.compile(r"(?i)['’]s\b")
 _RANKING = word_set("first second third last only most least")
 
 
 def occurs(phrase: str, text: str) -> bool:
     """Tell whether the phrase stands in the text as whole words, whatever their case."""
-    words, within = (" ".join(regex.findall(r"\w+", folded(part))) for part in (phrase, text))
+    bare = (folded(_POSSESSIVE.sub("", part)) for part in (phrase, text))
+    words, within = (" ".join(regex.findall(r"\w+", part)) for part in bare)
     return bool(words) and f" {words} " in f" {within} "
-
-
-def require_nothing_invented(rewrite: str, source: str) -> None:
-    known = stems(source)
-    tokens = tokenize(rewrite)
-    if not any(token.is_word for token in tokens):
-        raise Unusable("it was empty")
-    for token in tokens:
-        if (token.is_name or token.tag == "CD") and not stems(token.text) <= known | _LINKING:
-            raise Unusable("it had a name or a number that the text does not have")
 
 
 def is_restatement(rewrite: str, sentence: str, context: str) -> bool:
@@ -69,7 +64,7 @@ def is_restatement(rewrite: str, sentence: str, context: str) -> bool:
         and (
             _all_in(kept, rewrite)
             if main_verb(old) is None
-            else _in_order(kept, new) and _is_past(old) == _is_past(new)
+            else _in_order(kept, new) and _is_past(old) == _is_past(new) and _only_names(old, new)
         )
     )
 
@@ -85,7 +80,25 @@ def is_part(rewrite: str, clause: str) -> bool:
 
 
 def covers(parts: list[str], whole: str) -> bool:
-    return content_stems(tokenize(whole)) <= stems(" ".join(parts))
+    """A "before", an "only" or a "because" that no part has is a claim left unverified."""
+    said = stems(" ".join(parts)) | _LINKING | _JOINING
+    return all(
+        stems(token.text) <= said
+        for token in tokenize(whole)
+        if token.is_word and token.lower not in _DROPPABLE
+    )
+
+
+def _only_names(old: Tokens, new: Tokens) -> bool:
+    """Tell whether all that was inserted completes a noun, and is no further circumstance."""
+    matcher = SequenceMatcher(None, [t.lower for t in old], [t.lower for t in new], autojunk=False)
+    return all(
+        not content_stems(new[start:end])
+        or new[start].lower == "of"
+        or (new[end - 1].is_content and any(t.tag.startswith("NN") for t in old[at : at + 1]))
+        for operation, at, _, start, end in matcher.get_opcodes()
+        if operation == "insert"
+    )
 
 
 def _must_stay(tokens: Tokens, position: int) -> bool:
@@ -103,7 +116,9 @@ def _is_past(tokens: Tokens) -> bool | None:
 
 def _adds_nothing(rewrite: str, source: str) -> bool:
     words = {stem(p) for t in tokenize(rewrite) if t.is_word for p in t.text.split("-") if p}
-    return words <= stems(source) | _LINKING | stems("not")
+    known = {quantity.value for quantity in find_quantities(source)}
+    same_values = all(q.value in known or q.kind == "year" for q in find_quantities(rewrite))
+    return bool(words) and words <= stems(source) | _LINKING | stems("not") and same_values
 
 
 def _negations(tokens: Tokens) -> int:

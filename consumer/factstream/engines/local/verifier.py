@@ -9,7 +9,15 @@ from factstream.text.quantities import in_claims_terms
 from factstream.verify.premises import Premise, join, joined_text, narrow, rank
 from factstream.verify.relations import informed_contradiction
 from factstream.verify.steps import Finding, Inquiry
-from factstream.verify.weighing import Objection, Reading, objects, supports, weigh
+from factstream.verify.weighing import (
+    Objection,
+    Reading,
+    could_matter,
+    could_support,
+    objects,
+    supports,
+    weigh,
+)
 
 _MAX_PASSAGES = 3
 
@@ -26,14 +34,19 @@ class NLIVerifier:
         statement = inquiry.statement
         ranked = await rank(statement, inquiry.hits, self._reranker)
         premises = await narrow(statement, ranked[:_MAX_PASSAGES], self._reranker)
-        readings = await self._read(statement, [(premise,) for premise in premises])
+        readings: list[Reading] = []
+        # The best premise often settles it, and leaves the others nothing to change.
+        for group in (premises[:1], premises[1:]):
+            needed = [(premise,) for premise in group if could_matter(inquiry, premise, readings)]
+            readings += await self._read(statement, needed)
         against = [reading for reading in readings if objects(statement, reading)]
         converses = await self.contradiction([(statement, r.premises[0].text) for r in against])
         objections = [Objection(r, c) for r, c in zip(against, converses, strict=True)]
         joint = None
         if premises and (objections or not any(supports(statement, r) for r in readings)):
             together = join(statement, premises, ranked)
-            if joined_text(together) != premises[0].text:
+            is_new = joined_text(together) != premises[0].text
+            if is_new and (objections or could_support(statement, together)):
                 [joint] = await self._read(statement, [together])
         return weigh(inquiry, readings, objections, joint)
 

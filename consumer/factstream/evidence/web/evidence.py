@@ -122,14 +122,14 @@ class WebEvidence:
             gap = self._lookup.gap(claim.alternatives)
             if gap and gap is not Gap.SOME_PAGES_UNREADABLE:
                 finding = Finding(Label.UNCHECKED, gap.value, citations=finding.citations)
-            elif all(self._may_be_outdated(claim.text, c, made_at) for c in finding.citations):
+            elif any(self._may_be_outdated(claim.text, c, made_at) for c in finding.citations):
                 finding = Finding(
                     Label.NOT_ENOUGH_INFO, "undated_evidence", None, finding.citations
                 )
         return replace(outcome, finding=finding)
 
     def _may_be_outdated(self, claim: str, citation: Citation, made_at: datetime) -> bool:
-        if citation.date:
+        if citation.date or citation.origin != "web":
             return False
         age = _AGE_OF_REFERENCE if self._lookup.is_reference(citation.url) else _AGE_OF_OTHER_PAGE
         written = max(made_at.date(), datetime.min.date() + age) - age
@@ -137,7 +137,7 @@ class WebEvidence:
 
 
 def _is_refuted_by_web(finding: Finding) -> bool:
-    return finding.label is Label.REFUTED and all(c.origin == "web" for c in finding.citations)
+    return finding.label is Label.REFUTED and any(c.origin == "web" for c in finding.citations)
 
 
 def _searched(sentence: SentenceVerdict) -> list[str]:

@@ -38,6 +38,8 @@ class Allowance:
 
 
 class MeteredService:
+    bills = True
+
     def __init__(
         self,
         name: str,
@@ -69,8 +71,8 @@ class MeteredService:
     ) -> Answer:
         """Raises NotLookedUp or DependencyDown.
 
-        Each try is counted before it is sent, and given back only if it never left or was turned
-        down. So an outage does not use up the cap, and a crash cannot overspend it.
+        Each try is counted before it is sent, so that a crash cannot overspend. It is given back
+        if it never left or got an error. One with no answer may have been billed.
         """
         unspent: list[str] = []
         spent: list[str] = []
@@ -82,13 +84,16 @@ class MeteredService:
             await self._rate.acquire()
 
         async def on_progress(event: str, _: object) -> None:
-            if event.endswith("send_request_headers.started") and unspent:
+            if event.endswith("send_request_headers.started") and unspent and self.bills:
                 spent.append(unspent.pop())
 
         def read_and_settle(reply: Reply) -> Answer:
-            if reply.status != 200 or self._is_free(reply):
+            if self.bills:
                 unspent.append(spent.pop())
-            return read(reply)
+            answer = read(reply)
+            if reply.status == 200:
+                spent.append(unspent.pop())
+            return answer
 
         try:
             return await self._service.call(
@@ -130,10 +135,6 @@ class MeteredService:
             name = self._service.description
             logger.warning("%s has no credit left. Until it has, %s.", name, _MEANWHILE)
         return NotLookedUp(Gap.CREDIT_EXHAUSTED)
-
-    def _is_free(self, reply: Reply) -> bool:
-        """Tell whether a reply with HTTP 200 is an outage that nobody is billed for."""
-        return False
 
     def _require_credit(self) -> None:
         if time.monotonic() < self._no_credit_until:

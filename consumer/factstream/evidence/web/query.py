@@ -9,19 +9,27 @@ _MAX_QUERY_CHARACTERS = 400
 _ADDRESS = regex.compile(r"(?i)://|^\W*www\.|\w@[\w-]+\.\w|\w\.\p{L}{2,}\.?(?::\d+)?[/?#]\w")
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 _WORD = regex.compile(
-    rf"\p{{Sc}}?\d+(?:,\d{{3}})*(?:[.:]\d+)?(?![\p{{L}}\p{{N}}])%?|{_LETTERS}(?:['-]{_LETTERS})*"
+    rf"\p{{Sc}}?\d+(?:,\d{{3}})*(?:[.:]\d+\p{{L}}*)?(?![\p{{L}}\p{{N}}])%?|{_LETTERS}(?:['-]{_LETTERS})*"
 )
 _INITIALS = regex.compile(r"\b(?:\p{Lu}\.){2,}")
 _MINUS = regex.compile(r"(?<!\S)[-−](?=\d)")
+# Normalised, these would run into the digits before them.
+_EXPONENT = regex.compile(r"(?<=\d)⁻?[⁰¹²³⁴-⁹]+")
+_FRACTION = regex.compile(r"(?P<whole>\d{1,9})?(?P<part>[¼-¾⅐-⅞])")
 _OPERATORS = frozenset({"OR", "AND", "NOT", "NEAR", "AROUND"})
 
 
 def plain_query(claim: str) -> str:
     """Keep words and numbers. Every operator needs a mark or capitals, and an address is none."""
-    text = regex.sub(r"\p{Cf}", "", unicodedata.normalize("NFKC", claim)).replace("’", "'")
+    text = _FRACTION.sub(_spelled_fraction, _EXPONENT.sub(r" to the power \g<0>", claim))
+    text = regex.sub(r"\p{Cf}", "", unicodedata.normalize("NFKC", text)).replace("’", "'")
     text = " ".join(part for part in text.split() if not _ADDRESS.search(part))
     text = _INITIALS.sub(lambda match: match[0].replace(".", ""), _MINUS.sub("minus ", text))
     query = " ".join(word.lower() if word in _OPERATORS else word for word in _WORD.findall(text))
     if len(query) <= _MAX_QUERY_CHARACTERS:
         return query
     return query[: _MAX_QUERY_CHARACTERS + 1].rpartition(" ")[0]
+
+
+def _spelled_fraction(match: regex.Match[str]) -> str:
+    return str(round(int(match["whole"] or 0) + unicodedata.numeric(match["part"]), 3))

@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
+import regex
+
 from factstream.checker_metrics import CheckerMetrics
 from factstream.errors import DependencyDown
 from factstream.evidence.web.addresses import Link
@@ -24,6 +26,8 @@ _CONTROL_PAGE = "https://example.com/"
 _PAGES_PER_MINUTE, _PAGES_PER_MINUTE_WITH_KEY = 20, 200
 # A bad or blocked address, a page that is too large, or one that did not load.
 _ABOUT_THE_PAGE = (400, 403, 404, 409, 413, 422, 451)
+# Advice that comes with a sound page, one line each.
+_HARMLESS = regex.compile(r"This (?:is a cached snapshot|page contains (?:shadow DOM|iframe)).*")
 
 
 class Reader(MeteredService):
@@ -50,7 +54,7 @@ class Reader(MeteredService):
             lambda: self._fetch(link), self._fetch_control, Gap.PAGES_UNREADABLE
         )
         # A target's 404 or CAPTCHA comes as a page like any other, but for the warning.
-        if data is None or data.get("warning"):
+        if data is None or _HARMLESS.sub("", str(data.get("warning") or "")).strip():
             return None
         reached = Link.parse(text_of(data, "url") or link.url)
         chunks = await asyncio.to_thread(chunks_of, text_of(data, "content"))

@@ -35,6 +35,11 @@ class Serper(MeteredService):
         await self.probe("POST", "/search", self._read, json={})
 
     async def search(self, query: str) -> list[Found]:
+        return await unless_only_this_fails(
+            lambda: self._search(query), lambda: self._search(_CONTROL_QUERY), Gap.SEARCH_FAILED
+        )
+
+    async def _search(self, query: str) -> list[Found]:
         # Autocorrection would search for another claim than the one that was made.
         body = {"q": query, "num": TOP_RESULTS, "hl": "en", "autocorrect": False}
         return await self.call("search", "POST", "/search", self._read, json=body)
@@ -61,6 +66,7 @@ class Serper(MeteredService):
 
 class SearXNG(MeteredService):
     title = "SearXNG"
+    bills = False
 
     def __init__(self, settings: WebSettings, metrics: CheckerMetrics) -> None:
         url = settings.searxng_url or ""
@@ -98,12 +104,6 @@ class SearXNG(MeteredService):
         if not body.get("results") and body.get("unresponsive_engines"):
             raise Unavailable("has no results, since its engines do not answer")
         return _results(body.get("results"), "url", "content", "publishedDate")
-
-    def _is_free(self, reply: Reply) -> bool:
-        body = reply.json()
-        if not isinstance(body, dict):
-            return True
-        return not body.get("results") and bool(body.get("unresponsive_engines"))
 
 
 def _searches(settings: WebSettings) -> Allowance:

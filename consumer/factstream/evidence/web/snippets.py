@@ -15,6 +15,7 @@ from factstream.text import stance
 from factstream.text.sentences import split_sentences
 from factstream.text.spans import Span
 from factstream.text.words import word_set
+from factstream.verify.premises import FACT_CHECK_TITLE
 from factstream.verify.staleness import parse_time
 
 _MAX_SNIPPET_CHARACTERS = 1500
@@ -32,7 +33,6 @@ _AGO = regex.compile(r"(\d{1,3}|an?) (second|min|hour|day|week|month|year)(?:ute
 _DAY = r"\p{Lu}\p{Ll}+\.? \d\d?, \d{4}|\d\d? \p{Lu}\p{Ll}+ \d{4}"
 _DATE_FIRST = regex.compile(rf"(?P<date>{_AGO.pattern}|{_DAY}) ?(?:[—–·-]|\.\.\.|…) ")
 _SITE_LAST = regex.compile(r"(?r) [-–—|·] (?P<site>[^–—|·]{1,40}?)$")
-_DISPUTES = regex.compile(r"(?i)\?|\b(?:fact.?check|debunk|myth|hoax|false|rumou?r)")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def plain_title(title: str, link: Link) -> str:
 
 def is_dispute(title: str) -> bool:
     """Tell whether a title marks a fact-check, whose claim it may repeat without asserting it."""
-    return bool(_DISPUTES.search(title))
+    return bool(FACT_CHECK_TITLE.search(title))
 
 
 def iso_date(text: str) -> str | None:
