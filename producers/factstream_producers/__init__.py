@@ -2,7 +2,7 @@
 
 from factstream_producers.client import Client
 from factstream_producers.connection import KafkaSettings
-from factstream_producers.errors import BrokerError, InputError, NotChecked, RecordTooLarge
+from factstream_producers.errors import BrokerError, InputError, RecordTooLarge
 from factstream_producers.publisher import Publisher
 from factstream_producers.subscriber import read_outputs
 
@@ -11,7 +11,6 @@ __all__ = [
     "Client",
     "InputError",
     "KafkaSettings",
-    "NotChecked",
     "Publisher",
     "RecordTooLarge",
     "read_outputs",

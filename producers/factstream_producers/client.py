@@ -11,14 +11,13 @@ from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
 from factstream_producers.connection import KafkaSettings, broker_call, close_client
-from factstream_producers.errors import BrokerError, InputError, NotChecked
+from factstream_producers.errors import BrokerError, InputError
 from factstream_producers.publisher import Publisher
 from factstream_producers.readers.json_values import as_id
 from factstream_producers.readers.messages import require_within_limits
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import (
     Correction,
-    DeadLetter,
     Label,
     Message,
     Output,
@@ -34,7 +33,7 @@ _Inbox = asyncio.Queue[Output | BrokerError]
 class Client:
     """Use it as `async with Client() as client`, once for the application. Calls may overlap.
 
-    It reads the output topics from their end, in no consumer group, so it takes nothing from
+    It reads the result topics from their end, in no consumer group, so it takes nothing from
     other readers.
     """
 
@@ -65,8 +64,8 @@ class Client:
     async def verify(self, message: Message, topic: str | None = None) -> Verdict:
         """Publish to `topic`, by default that of LLM answers, and wait for the verdict.
 
-        Raises InputError or RecordTooLarge if it was not sent, NotChecked if it was dead-lettered,
-        TimeoutError after `wait_seconds`, and BrokerError.
+        That is `unchecked` if a worker dead-letters the message. Raises InputError or
+        RecordTooLarge if it was not sent, TimeoutError after `wait_seconds`, and BrokerError.
         """
         verdict, _ = await self._results(message, topic, with_correction=False)
         return verdict
@@ -89,8 +88,6 @@ class Client:
             outputs = self._outputs_of(message, topic or self._topics.llm_outputs_topic)
             async with aclosing(outputs), asyncio.timeout(self._wait_seconds):
                 async for output in outputs:
-                    if isinstance(output, DeadLetter):
-                        raise NotChecked(f"{message.id} was dead-lettered: {output.cause}")
                     verdict = output if isinstance(output, Verdict) else verdict
                     correction = output if isinstance(output, Correction) else correction
                     if verdict and not (with_correction and verdict.label is Label.REFUTED):
@@ -124,9 +121,9 @@ class Client:
 
     @asynccontextmanager
     async def _consumer_at_the_end(self) -> AsyncIterator[AIOKafkaConsumer]:
-        await ensure_topics(self._settings, self._topics.outputs)
+        await ensure_topics(self._settings, self._topics.results)
         consumer = AIOKafkaConsumer(
-            *self._topics.outputs,
+            *self._topics.results,
             **self._settings.client_options(),
             isolation_level="read_committed",
         )
@@ -152,7 +149,6 @@ class Client:
                 inbox.put_nowait(self._failure)
 
     def _hand_over(self, output: Output) -> None:
-        message_id = output.key if isinstance(output, DeadLetter) else output.message_id
         for inbox, awaited in self._inboxes.items():
-            if awaited == message_id:
+            if isinstance(output, Verdict | Correction) and output.message_id == awaited:
                 inbox.put_nowait(output)

@@ -29,7 +29,3 @@ class RecordTooLarge(Exception):
 
 class BrokerError(Exception):
     """Kafka is out of reach, or refused a request."""
-
-
-class NotChecked(Exception):
-    """A worker sent the message to the dead-letter topic."""

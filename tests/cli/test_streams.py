@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import threading
 from contextlib import asynccontextmanager, contextmanager
 
 import pytest
@@ -13,7 +14,7 @@ from factstream.errors import DependencyDown, FactstreamError
 from factstream_producers import BrokerError, Publisher
 from factstream_schemas import Source
 from feed_records import completion, status
-from harness import KafkaCluster, ScriptedChecker, eventually
+from harness import HANG_SECONDS, KafkaCluster, ScriptedChecker, eventually
 
 
 class Checker(ScriptedChecker):
@@ -47,6 +48,11 @@ def piped_input(monkeypatch):
     with os.fdopen(reading_end) as stdin, os.fdopen(writing_end, "wb", buffering=0) as pipe:
         monkeypatch.setattr("sys.stdin", stdin)
         yield pipe
+        pipe.close()
+        # A reader that outlived its descriptor could read whatever gets that number next.
+        for thread in threading.enumerate():
+            if thread.name == "input":
+                thread.join(HANG_SECONDS)
 
 
 async def test_check_prints_as_lines_arrive_and_stops_at_an_outage(run_check, monkeypatch, capsys):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from factstream_producers import Client, InputError, NotChecked
+from factstream_producers import Client, InputError
 from factstream_schemas import Message
 from harness import KafkaCluster, ScriptedChecker
 
@@ -21,8 +21,8 @@ async def test_each_caller_gets_its_own_results(kafka, kafka_topics):
 
         verdict = await client.verify(Message(text="false"), kafka_topics.posts_topic)
         assert (verdict.label, verdict.source.topic) == ("refuted", kafka_topics.posts_topic)
-        with pytest.raises(NotChecked, match="past the limit"):
-            await client.verify(Message(text="refuse"))
+        refused, _ = await client.check(Message(text="refuse"))
+        assert (refused.label, refused.sentences[0].reason) == ("unchecked", "refused")
 
 
 async def test_a_message_that_gets_no_verdict_says_why(kafka, kafka_topics):
@@ -34,6 +34,6 @@ async def test_a_message_that_gets_no_verdict_says_why(kafka, kafka_topics):
 
 
 def test_importing_the_producers_loads_no_heavy_library():
-    heavy = {"torch", "transformers", "numpy", "sklearn", "factstream", "chardet", "websockets"}
+    heavy = {"torch", "transformers", "numpy", "sklearn", "factstream", "chardet", "httpx"}
     code = f"import sys, factstream_producers; print(sorted(sys.modules.keys() & {heavy}))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

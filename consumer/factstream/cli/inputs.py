@@ -140,7 +140,7 @@ async def _in_a_thread(items: Iterator[_Item]) -> AsyncGenerator[_Item, None]:
         except Exception as error:
             hand_over(error)
 
-    threading.Thread(target=read, daemon=True).start()
+    threading.Thread(target=read, name="input", daemon=True).start()
     try:
         while (item := await ready.get()) is not None:
             room.release()
