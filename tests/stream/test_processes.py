@@ -5,10 +5,18 @@ import signal
 
 import pytest
 
+from broker import Broker
 from chaos.audit import audit, until_drained
 from chaos.fleet import Fleet
 from chaos.workload import Workload
 from harness import HANG_SECONDS, eventually
+
+
+@pytest.fixture(scope="module")
+def own_broker(java_tools):
+    """The run's broker holds so many topics that it takes a minute to restart."""
+    with Broker() as broker:
+        yield broker
 
 
 @pytest.fixture
