@@ -22,16 +22,22 @@ async def together(*parts: Part) -> None:
 async def until_stopped(*parts: Part) -> None:
     """Return once a signal has stopped them. A second signal ends the process at once."""
     working = asyncio.create_task(together(*parts))
-    loop = asyncio.get_running_loop()
+    loop, stopped = asyncio.get_running_loop(), asyncio.Event()
 
     def stop() -> None:
         for number in _STOP_SIGNALS:
             loop.remove_signal_handler(number)
             signal.signal(number, signal.SIG_DFL)
+        stopped.set()
         working.cancel()
 
     for number in _STOP_SIGNALS:
         loop.add_signal_handler(number, stop)
-    await asyncio.wait([working])
-    if not working.cancelled():
-        working.result()
+    try:
+        await working
+    except asyncio.CancelledError:
+        if not stopped.is_set():
+            raise
+    finally:
+        for number in _STOP_SIGNALS:
+            loop.remove_signal_handler(number)

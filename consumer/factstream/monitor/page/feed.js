@@ -2,7 +2,7 @@
 
 import { address, get, turns } from "./api.js";
 import { byId, html, theirs, update, withSpans } from "./dom.js";
-import { NO_FILTERS, filters, go, linkTo, place } from "./place.js";
+import { NO_FILTERS, filters, go, linkTo, place, toFeed } from "./place.js";
 import { Rows } from "./rows.js";
 import { LABELS, ago, badge, date, spaced } from "./words.js";
 
@@ -134,12 +134,12 @@ export function startFeed(attempt) {
   byId("messages-more").onclick = () => attempt(showOlder);
   byId("news").onclick = async () => {
     await attempt(() => refreshFeed({ move: true }));
-    byId("feed-title").focus();
+    toFeed();
   };
   byId("pause").onclick = ({ target }) => {
     isPaused = !isPaused;
     target.textContent = isPaused ? "Resume" : "Pause";
     if (!isPaused) attempt(() => refreshFeed({ move: true }));
   };
-  byId("skip").onclick = () => byId("feed-title").focus();
+  byId("skip").onclick = toFeed;
 }

@@ -6,6 +6,7 @@ import { LABELS, badge } from "./words.js";
 const [BOX_HEIGHT, ROW, GAP, LETTER] = [28, 44, 72, 7.6];
 const LONGEST_NAME = 26;
 const MOST_DRAWN = 60;
+const WIDEST_TO_SHRINK = 560; // A wider one would be unreadable on a phone, so it scrolls.
 
 function shortened(name) {
   const points = Array.from(name);
@@ -91,9 +92,10 @@ export function elementGraph(elements) {
   const description = `Element graph with ${nodes.length} entities. Its clauses are listed next.`;
   const top = Math.min(0, ...nodes.map((node) => node.y - 10 - 19 * (node.tags ?? 0)));
   const frame = { width, height: height - top, viewBox: `0 ${top} ${width} ${height - top}` };
+  const fit = width < WIDEST_TO_SHRINK ? "shrinks" : "";
   const drawing = svg(
     "svg",
-    { ...frame, role: "img", "aria-label": description },
+    { ...frame, class: fit, role: "img", "aria-label": description },
     links.map(({ line }) => line),
     nodes.map(box),
     links.map(({ tag }) => tag),

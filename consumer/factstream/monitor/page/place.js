@@ -48,7 +48,11 @@ export function linkTo(changes, then = () => {}) {
   return { href: `#${new URLSearchParams(given)}`, onclick };
 }
 
-export function showPostsOf(claim) {
-  const toFeed = () => document.getElementById("feed-title").focus();
-  return linkTo({ ...NO_FILTERS, message: "", claim }, toFeed);
+export function toFeed() {
+  const title = document.getElementById("feed-title");
+  const { top } = title.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) title.scrollIntoView();
+  title.focus({ preventScroll: true });
 }
+
+export const showPostsOf = (claim) => linkTo({ ...NO_FILTERS, message: "", claim }, toFeed);
