@@ -4,7 +4,7 @@ DATA ?= data
 
 BIN := .venv/bin
 UV := $(BIN)/uv
-INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt --editable
+INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
 # vLLM pins a torch of its own.
 PINNED_EXTRAS := --extra dev --extra pyserini --extra sat
 
