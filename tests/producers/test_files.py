@@ -129,6 +129,17 @@ def test_a_tables_cells_become_the_fields_of_a_message(read):
     assert "digits may be lost" in str(third)
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_a_lone_column_needs_no_quotes_around_commas(read, name):
+    table = 'Text\nIt costs 3,50.\n"a; b, ""c""\nd"\n'
+    assert outcomes(read(table, name)) == [(2, "It costs 3,50."), (3, 'a; b, "c"\nd')]
+
+
+def test_rows_with_a_missing_id_are_not_edits_of_one_another(read):
+    entries = read("id,text\nNULL,a\nNULL,b\n#N/A,c\n#N/A,d\n", "a.csv")
+    assert len({entry.content.id for entry in entries}) == 4
+
+
 def test_a_mastodon_stream_gives_each_version_of_a_post_once(read):
     post, edit = status("<p>a</p>"), status("<p>b</p>")
     events = [

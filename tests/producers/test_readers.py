@@ -57,6 +57,7 @@ def deletes(id):
         "1987",
         "data: Paris is big",
         'The API returns {"a": 1}',
+        'At 10:00:00 it returned {"a": 1}, which is wrong.',
         "\x1b[31mParis\x1b[0m",
     ],
 )
@@ -73,6 +74,9 @@ def test_prose_is_a_message_as_it_stands(text):
         (b"{not json", "not valid JSON"),
         (b"{'text': 'Python.'}", "not valid JSON"),
         (b'["a", "b', "not valid JSON"),
+        (b'2026-05-01 10:00:00,123 app: {"text": "a"}', "log's prefix"),
+        (b'INFO:root:{"text": "a"}', "log's prefix"),
+        (b'key\t{"text": "a"}', "log's prefix"),
         (b'{"body": "a"}', "--text-field"),
         (b'{"text": ["a"]}', "'text': input should be a valid string"),
         (b'{"text": "a", "evidence": [{}]}', "'evidence.0.text'"),
@@ -143,6 +147,69 @@ def test_paths_name_the_fields_of_other_json():
         read({"post": {"parts": [{"body": "a"}]}}, **paths)
     with pytest.raises(InputError, match="--text-field"):
         read({"post": {"n": 5, "parts": []}}, **paths)
+
+
+def test_a_worker_with_a_producers_paths_reads_what_that_producer_sends():
+    paths = {"text_field": "Text", "id_field": "post_id"}
+    (sent,) = read({"post_id": 5, "Text": "a"}, **paths)
+    assert read(sent.model_dump(exclude_unset=True), **paths) == [Message(id="5", text="a")]
+
+
+def test_other_json_with_a_content_and_a_visibility_is_not_taken_for_html():
+    record = {"id": 1, "n": 5, "content": "a<b, and c>d", "visibility": "Public"}
+    assert texts(record, text_field="content", id_field="n") == {"5": "a<b, and c>d"}
+    assert texts({"id": 1, "content": "<p>a</p>", "visibility": "public"}) == {"1": "a"}
+
+
+@pytest.mark.parametrize("visibility", ["private", "direct", "followers"])
+def test_other_json_that_turns_private_takes_its_verdict_back(visibility):
+    post = {"text": SECRET, "visibility": visibility}
+    assert read(post | {"id": "p"}) == deletes("p")
+    assert read(post, key=b"k", keys_are_ids=True) == deletes("k")
+    assert read(post) is Skip.PRIVATE
+
+
+def test_other_deletes_are_understood():
+    assert read(b"", key=b"k", keys_are_ids=True) == deletes("k")
+    for yes, no in [(True, False), (1, 0), ("true", "false")]:
+        assert read({"id": "p", "body": "a", "deleted": yes}, text_field="body")[0].deleted
+        assert not read({"id": "p", "body": "a", "deleted": no}, text_field="body")[0].deleted
+
+
+def test_a_record_inside_a_loggers_message_is_read_as_a_record():
+    def logged(record):
+        return read({"level": "INFO", "message": json.dumps(record)}, text_field="message")
+
+    assert logged(completion("a")) == read(completion("a"))
+    gone = {"id": "p", "message": '{"text": "a"}', "deleted": True}
+    assert read(gone, text_field="message")[0].deleted
+    assert logged(status(SECRET, visibility="direct")) is Skip.PRIVATE
+
+
+@pytest.mark.parametrize(
+    ("escaped", "text"),
+    [
+        (r"a \ud83d", "a \ufffd"),
+        (r"\uDE00 a", "\ufffd a"),
+        (r"\ud83d\ud83d\ude00", "\ufffd😀"),
+        (r"\\ud83d", r"\ud83d"),
+    ],
+)
+def test_half_an_emoji_is_one_replacement_character(escaped, text):
+    assert texts(f'{{"text": "{escaped}"}}'.encode()) == {"here": text}
+
+
+def test_a_server_sent_event_is_its_data():
+    assert texts(b"event: message\ndata: Paris is big.\n\n") == {"here": "Paris is big."}
+
+
+@pytest.mark.parametrize("reply", [completion("a"), response(output_message("a"))])
+def test_a_logged_reply_keeps_the_context_logged_beside_it(reply):
+    paths = {"id_field": "trace", "prompt_field": "asked", "evidence_field": "hits"}
+    (message,) = read({"trace": 7, "asked": "Q?", "hits": ["b"], "response": reply}, **paths)
+    assert (message.id, message.prompt, message.evidence) == ("7", "Q?", [Passage(text="b")])
+    assert read({"evidence": "b", "response": reply})[0].evidence == [Passage(text="b")]
+    assert read(reply, **paths) == read(reply)
 
 
 @both_wires
@@ -326,7 +393,7 @@ def test_a_record_at_the_limits_is_read():
         (b'{"text": "cut', b"p", ("p",)),
         (b'{"id": "p", "text": "cut', b"k", ("p",)),
         (confluent(b'{"id": "p", "text": "caf\xe9"}'), None, ("p",)),
-        (b'{"id": "p",\n "text": "half an emoji \\ud83d"}', None, ("p",)),
+        (b'{"id": "p",\n "text": "a bad escape \\x"}', None, ("p",)),
         (b'{"id": "p", "text": oops}', None, ("p",)),
         (encoded(jetstream_v1(commit("Cut.", operation="update")))[:-6], None, (uri("a"),)),
         (b'{"text": "a", "id": 12', None, ()),

@@ -23,6 +23,8 @@ from factstream_producers.readers.messages import plain_name
 from factstream_schemas import Message
 
 _POSTS_REMEMBERED = 20_000
+# What databases, spreadsheets and data frames write for a missing value.
+_NO_VALUE = ("NULL", "null", r"\N", "#N/A", "NaN", "nan", "None")
 _BOOLEAN = TypeAdapter(bool)
 
 
@@ -103,6 +105,8 @@ class MessageFiles:
         evidence_name = plain_name(settings.evidence_field or "evidence")
         cells = cells.with_whole_numbers(id_name)
         fields: Object = {n: cell for n, cell in cells.items() if cell or n in (text_name, id_name)}
+        if fields.get(id_name) in _NO_VALUE:
+            fields[id_name] = ""
         if "deleted" in fields:
             with suppress(ValidationError):
                 fields["deleted"] = _BOOLEAN.validate_python(fields["deleted"])

@@ -41,6 +41,8 @@ def find_header(line: str, columns: Collection[str]) -> Header | None:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
         names = _names(cells)
         if not set(names).isdisjoint(_names(columns)):
+            if len(names) == 1:
+                return Header("\t", names)  # With no second column, a comma needs no quotes.
             while not names[-1]:
                 names.pop()
             return Header(delimiter, names)

@@ -10,6 +10,7 @@ from factstream_producers.readers.messages import (
     by_plain_name,
     delete,
     plain_name,
+    present,
     reading,
 )
 from factstream_producers.readers.outcome import Reading, Skip
@@ -19,30 +20,38 @@ from factstream_schemas import Message
 
 _OWN_NAMES = Message.model_fields.keys()
 # Someone else's JSON may use our names for other things.
-_TAKEN_IF = {"prompt": str, "created_at": str, "evidence": list, "metadata": dict, "deleted": bool}
+_TAKEN_IF = {"prompt": str, "created_at": str, "evidence": list, "metadata": dict}
 
 
 def names_its_text(record: Object, settings: FormatSettings) -> bool:
     return _find(record, settings.text_field) is not None
 
 
-def read_message(record: Object, settings: FormatSettings) -> Reading:
+def named_fields(record: Object, settings: FormatSettings) -> Object:
+    """Return the id, prompt and evidence that the record has where the settings say."""
+    return present(
+        {
+            "id": as_id(_find(record, settings.id_field)),
+            "prompt": _find(record, settings.prompt_field),
+            "evidence": _find(record, settings.evidence_field),
+        }
+    )
+
+
+def read_message(record: Object, settings: FormatSettings, key_id: str | None = None) -> Reading:
     own = by_plain_name(record)
     fields = {name: own.get(name) for name in Message.model_fields}
-    fields["id"] = _message_id(record, own, settings)
+    fields["id"] = _message_id(record, own, settings) or key_id
     parents = [record]
     if names_its_text(record, settings):
         *parents, fields["text"] = _walk(record, settings.text_field or "")
         fields |= {n: None for n, kind in _TAKEN_IF.items() if not isinstance(fields[n], kind)}
+        fields["deleted"] = str(fields["deleted"]).lower() in ("true", "1")  # As databases say it.
     for post in (by_plain_name(parent) for parent in parents if isinstance(parent, dict)):
         if is_private(post):
-            is_change = fields["id"] and (post.get("edited_at") or fields["deleted"])
-            return [delete(str(fields["id"]))] if is_change else Skip.PRIVATE
-    for name, path in (("prompt", settings.prompt_field), ("evidence", settings.evidence_field)):
-        if (value := _find(record, path)) is not None:
-            fields[name] = value
-    if isinstance(fields["evidence"], str):
-        fields["evidence"] = [fields["evidence"]]
+            # An edit looks like a new post here, and the earlier text may have been public.
+            return [delete(str(fields["id"]))] if fields["id"] else Skip.PRIVATE
+    fields |= named_fields(record, settings)
     with reading(fields["id"]):
         if fields["text"] is None and not fields["deleted"]:
             raise InputError(
@@ -57,7 +66,7 @@ def _message_id(record: Object, own: Object, settings: FormatSettings) -> str | 
     if (named := _find(record, settings.id_field)) is not None:
         return as_id(named)
     # Our own messages share the topics with the records that the paths are for.
-    if settings.id_field and (names_its_text(record, settings) or not own.keys() <= _OWN_NAMES):
+    if settings.id_field and not own.keys() <= _OWN_NAMES:
         raise InputError(f"it has no '{settings.id_field}', which --id-field names")
     return as_id(own.get("id"))
 

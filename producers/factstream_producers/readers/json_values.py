@@ -18,10 +18,19 @@ _FIRST_FIELD = re.compile(
 )
 _ENDS_AS_PROSE = re.compile(r"""[.!?…][\s"'”’)}]*+$|\}\s*+[^\s,}\]]""")
 _ONE_FIELD = re.compile(r'"[\w$]++": ?(?:".*",?|[\[{]|[\w.-]++,)')
+_LOG_PREFIX = re.compile(
+    r"[^{\n]{0,80}?(?:\d\d:\d\d:\d\d|\b(?:DEBUG|INFO|WARNING|ERROR)\b|\S\t)[^{\n]{0,200}+"
+)
+# An escaped backslash and a whole pair are matched too, so that neither is taken apart.
+_HALF_A_PAIR = re.compile(
+    r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
+)
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?(?:E\+\d+)|\d[.,]\d+e\+\d+")
 
 
 def parse_json(text: str) -> Any:
+    # JavaScript and Java leave half an emoji where they cut text. Offsets stay as they were.
+    text = _HALF_A_PAIR.sub(lambda found: r"\ufffd" if found[1] else found[0], text)
     try:
         # Unlike orjson, this parser keeps every digit of a long number.
         value = from_json(text, allow_inf_nan=False)
@@ -51,6 +60,12 @@ def require_shallow(value: Any) -> None:
 
 def opens_object(text: str) -> bool:
     return _FIRST_FIELD.match(text) is not None
+
+
+def follows_a_prefix(text: str) -> bool:
+    """Loggers put a time or a level before JSON, and Kafka's console consumer a key."""
+    prefix = _LOG_PREFIX.match(text)
+    return bool(prefix and text.rstrip().endswith("}") and _FIRST_FIELD.match(text, prefix.end()))
 
 
 def meant_as_json(text: str) -> bool:

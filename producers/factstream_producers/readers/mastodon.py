@@ -19,8 +19,10 @@ _OTHER_EVENTS = ("notification", "conversation", "filters_changed", "announcemen
 def is_status(record: Object) -> bool:
     if "visibility" in record and isinstance(record.get("account"), dict):
         return "content" in record or "reblog" in record or "spoiler_text" in record
-    marks = record.keys() & {"visibility", "spoiler_text", "reblog"}
-    return bool(marks) and "content" in record and record.get("text") is None
+    # Many an application has a `content` and a `visibility`, and its text is not HTML.
+    is_html = "visibility" in record and str(record.get("content")).startswith("<")
+    is_marked = is_html or "spoiler_text" in record or "reblog" in record
+    return is_marked and "content" in record and record.get("text") is None
 
 
 def is_event(record: Object) -> bool:

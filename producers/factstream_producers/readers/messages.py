@@ -30,6 +30,8 @@ def build_message(**fields: Any) -> Message:
     """A field that is None counts as absent."""
     fields["id"] = as_id(fields.get("id"))
     with reading(fields["id"]):
+        if isinstance(fields.get("evidence"), str):
+            fields["evidence"] = [fields["evidence"]]
         if isinstance(passages := fields.get("evidence"), list):
             most = limits.MAX_CONTEXT_DOCUMENTS
             require_within("the evidence", len(passages), most, "passages", _SEND_LESS)

@@ -14,17 +14,18 @@ _COMPLETIONS = ("chat.completion", "chat.completion.chunk", "text_completion")
 _YEAR_3000 = 32_503_680_000
 
 
-def read_reply(record: Object) -> Reading | None:
-    """Return None if the record is no such reply."""
+def read_reply(record: Object, named: Object) -> Reading | None:
+    """Return None if the record is no such reply. The `named` fields replace the reply's own."""
     reply = record
     # A log's entry and a stream's last event hold it as `response`; a batch's, as its `body`.
     for wrapper in ("response", "body"):
         if isinstance(reply.get(wrapper), dict) and "text" not in reply:
             reply = reply[wrapper]
-    if _is_completion(reply):
-        return _read_completion(reply, _prompt(record))
-    if _is_response(reply):
-        return _read_response(reply, _prompt(record))
+    if _is_completion(reply) or _is_response(reply):
+        logged = {"prompt": _prompt(record), "evidence": record.get("evidence")}
+        fields = {"id": reply.get("id")} | present(logged) | named
+        read = _read_completion if _is_completion(reply) else _read_response
+        return read(reply, fields)
     if str(record.get("type")).startswith("response."):
         return Skip.STREAMED_CHUNK
     return None
@@ -44,8 +45,8 @@ def _is_response(reply: Object) -> bool:
     )
 
 
-def _read_completion(reply: Object, prompt: str | None) -> Reading:
-    reply_id, choices = as_id(reply.get("id")), objects(reply, "choices")
+def _read_completion(reply: Object, fields: Object) -> Reading:
+    reply_id, choices = as_id(fields["id"]), objects(reply, "choices")
     require_within("the completion", len(choices), MAX_CHOICES, "choices")
     # A chunk is part of a sentence, and the rest may be with another worker.
     if reply.get("object") == "chat.completion.chunk" or any("delta" in c for c in choices):
@@ -64,16 +65,15 @@ def _read_completion(reply: Object, prompt: str | None) -> Reading:
                 skip = _why_silent(answer) or skip
                 continue
             details = {"choice": number, "finish_reason": choice.get("finish_reason")}
-            messages.append(_answer(reply, details, id=message_id, text=text, prompt=prompt))
+            messages.append(_answer(reply, details, fields | {"id": message_id, "text": text}))
     except InputError as error:
         error.message_ids = tuple(filter(None, ids))  # The record is refused as a whole.
         raise
     return messages or skip
 
 
-def _read_response(reply: Object, prompt: str | None) -> Reading:
-    reply_id = as_id(reply.get("id"))
-    with reading(reply_id):
+def _read_response(reply: Object, fields: Object) -> Reading:
+    with reading(as_id(fields["id"])):
         if reply.get("status") in ("queued", "in_progress"):
             return Skip.STREAMED_CHUNK
         items = objects(reply, "output")
@@ -83,11 +83,11 @@ def _read_response(reply: Object, prompt: str | None) -> Reading:
         texts = (_text_of(answer.get("content")) for answer in answers)
         if not (text := "\n\n".join(text for text in texts if text.strip())):
             return next(filter(None, map(_why_silent, items)), Skip.EMPTY)
-        details, evidence = {"status": reply.get("status")}, _file_search_results(items)
-        return [_answer(reply, details, id=reply_id, text=text, prompt=prompt, evidence=evidence)]
+        fields = {"text": text, "evidence": _file_search_results(items)} | fields
+        return [_answer(reply, {"status": reply.get("status")}, fields)]
 
 
-def _answer(reply: Object, details: Object, **fields: Any) -> Message:
+def _answer(reply: Object, details: Object, fields: Object) -> Message:
     metadata = {"format": "openai", "model": optional(reply, "model", str)} | details
     seconds = reply.get("created", reply.get("created_at"))
     created_at = None

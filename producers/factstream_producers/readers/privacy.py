@@ -5,16 +5,17 @@ from base64 import b64decode
 
 from factstream_producers.readers.json_values import Object
 
+_NOT_PUBLIC = ("private", "direct", "limited", "local", "list", "followers", "friends", "specified")
 # The quotes are escaped where a status travels as JSON inside a string.
 _PRIVATE = re.compile(
-    rb"""visibility\\*+["']?\s*+[:=]\s*+\\*+["'](?:private|direct|limited|local|list)""", re.I
+    rb"""visibility\\*+["']?\s*+[:=]\s*+\\*+["'](?:%b)""" % "|".join(_NOT_PUBLIC).encode(), re.I
 )
 _ENCODED_PAYLOAD = re.compile(rb'"data_base64"\s*+:\s*+"([A-Za-z0-9+/]*+)')
 
 
 def is_private(post: Object) -> bool:
     visibility = post.get("visibility")
-    return isinstance(visibility, str) and visibility.strip().lower() in ("private", "direct")
+    return isinstance(visibility, str) and visibility.strip().lower() in _NOT_PUBLIC
 
 
 def holds_private_post(value: bytes | None) -> bool:

@@ -13,11 +13,13 @@ from factstream_producers.readers.html import html_to_text
 from factstream_producers.readers.json_values import (
     Object,
     as_id,
+    follows_a_prefix,
     meant_as_json,
+    opens_object,
     optional,
     parse_json,
 )
-from factstream_producers.readers.messages import build_message, delete
+from factstream_producers.readers.messages import build_message, delete, reading
 from factstream_producers.readers.outcome import Reading, Skip
 from factstream_producers.readers.privacy import holds_private_post
 from factstream_producers.readers.salvage import readable_start
@@ -77,7 +79,7 @@ class _Reader:
 
     def text(self, text: str, content_type: str = "") -> Reading:
         if not text.strip():
-            return Skip.EMPTY
+            return [delete(self._key_id)] if self._key_id else Skip.EMPTY
         if "json" in content_type or meant_as_json(text):
             value = parse_json(text)
             return self._inside().text(value) if isinstance(value, str) else self.value(value)
@@ -87,8 +89,10 @@ class _Reader:
                 return self.value(event)
             if event["payload"] == "[DONE]":
                 return Skip.STREAMED_CHUNK
-            if meant_as_json(sent["data"]):
+            if sent["event"] or meant_as_json(sent["data"]):
                 return self._inside().text(sent["data"])
+        if follows_a_prefix(text):
+            raise InputError("JSON after a log's prefix, such as a time. Send the JSON alone.")
         if holds_private_post(text.encode(errors="replace")) and "content" in text:
             raise InputError("not valid JSON: it holds part of a private post")
         if "html" in content_type and not (text := html_to_text(text)):
@@ -102,7 +106,7 @@ class _Reader:
         if mastodon.is_status(record) and settings.text_field in (None, "content"):
             return mastodon.read_status(record, settings.mastodon_instance)
         if generic.names_its_text(record, settings):
-            return generic.read_message(record, settings)
+            return self._named_text(record)
         if "specversion" in record and "type" in record:
             return _of_event(_named(self._inside()._event_data(record), self._key_id), record)
         if record.keys() == {"schema", "payload"}:  # Kafka Connect's JSON converter.
@@ -113,11 +117,17 @@ class _Reader:
             return mastodon.read_event(record, settings.mastodon_instance)
         if mastodon.is_status(record):
             return mastodon.read_status(record, settings.mastodon_instance)
-        if (reply := openai.read_reply(record)) is not None:
+        if (reply := openai.read_reply(record, generic.named_fields(record, settings))) is not None:
             return reply
-        if self._key_id and record.get("deleted") is True and not record.get("id"):
-            record = record | {"id": self._key_id}
-        return generic.read_message(record, settings)
+        return generic.read_message(record, settings, self._key_id)
+
+    def _named_text(self, record: Object) -> Reading:
+        """A JSON logger's `message` can be a whole record, which may be private."""
+        found = generic.read_message(record, self._settings, self._key_id)
+        if isinstance(found, Skip) or found[0].deleted or not opens_object(found[0].text):
+            return found
+        with reading(found[0].id):
+            return _named(self._inside().text(found[0].text), found[0].id)
 
     def _event_data(self, event: Object) -> Reading:
         content_type = (optional(event, "datacontenttype", str) or "").lower()
