@@ -2,15 +2,23 @@
 
 import json
 import logging
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoTokenizer, DebertaV2Config, DebertaV2ForSequenceClassification
+from transformers import (
+    AutoTokenizer,
+    DebertaV2Config,
+    DebertaV2ForSequenceClassification,
+)
 
 from factstream.checker_settings import CheckerSettings
 from factstream.engines.local.classifier import fast_classifier, uses_int8
+from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.loading import load_classifier, model_folder
+from factstream.engines.local.scheduler import Scheduler
 
 pytestmark = pytest.mark.skipif(not uses_int8("openvino", "cpu"), reason="OpenVINO is for x86-64")
 
@@ -93,3 +101,26 @@ def test_openvino_cannot_report_home():
 
     with pytest.raises(ImportError):
         import openvino_telemetry  # noqa: F401
+
+
+def test_openvino_works_after_the_index_library_is_loaded():
+    script = (
+        "import sys, factstream.evidence.store;"
+        "from factstream.engines.local.int8.runtime import load_int8; load_int8('', sys.argv[1])"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, model_folder(DEFAULTS.reranker_model)], check=True
+    )
+
+
+async def test_compact_weights_judge_fluency_as_the_full_ones_do():
+    scheduler, claim = Scheduler(), "The Danube flows through ten countries."
+    fills = ("runs through", "flow through", "be through", "country through", "flows past")
+    pairs = [(claim, claim.replace("flows through", fill)) for fill in fills]
+    full, compact = [
+        await Fluency(DEFAULTS.fluency_model, scheduler, "cpu", int8=int8).fluency_loss(pairs)
+        for int8 in (False, True)
+    ]
+    await scheduler.close()
+    assert max(full) - min(full) > 3
+    assert compact == pytest.approx(full, abs=0.5)

@@ -15,7 +15,7 @@ Classifier = Callable[[Mapping[str, torch.Tensor]], torch.Tensor]
 
 
 def uses_int8(cpu_runtime: str, device: str) -> bool:
-    """OpenVINO is installed on x86-64 alone."""
+    """OpenVINO is installed on x86-64 Linux alone."""
     return device == "cpu" and cpu_runtime == "openvino" and find_spec("openvino") is not None
 
 
@@ -25,7 +25,7 @@ def fast_classifier(name: str, folder: str, device: str, *, int8: bool) -> Class
 
         try:
             return load_int8(name, folder)
-        except (ConversionFailed, OSError) as error:
+        except (ConversionFailed, OSError, RuntimeError) as error:
             logger.warning(
                 "%s runs in torch, which is slower: %s. --cpu-runtime torch skips the attempt.",
                 name,

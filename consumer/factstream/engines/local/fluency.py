@@ -6,6 +6,7 @@ from itertools import takewhile
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from factstream.engines.local.compact import placed
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
 
@@ -14,12 +15,12 @@ _TOKENS_AFTER_FILL = 3
 
 
 class Fluency:
-    def __init__(self, name: str, scheduler: Scheduler, device: str) -> None:
+    def __init__(self, name: str, scheduler: Scheduler, device: str, *, int8: bool) -> None:
         folder = model_folder(name)
         self._scheduler = scheduler
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-        self._model.to(device)
+        model = AutoModelForCausalLM.from_pretrained(folder, dtype="auto")
+        self._model = placed(model, device, torch.float32, int8=int8)
 
     async def fluency_loss(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return await self._scheduler.run("grammar", self._losses, pairs)

@@ -7,6 +7,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BatchEncoding
 
 from factstream.correct.steps import Blank
+from factstream.engines.local.compact import placed
 from factstream.engines.local.loading import fast_dtype, model_folder
 from factstream.engines.local.scheduler import Scheduler
 
@@ -16,13 +17,13 @@ _OPTIONS_KEPT = 3
 
 
 class T5Infiller:
-    def __init__(self, name: str, scheduler: Scheduler, device: str) -> None:
+    def __init__(self, name: str, scheduler: Scheduler, device: str, *, int8: bool) -> None:
         folder = model_folder(name)
         self._scheduler = scheduler
         # The question comes last, so an overlong prompt loses the start of its evidence.
         self._tokenizer = AutoTokenizer.from_pretrained(folder, truncation_side="left")
-        self._model = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=fast_dtype(device))
-        self._model.to(device)
+        model = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype="auto")
+        self._model = placed(model, device, fast_dtype(device), int8=int8)
 
     async def fill(self, blanks: Sequence[Blank]) -> list[list[str]]:
         """Offer the model's own words, its choice of the options, and a word's opposite."""

@@ -35,7 +35,9 @@ class LocalModels:
         return NLIVerifier(self._nli, self.retrieval.reranker)
 
     def infiller(self) -> T5Infiller:
-        return T5Infiller(self._settings.infill_model, self._scheduler, self._device)
+        return T5Infiller(
+            self._settings.infill_model, self._scheduler, self._device, int8=self._int8
+        )
 
     def correct_steps(self, filler: Filler) -> CorrectSteps:
         scorer = self._settings.entailment_model
@@ -45,7 +47,9 @@ class LocalModels:
             filler=filler,
             scorer=self._load_nli(scorer) if scorer else self._nli,
             opposition=self.verifier,
-            grammar=Fluency(self._settings.fluency_model, self._scheduler, self._device),
+            grammar=Fluency(
+                self._settings.fluency_model, self._scheduler, self._device, int8=self._int8
+            ),
         )
 
     async def close(self) -> None:

@@ -31,7 +31,7 @@ class RetrievalModels:
         self._settings = settings
         self.embedder = SentenceEmbedder(settings.embedding_model, scheduler, device)
         self.reranker = _load_reranker(settings.reranker_model, scheduler, device, int8)
-        self.colbert = ColBERT(settings.colbert_model, scheduler, device)
+        self.colbert = ColBERT(settings.colbert_model, scheduler, device, int8=int8)
 
     def preload_voters(self) -> None:
         """Load what only corrections use, so that the first one does not wait. Blocks."""

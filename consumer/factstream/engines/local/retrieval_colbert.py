@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import AutoTokenizer, BertConfig, BertModel, BertPreTrainedModel
 
+from factstream.engines.local.compact import placed
 from factstream.engines.local.loading import fast_dtype, model_folder
 from factstream.engines.local.scheduler import Scheduler
 from factstream.errors import FactstreamError
@@ -25,7 +26,8 @@ _CACHED_PASSAGES = 512
 class ColBERT:
     """Loads its model when first used, since only corrections need it."""
 
-    def __init__(self, name: str, scheduler: Scheduler, device: str) -> None:
+    def __init__(self, name: str, scheduler: Scheduler, device: str, *, int8: bool = False) -> None:
+        self._int8 = int8
         self._name = name
         self._scheduler = scheduler
         self._device = device
@@ -44,7 +46,7 @@ class ColBERT:
 
     @cached_property
     def _encoder(self) -> "_Encoder":
-        return _Encoder(self._name, self._device)
+        return _Encoder(self._name, self._device, self._int8)
 
     def _encode_queries(self, texts: list[str]) -> list[torch.Tensor]:
         return self._encoder.queries(texts)
@@ -83,12 +85,12 @@ class _Checkpoint(BertPreTrainedModel):
 
 
 class _Encoder:
-    def __init__(self, name: str, device: str) -> None:
+    def __init__(self, name: str, device: str, int8: bool) -> None:
         folder = model_folder(name)
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder)
             loaded: Any = _Checkpoint.from_pretrained(
-                folder, dtype=fast_dtype(device), output_loading_info=True
+                folder, dtype="auto", output_loading_info=True
             )
             model, report = loaded
             if report["missing_keys"]:
@@ -96,7 +98,7 @@ class _Encoder:
         except (OSError, ValueError, RuntimeError) as error:
             cause = str(error).partition("\n")[0]
             raise FactstreamError(f"cannot use '{name}' as the colbert_model: {cause}") from error
-        self._model = model.to(device)
+        self._model = placed(model, device, fast_dtype(device), int8=int8)
         self._punctuation = {self._token(mark) for mark in string.punctuation}
 
     def queries(self, texts: list[str]) -> list[torch.Tensor]:

@@ -28,7 +28,9 @@ _LEAST_SHARE_SECONDS = 0.5
 # A batch cannot be interrupted, and a verdict's next step is seldom further away than this.
 _HOLD_SECONDS = 0.02
 _ITEMS_PER_TURN = 64
-_GPU_BATCH_FACTOR = 8
+# On a CPU a longer batch is no faster, takes more memory, and keeps the next verdict waiting.
+_BATCH_CHARACTERS = 2000
+_GPU_BATCH_FACTOR = 16
 _REMEMBERED_OUTPUTS = 20_000
 
 _deferred: ContextVar[bool] = ContextVar("deferred", default=False)
@@ -111,7 +113,6 @@ class Scheduler:
         batch_size: int,
     ) -> list[Output]:
         self._names[model] = name
-        batch_size *= self._batch_factor
         # A long list queues anew for each part, so it takes turns, and the queue stays short.
         lengths = [len(str(item)) for item in items]
         order = sorted(range(len(items)), key=lengths.__getitem__)
@@ -192,7 +193,8 @@ class Scheduler:
             and abs(job.length - first.length) <= 20 + first.length // 4
         ]
         peers.sort(key=lambda job: (job is not first, abs(job.length - first.length)))
-        return peers[: first.batch_size]
+        fitting = min(first.batch_size, _BATCH_CHARACTERS // (first.length + 1) or 1)
+        return peers[: fitting * self._batch_factor]
 
     async def _execute(self, batch: list[_Job]) -> None:
         loop = asyncio.get_running_loop()

@@ -13,8 +13,8 @@ class LocalEngineSettings(BaseModel):
     )
     cpu_runtime: Literal["openvino", "torch"] = Field(
         "openvino",
-        description="How an x86-64 CPU runs the NLI model and the reranker: openvino, with 8-bit "
-        "weights, or torch.",
+        description="How an x86-64 CPU runs the larger models: openvino, with 8-bit weights, or "
+        "torch, with their full ones.",
     )
     nli_model: str = Field(
         "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",

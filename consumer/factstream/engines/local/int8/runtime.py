@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import mmap
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import openvino
 import torch
 from filelock import FileLock
@@ -37,9 +39,17 @@ class Int8Model:
             # It keeps a kernel for every input shape, which would grow for hours.
             "CPU_RUNTIME_CACHE_CAPACITY": 200,
         }
-        model = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", options)
+        with (folder / MODEL_FILE).with_suffix(".bin").open("rb") as file:
+            self._file = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        self._weights = openvino.Tensor(np.frombuffer(self._file, np.uint8), shared_memory=True)
+        core = openvino.Core()
+        graph = core.read_model((folder / MODEL_FILE).read_bytes(), self._weights)
+        model = core.compile_model(graph, "CPU", options)
         self._inputs = {name for port in model.inputs for name in port.names}
         self._request = model.create_infer_request()
+        # The first call copies the weights into the CPU's own layout, so their pages can go.
+        self._request.infer([np.ones((2, 32), np.int64) for _ in model.inputs])
+        self._file.madvise(mmap.MADV_DONTNEED)
 
     def __call__(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
         """Return the logits. One thread at a time may call it."""
