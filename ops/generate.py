@@ -7,8 +7,10 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from dashboard import dashboard_json
 from factstream.cli.flags import default_text, describe, group_title
 from factstream.cli.main import GeneralSettings, commands
+from factstream.gpu_metrics import GPU_LABELS, GPUCollector
 from factstream.metrics import Metrics
 from factstream.settings import groups_of
 from factstream_schemas.specification import specification_files
@@ -19,7 +21,9 @@ _GENERATED = re.compile(r"(?s)(?<=<!-- make generate -->\n).*(?=<!-- end -->)")
 
 def generated_files() -> dict[Path, str]:
     files = {ROOT / "schemas" / name: text for name, text in specification_files().items()}
-    for name, table in {"settings.md": _settings_tables(), "kafka.md": _metrics_table()}.items():
+    files[ROOT / "ops/grafana/dashboards/factstream.json"] = dashboard_json()
+    tables = {"settings.md": _settings_tables(), "operations.md": _metrics_table()}
+    for name, table in tables.items():
         page = ROOT / "docs" / name
         before, after = _GENERATED.split(page.read_text(encoding="utf-8"))
         files[page] = f"{before}\n{table}\n{after}"
@@ -55,6 +59,8 @@ def _metrics_table() -> str:
             name = family.name + ("_total" if family.type == "counter" else "")
             labels = ", ".join(metric._labelnames)
             rows.append([f"`{name}`", family.type, labels, family.documentation])
+    for family in GPUCollector().describe():
+        rows.append([f"`{family.name}`", family.type, ", ".join(GPU_LABELS), family.documentation])
     return _table(["Metric", "Type", "Labels", "Meaning"], rows)
 
 

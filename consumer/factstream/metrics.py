@@ -1,12 +1,15 @@
 """Prometheus metrics. Outcomes are counted once Kafka has them, so they agree with the topics."""
 
+import time
 from collections.abc import Iterable
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from factstream.checker_metrics import SECONDS, CheckerMetrics
 from factstream_producers.readers import Skip
 from factstream_schemas import DeadLetterReason, Label
+from factstream_schemas.results import Route
 
 
 class Metrics:
@@ -22,10 +25,28 @@ class Metrics:
         self.sentences = Counter(
             "factstream_sentences", "Sentences of published verdicts.", ["label"], registry=registry
         )
+        self.reasons = Counter(
+            "factstream_sentence_reasons",
+            "Those of them that give a reason, such as no_evidence.",
+            ["label", "reason"],
+            registry=registry,
+        )
+        self.routes = Counter(
+            "factstream_sentence_routes",
+            "Those of them that were verified: direct, or element by element.",
+            ["route"],
+            registry=registry,
+        )
         self.corrections = Counter(
             "factstream_corrections",
             "Correction records: corrected or withheld.",
             ["status"],
+            registry=registry,
+        )
+        self.withheld = Counter(
+            "factstream_withheld_corrections",
+            "Why corrections were withheld.",
+            ["reason"],
             registry=registry,
         )
         self.dead_letters = Counter(
@@ -85,7 +106,7 @@ class Metrics:
         )
         self.dependency_up = Gauge(
             "factstream_dependency_up",
-            "0 while messages wait for this service, then 1. Absent until its first outage.",
+            "0 while messages wait for this outside service. Otherwise 1.",
             ["dependency"],
             registry=registry,
         )
@@ -95,6 +116,14 @@ class Metrics:
             ["topic", "partition"],
             registry=registry,
         )
+        self.oldest_waiting_age = Gauge(
+            "factstream_oldest_waiting_age_seconds",
+            "Time since the timestamp of the oldest record that is fetched and not finished, or 0.",
+            registry=registry,
+        )
+        self.oldest_waiting_since: float | None = None
+        # Read at the scrape, it goes on growing while the worker's loop is stuck.
+        self.oldest_waiting_age.set_function(lambda: _age(self.oldest_waiting_since))
 
         # A series that first appears at 1 is invisible to rate() and increase().
         for topic in input_topics:
@@ -103,6 +132,8 @@ class Metrics:
             self.lost_offsets.labels(topic)
         for label in Label:
             self.sentences.labels(label)
+        for route in get_args(Route):
+            self.routes.labels(route)
         for status in ("corrected", "withheld"):
             self.corrections.labels(status)
         for reason in DeadLetterReason:
@@ -112,5 +143,10 @@ class Metrics:
         for output in ("verdict", "correction", "deletion", "dead_letter"):
             self.trimmed.labels(output)
         for step in ("verdict", "correction"):
+            self.end_to_end_seconds.labels(step)
             for cause in ("error", "timed_out"):
                 self.failed_attempts.labels(step, cause)
+
+
+def _age(timestamp: float | None) -> float:
+    return 0 if timestamp is None else max(0, time.time() - timestamp)

@@ -13,6 +13,7 @@ import argparse
 import asyncio
 import atexit
 import io
+import logging
 import os
 import signal
 import sys
@@ -26,7 +27,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from factstream.cli.flags import add_setting_flags
-from factstream.cli.terminal import configure_logging, report
+from factstream.cli.logs import configure_logging
+from factstream.cli.terminal import report
 from factstream.errors import FactstreamError
 from factstream.settings import load_settings, variable_name
 from factstream_producers.errors import BrokerError, InputError
@@ -41,13 +43,18 @@ COMMANDS = (
     "tail",
     "dead-letters",
     "eval",
+    "doctor",
 )
+_SERVICES = ("worker", "monitor")
 _CANNOT_RUN = 2
 
 
 class GeneralSettings(BaseModel):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="How much to log, on standard error."
+    )
+    log_format: Literal["text", "json"] = Field(
+        "text", description="How worker, monitor and produce log: text, or json lines."
     )
 
 
@@ -100,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = _run(arguments)
     except (FactstreamError, InputError, BrokerError) as error:
-        report(f"factstream: {error}")
+        report(f"factstream: {error}", logging.ERROR)
         return _CANNOT_RUN
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -120,7 +127,8 @@ def _run(arguments: argparse.Namespace) -> int:
     known = {"config", *(name for model in models for name in model.model_fields)}
     flags = {name: value for name, value in vars(arguments).items() if name in known}
     general = load_settings(GeneralSettings, flags, arguments.config, known)
-    configure_logging(general.log_level, timestamps=arguments.command in ("worker", "monitor"))
+    as_json = general.log_format == "json" and arguments.command in (*_SERVICES, "produce")
+    configure_logging(general.log_level, service=arguments.command in _SERVICES, as_json=as_json)
     settings = load_settings(command.Settings, flags, arguments.config, known)
     status: int = asyncio.run(command.run(settings, arguments))
     return status

@@ -20,6 +20,8 @@ stdout = Console(markup=False, emoji=False, highlight=False)
 if sys.stdout.isatty() and sys.stderr.isatty():
     stderr = stdout  # On one console, results scroll above the progress bar.
 
+JSON_LOG = "json"
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -28,9 +30,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
-def report(text: str) -> None:
-    """Tell the user something that is not a result."""
-    stderr.print(printable(text), soft_wrap=True)
+def report(text: str, level: int = logging.INFO) -> None:
+    """Tell the user something that is not a result. With JSON logs, it is one of their lines."""
+    if json_log := next((h for h in logging.root.handlers if h.name == JSON_LOG), None):
+        json_log.handle(logging.LogRecord("factstream", level, "", 0, text, None, None))
+    else:
+        stderr.print(printable(text), soft_wrap=True)
 
 
 def progress_bar() -> Progress:
@@ -46,17 +51,3 @@ def progress_bar() -> Progress:
         disable=not stderr.is_terminal,
         redirect_stdout=False,
     )
-
-
-class _ReportHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        report(self.format(record))
-
-
-def configure_logging(level: str, *, timestamps: bool) -> None:
-    layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
-    logging.basicConfig(format=layout, handlers=[_ReportHandler()], force=True)
-    for package in ("factstream", "factstream_producers"):
-        logging.getLogger(package).setLevel(level.upper())
-    # aiokafka logs every retry, ten a second in an outage. What matters reaches us as an error.
-    logging.getLogger("aiokafka").setLevel(logging.INFO if level == "debug" else logging.CRITICAL)

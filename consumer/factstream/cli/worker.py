@@ -54,6 +54,8 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
     with serving(settings, metrics, health):
         await ensure_topics(settings, settings.inputs | settings.outputs, create=settings.outputs)
         async with loaded_checker(settings, metrics.checker, patient=True) as checker:
+            for dependency in _dependencies(settings):
+                metrics.dependency_up.labels(dependency).set(1)
             transport = KafkaTransport(settings, settings)
             shutdown.worker = Worker(
                 transport,
@@ -67,3 +69,12 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
             inputs = " and ".join(sorted(settings.inputs))
             logger.info("Joining the group '%s' on %s.", settings.group, inputs)
             await shutdown.worker.run()
+
+
+def _dependencies(settings: Settings) -> list[str]:
+    names = {
+        "llm": settings.engine == "llm",
+        str(settings.web_search): settings.web_search is not None,
+        "jina": settings.web_mode == "documents",
+    }
+    return [name for name, is_used in names.items() if is_used]

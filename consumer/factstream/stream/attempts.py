@@ -9,7 +9,8 @@ from typing import Protocol, TypeVar
 
 from tenacity import (
     AsyncRetrying,
-    retry_if_exception,
+    retry_if_exception_type,
+    retry_if_not_exception_type,
     stop_after_attempt,
     wait_random_exponential,
 )
@@ -20,6 +21,7 @@ from factstream.errors import DependencyDown, FactstreamError
 from factstream.limits import PastLimit
 from factstream.metrics import Metrics
 from factstream.stream.outages import Outages
+from factstream.stream.retries import retried
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream_schemas import (
@@ -39,6 +41,7 @@ logger = logging.getLogger(__name__)
 _SENTENCE_END = re.compile(r"[.!?…]\s|[。！？]|\S\r?\n")
 _CHARACTERS_PER_SENTENCE = 200
 _CONTEXT_CHARACTERS_PER_SENTENCE = 2000
+_FROM_MODELS = {Label.REFUTED, Label.SUPPORTED, Label.NOT_ENOUGH_INFO}
 
 
 class Checker(Protocol):
@@ -65,6 +68,11 @@ class Attempts:
         self._metrics = metrics
         self._successes = 0
         self._failure_run: set[int] = set()
+        self._retries = {
+            "verdict": _retries(settings.attempts, PastLimit),
+            # An overrun correction has held up the commit for long enough.
+            "correction": _retries(settings.attempts, PastLimit, TimeoutError),
+        }
 
     async def verify(self, record: Record, message: Message) -> Verdict:
         """Raises GaveUp, or FactstreamError if the checker seems broken for every message."""
@@ -84,8 +92,8 @@ class Attempts:
                 raise GaveUp(DeadLetterReason.TIMED_OUT, cause) from None
             cause = f"{type(error).__name__}: {error}"
             raise GaveUp(DeadLetterReason.CHECKER_FAILED, cause) from None
-        # A message with nothing to check never reaches the models that may be broken.
-        if verdict.label is not Label.NOT_CHECKWORTHY:
+        # Chatter, or a post in another language, never reaches the models that may be broken.
+        if _FROM_MODELS.intersection(verdict.counts):
             self._successes += 1
             self._failure_run.clear()
         return verdict
@@ -115,18 +123,8 @@ class Attempts:
                 raise
             return result
 
-        def is_worth_retrying(error: BaseException) -> bool:
-            # An overrun correction has held up the commit for long enough.
-            final = (PastLimit, TimeoutError) if step == "correction" else PastLimit
-            return isinstance(error, Exception) and not isinstance(error, final)
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(is_worth_retrying),
-            stop=stop_after_attempt(self._settings.attempts),
-            wait=wait_random_exponential(multiplier=0.2, max=5),
-            reraise=True,
-        )
-        return await retrying(self.outages.outlast, attempt, record.position)
+        outlasting = partial(self.outages.outlast, attempt, record.position)
+        return await retried(outlasting, self._retries[step])
 
     def _note_failure(self, step: str, record: Record, error: Exception) -> None:
         if isinstance(error, TimeoutError):
@@ -147,6 +145,15 @@ class Attempts:
                 f"last with {type(error).__name__}. Stopped, to leave the rest on their topics. "
                 "'factstream dead-letters' shows the causes."
             ) from None
+
+
+def _retries(attempts: int, *final: type[Exception]) -> AsyncRetrying:
+    return AsyncRetrying(
+        retry=retry_if_exception_type() & retry_if_not_exception_type(final),
+        stop=stop_after_attempt(attempts),
+        wait=wait_random_exponential(multiplier=0.2, max=5),
+        reraise=True,
+    )
 
 
 def sentences_of_work(message: Message) -> int:

@@ -1,7 +1,7 @@
 """Which waiting record starts next, and which partitions to pause. It does no I/O."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import count
 
 from factstream.stream.lane import Lane
@@ -17,29 +17,31 @@ class Dispatcher:
         limit = settings.max_in_flight
         self._topic_share = limit - limit // 4 if input_topics > 1 else limit
 
-    def next_lane(
+    def to_serve(
         self, lanes: Collection[Lane], in_slots: Collection[Lane], *, idle: bool
-    ) -> Lane | None:
+    ) -> Iterator[Lane]:
         """Serve the topic with least in flight, and its partitions in turn.
 
-        `in_slots` has the lane of each record that holds a slot. Idle is with no job at all.
+        Start one record of each lane as it is yielded. `in_slots` has the lane of each record that
+        holds a slot. Idle is with no job at all.
         """
-        if len(in_slots) >= self._settings.max_in_flight:
-            return None
-        if any(lane.running_alone for lane in lanes):
-            return None
-        ready = [lane for lane in lanes if lane.can_start(self._settings.max_uncommitted)]
+        free, window = self._settings.max_in_flight - len(in_slots), self._settings.max_uncommitted
+        if free <= 0 or any(lane.running_alone for lane in lanes):
+            return
+        ready = [lane for lane in lanes if lane.can_start(window)]
         if suspects := [lane for lane in ready if lane.needs_care]:
-            ready = suspects if idle else []
+            ready, free = suspects, 1 if idle else 0
         busy = Counter(lane.partition.topic for lane in in_slots)
-        chosen = min(
-            (lane for lane in ready if busy[lane.partition.topic] < self._topic_share),
-            key=lambda lane: (busy[lane.partition.topic], lane.last_served),
-            default=None,
-        )
-        if chosen:
+        while ready and free:
+            chosen = min(ready, key=lambda lane: (busy[lane.partition.topic], lane.last_served))
+            if busy[chosen.partition.topic] >= self._topic_share:
+                return
             chosen.last_served = next(self._servings)
-        return chosen
+            yield chosen
+            free -= 1
+            busy[chosen.partition.topic] += 1
+            if not chosen.can_start(window):
+                ready.remove(chosen)
 
     def to_pause(self, lanes: Collection[Lane], *, outage: bool) -> list[Partition]:
         """Past the bound on bytes, only a partition with nothing buffered is fetched.

@@ -4,10 +4,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import ProcessCollector, make_wsgi_app, start_http_server
+from prometheus_client import (
+    ProcessCollector,
+    disable_created_metrics,
+    make_wsgi_app,
+    start_http_server,
+)
 from pydantic import BaseModel, Field
 
 from factstream.errors import FactstreamError
+from factstream.gpu_metrics import watching_gpus
 from factstream.health import Health
 from factstream.metrics import Metrics
 
@@ -29,6 +35,7 @@ def serving(settings: MetricsSettings, metrics: Metrics, health: Health) -> Iter
     if settings.metrics_port is None:
         yield
         return
+    disable_created_metrics()  # type: ignore[no-untyped-call]
     ProcessCollector(registry=metrics.registry)
     metrics_app = make_wsgi_app(metrics.registry)
     checks = {"/healthz": health.stall, "/readyz": health.why_not_ready}
@@ -57,7 +64,8 @@ def serving(settings: MetricsSettings, metrics: Metrics, health: Health) -> Iter
         ) from None
     server.set_app(app)
     try:
-        yield
+        with watching_gpus(metrics.registry):
+            yield
     finally:
         server.shutdown()
         server.server_close()

@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from factstream import stand_ins
+from factstream.log_context import log_about
 from factstream.stream.attempts import Attempts, GaveUp
 from factstream.stream.outbox import Outbox
 from factstream.stream.settings import WorkerSettings
@@ -18,6 +18,8 @@ from factstream_producers.errors import LimitExceeded
 from factstream_producers.readers import Skip, read_record
 from factstream_schemas import Correction, DeadLetterReason, Label, Message, Verdict
 
+_UNACKNOWLEDGED_VERDICTS = 256
+
 
 @dataclass(frozen=True)
 class Job:
@@ -25,20 +27,23 @@ class Job:
     outbox: Outbox
     turns: Turns
     free_slot: Callable[[], None]
-    """Lets another record be verified, once only corrections are left of this one."""
+    """Lets another record be verified, once this one only waits for Kafka or for a correction."""
     kills_workers: bool = False
 
 
 class Handler:
     def __init__(self, attempts: Attempts, settings: WorkerSettings, *, correct: bool) -> None:
+        self.pending_corrections = 0
         self._attempts = attempts
         self._settings = settings
         self._corrects = correct
         self._correction_places = asyncio.Semaphore(settings.max_pending_corrections)
+        self._publishing_places = asyncio.Semaphore(_UNACKNOWLEDGED_VERDICTS)
 
     async def handle(self, job: Job) -> None:
         """Return once all of the record's outputs are acknowledged. If it raises, some are not."""
         record = job.record
+        log_about(record.position)
         try:
             reading = read_record(
                 record.value, record.key, record.headers, self._settings, position=record.position
@@ -51,16 +56,22 @@ class Handler:
             return
         refuted = []
         for message, turn in _with_turns(job, reading):
-            verdict = await self._conclude(job, message, turn)
-            if verdict and verdict.label is Label.REFUTED and self._corrects:
+            log_about(record.position, message.id)
+            verdict = await self._conclude(job, message, turn, is_sole=len(reading) == 1)
+            if verdict and self._needs_correction(verdict):
                 refuted.append((message, verdict, turn))
-        for message, verdict, turn in refuted:
-            correction = await self._correct_unless_superseded(job, message, verdict, turn)
-            withheld = stand_ins.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
+        while refuted:
+            message, verdict, turn = refuted.pop(0)
+            correction = await self._correct_unless_superseded(
+                job, message, verdict, turn, is_last=not refuted
+            )
             try:
-                await job.outbox.correction(chain([correction], stand_in_forms(withheld)))
+                await job.outbox.correction(_correction_forms(correction, message, verdict))
             except RecordTooLarge as error:
                 await self._dead_letter_too_large(job, error)
+
+    def _needs_correction(self, verdict: Verdict) -> bool:
+        return verdict.label is Label.REFUTED and self._corrects
 
     async def _refuse(self, job: Job, error: Exception) -> None:
         reason, cause, ids = DeadLetterReason.UNREADABLE, str(error), tuple[str, ...]()
@@ -70,12 +81,16 @@ class Handler:
         else:
             cause = f"the reader failed with {type(error).__name__}"
         versions = _with_turns(job, [Message(id=message_id, text="") for message_id in ids])
+        log_about(job.record.position, next(iter(ids), None))
         await job.outbox.dead_letter(reason, cause)
         for message, turn in versions:
+            log_about(job.record.position, message.id)
             await turn.wait()
             await self._mark_unchecked(job, message, reason)
 
-    async def _conclude(self, job: Job, message: Message, turn: Turn) -> Verdict | None:
+    async def _conclude(
+        self, job: Job, message: Message, turn: Turn, *, is_sole: bool
+    ) -> Verdict | None:
         """Publish the message's result, and return it if it is the checker's verdict."""
         try:
             if message.deleted:
@@ -91,7 +106,10 @@ class Handler:
                 raise GaveUp(DeadLetterReason.WORKER_DIED, cause)
             verdict = await self._attempts.verify(job.record, message)
             await turn.wait()
-            await job.outbox.verdict(verdict_forms(verdict))
+            async with self._publishing_places:
+                if is_sole and not self._needs_correction(verdict):
+                    job.free_slot()
+                await job.outbox.verdict(verdict_forms(verdict))
             return verdict
         except GaveUp as failure:
             reason = failure.reason
@@ -121,15 +139,20 @@ class Handler:
         return limit is not None and 0 < record.timestamp < time.time() - limit
 
     async def _correct_unless_superseded(
-        self, job: Job, message: Message, verdict: Verdict, turn: Turn
+        self, job: Job, message: Message, verdict: Verdict, turn: Turn, *, is_last: bool
     ) -> Correction:
         """An edit or a delete must not wait for a correction that it makes void."""
 
         async def correct() -> Correction:
             # With no place free, it keeps its slot, so verdicts slow down and nothing is dropped.
             async with self._correction_places:
-                job.free_slot()
-                return await self._attempts.correct(job.record, message, verdict)
+                if is_last:  # Or it would wait for its next place with neither a slot nor a place.
+                    job.free_slot()
+                self.pending_corrections += 1
+                try:
+                    return await self._attempts.correct(job.record, message, verdict)
+                finally:
+                    self.pending_corrections -= 1
 
         if not turn.superseded.is_set():
             correcting = asyncio.create_task(correct())
@@ -142,6 +165,14 @@ class Handler:
                 correcting.cancel()
                 superseded.cancel()
         return stand_ins.withheld(message, verdict, "superseded")
+
+
+def _correction_forms(
+    correction: Correction, message: Message, verdict: Verdict
+) -> Iterator[Correction]:
+    yield correction
+    withheld = stand_ins.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
+    yield from stand_in_forms(withheld)
 
 
 def _with_turns(job: Job, messages: Sequence[Message]) -> list[tuple[Message, Turn]]:

@@ -14,6 +14,7 @@ from aiokafka.errors import (
     OffsetOutOfRangeError,
 )
 
+from factstream.stream.kafka_batches import tolerate_header_names
 from factstream.stream.kafka_sender import Sender
 from factstream.stream.kafka_start import place_new_group
 from factstream.stream.settings import WorkerSettings
@@ -43,6 +44,7 @@ class KafkaTransport:
 
     @asynccontextmanager
     async def joined(self, topics: Collection[str], member: Member) -> AsyncIterator[None]:
+        tolerate_header_names()
         await place_new_group(self._settings, self._worker.group, topics, self._worker.start_from)
         self._admin = AIOKafkaAdminClient(**self._settings.client_options())
         self._listener = _Listener(member)
@@ -90,11 +92,6 @@ class KafkaTransport:
         except Exception as error:
             # What it had taken from other partitions is gone, though their positions have moved.
             self._has_dropped_records = True
-            if isinstance(error, UnicodeDecodeError):
-                raise BrokerError(
-                    "cannot read the input topics: a record has a header name that is not UTF-8, "
-                    "which Kafka's format forbids. Move the group's offset past its batch."
-                ) from None
             if isinstance(error, KafkaError):
                 raise BrokerError(f"cannot read the input topics: {error}") from error
             raise

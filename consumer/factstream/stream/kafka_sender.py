@@ -2,20 +2,26 @@
 
 import asyncio
 import logging
-import math
+from functools import partial
+from typing import Any
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_random_exponential
 
+from factstream.stream.retries import retried
 from factstream.stream.transport import Headers
 from factstream_producers import BrokerError, KafkaSettings, RecordTooLarge
 from factstream_producers.connection import close_client
 
 logger = logging.getLogger(__name__)
 
+_BATCH_BYTES = 128 * 1024
 # Below any workable max.message.bytes, so a batch that is refused as too large is one record.
-_BATCH_BYTES = 8192
+_SAFE_BATCH_BYTES = 8192
+_RETRIES = AsyncRetrying(
+    retry=retry_if_exception_type(KafkaError), wait=wait_random_exponential(multiplier=0.2, max=2)
+)
 
 
 class _RefusedByTopic(RecordTooLarge):
@@ -30,34 +36,39 @@ class Sender:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._producer: AIOKafkaProducer | None = None
+        self._first_producer: AIOKafkaProducer | None = None
         self._starting = asyncio.Lock()
-        self._sending: set[asyncio.Task[None]] = set()
+        self._sending: set[asyncio.Task[Any]] = set()
         self._retiring: set[asyncio.Task[None]] = set()
         self._last_failure = ""
 
     async def send(self, topic: str, key: str, value: bytes, headers: Headers) -> None:
         """Return once Kafka has it. Raises RecordTooLarge, or BrokerError at the timeout."""
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(KafkaError),
-            wait=wait_random_exponential(multiplier=0.2, max=2),
-        )
-        sending: asyncio.Task[None] = asyncio.create_task(
-            retrying(self._send_once, topic, key.encode(), value, headers)
-        )
+        loop, sending = asyncio.get_running_loop(), asyncio.current_task()
+        assert sending is not None
+
+        # In slices, so that a frozen process does not take its own absence for Kafka's.
+        def count_down(seconds: float) -> None:
+            nonlocal tick
+            if seconds > 0:
+                tick = loop.call_later(1, count_down, seconds - 1)
+            else:
+                limit.reschedule(0)
+
         self._sending.add(sending)
+        tick = loop.call_later(1, count_down, self._settings.broker_timeout - 1)
         try:
-            # In slices, so that a frozen process does not take its own absence for Kafka's.
-            for _ in range(math.ceil(self._settings.broker_timeout)):
-                done, _ = await asyncio.wait([sending], timeout=1)
-                if done:
-                    return sending.result()
+            async with asyncio.timeout(None) as limit:
+                send = partial(self._send_once, topic, key.encode(), value, headers)
+                await retried(send, _RETRIES)
+        except TimeoutError:
+            raise BrokerError(
+                f"cannot publish to '{topic}' at {self._settings.bootstrap_servers}: Kafka did not "
+                f"take the record in {self._settings.broker_timeout:g} s{self._last_failure}."
+            ) from None
         finally:
+            tick.cancel()
             self._sending.discard(sending)
-            sending.cancel()
-        raise BrokerError(
-            f"cannot publish to '{topic}' at {self._settings.bootstrap_servers}: Kafka did not "
-            f"take the record in {self._settings.broker_timeout:g} s{self._last_failure}."
-        )
 
     async def close(self) -> None:
         producer, self._producer = self._producer, None
@@ -67,7 +78,7 @@ class Sender:
             task.cancel()
 
     async def _send_once(self, topic: str, key: bytes, value: bytes, headers: Headers) -> None:
-        producer = await self._current()
+        producer = self._producer or await self._current()
         try:
             receipt = await producer.send(topic, value, key, headers=list(headers))
         except MessageSizeTooLargeError:
@@ -79,7 +90,8 @@ class Sender:
             await receipt
         except KafkaError as error:
             self._retire(producer, error)
-            if isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError):
+            too_large = isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError)
+            if too_large and producer is not self._first_producer:
                 raise _RefusedByTopic(len(value), topic) from None
             raise
         self._last_failure = ""
@@ -88,13 +100,16 @@ class Sender:
         async with self._starting:
             if self._producer is None:
                 options = self._settings.producer_options()
-                producer = AIOKafkaProducer(**options, max_batch_size=_BATCH_BYTES)
+                # Large batches are quicker, but cannot show which record a topic refuses.
+                size = _SAFE_BATCH_BYTES if self._first_producer else _BATCH_BYTES
+                producer = AIOKafkaProducer(**options, max_batch_size=size)
                 try:
                     await producer.start()
                 except BaseException:
                     await close_client(producer.stop())
                     raise
                 self._producer = producer
+                self._first_producer = self._first_producer or producer
             return self._producer
 
     def _retire(self, spent: AIOKafkaProducer, error: KafkaError) -> None:

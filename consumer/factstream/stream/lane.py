@@ -1,7 +1,7 @@
 """A worker's state for one partition, from its assignment until the next rebalance."""
 
 import time
-from collections import deque
+from collections import OrderedDict, deque
 
 from factstream.stream.strikes import Strikes
 from factstream.stream.transport import Checkpoint, Extent, Partition, Record
@@ -24,8 +24,9 @@ class Lane:
         self.buffered_bytes = 0
         self.last_served = 0
         self.paused = False
-        self.running_alone = False
+        self._alone_at: int | None = None
         self._uncommitted: deque[int] = deque()
+        self._timestamps: OrderedDict[int, float] = OrderedDict()
         self._opened: Extent | None = None
         self._careful_until: float | None = None
 
@@ -54,6 +55,13 @@ class Lane:
             ) from None
         self.waiting.append(record)
         self.buffered_bytes += record.size
+        if record.timestamp > 0:  # Kafka has -1 for "none".
+            self._timestamps[record.offset] = record.timestamp
+
+    @property
+    def waiting_since(self) -> float | None:
+        """The timestamp of the first record that is not finished."""
+        return next(iter(self._timestamps.values()), None)
 
     def can_start(self, window: int) -> bool:
         """Nothing starts before the first commit, which would tell of this worker's death."""
@@ -67,8 +75,18 @@ class Lane:
         has_time = self._careful_until is None or time.monotonic() < self._careful_until
         return has_time and self.waiting[0].offset < self._opened.end
 
+    @property
+    def running_alone(self) -> bool:
+        """It lasts until the record is committed, or it would be blamed for the next one."""
+        return self._alone_at is not None
+
+    @property
+    def is_lethal(self) -> bool:
+        """Say whether the record that runs alone has killed workers while it did."""
+        return self._alone_at == self._first_offset and self.strikes.proven
+
     def start(self) -> Record:
-        self.running_alone = self.needs_care
+        self._alone_at = self.waiting[0].offset if self.needs_care else None
         self._uncommitted.append(self.waiting[0].offset)
         return self.waiting.popleft()
 
@@ -77,17 +95,23 @@ class Lane:
             self._careful_until = self._careful_until or time.monotonic() + _CAREFUL_SECONDS
             self.strikes = Strikes(self.strikes.deaths if self.needs_care else 0)
         self.watermark.finish(record.offset)
+        self._timestamps.pop(record.offset, None)
         self.buffered_bytes -= record.size
-        self.running_alone = False
 
     def checkpoint(self, *, holding: bool = True) -> Checkpoint:
         offset = self.watermark.committable
+        offset = self._first_offset if offset is None else offset
         # An owner that got on, and lets go in good order, has shown that the partition is workable.
         strikes = Strikes() if self._careful_until and not holding else self.strikes
-        note = strikes.note(holding=holding, running_alone=self.running_alone)
-        return Checkpoint(self._first_offset if offset is None else offset, note)
+        if offset != self._first_offset:
+            # The accused record is past, or retention or compaction took it.
+            strikes = Strikes(strikes.deaths)
+        note = strikes.note(holding=holding, running_alone=self._alone_at == offset)
+        return Checkpoint(offset, note)
 
     def confirm(self, checkpoint: Checkpoint) -> None:
         self.committed = checkpoint
+        if self._alone_at is not None and self._alone_at < checkpoint.offset:
+            self._alone_at = None
         while self._uncommitted and self._uncommitted[0] < checkpoint.offset:
             self._uncommitted.popleft()

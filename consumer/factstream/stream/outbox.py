@@ -99,9 +99,16 @@ class Outbox:
                 self._observe_latency("verdict")
                 for sentence in output.sentences:
                     metrics.sentences.labels(sentence.label).inc()
+                    if sentence.reason:
+                        metrics.reasons.labels(sentence.label, sentence.reason).inc()
+                    if sentence.route:
+                        metrics.routes.labels(sentence.route).inc()
             case Correction():
                 metrics.corrections.labels(output.status).inc()
+                if output.status == "withheld" and output.reason:
+                    metrics.withheld.labels(output.reason).inc()
                 self._observe_latency("correction")
+                logger.debug("The correction of %s: %s.", position, output.status)
             case Deletion():
                 self._count_outcome("deleted")
             case DeadLetter():
@@ -115,6 +122,7 @@ class Outbox:
 
     def _count_outcome(self, outcome: str) -> None:
         self._metrics.messages.labels(self._record.partition.topic, outcome).inc()
+        logger.debug("The outcome of %s: %s.", self._record.position, outcome)
 
     def _observe_latency(self, result: str) -> None:
         if self._record.timestamp > 0:  # Kafka has -1 for "none".

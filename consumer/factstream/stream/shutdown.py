@@ -7,8 +7,10 @@ import signal
 import threading
 from collections.abc import Callable
 
+from factstream.errors import FactstreamError
 from factstream.health import Health
 from factstream.stream.worker import Worker
+from factstream_producers import BrokerError
 
 logger = logging.getLogger(__name__)
 
@@ -55,13 +57,16 @@ class Shutdown:
         threading.Thread(target=self._watch, name="factstream-shutdown", daemon=True).start()
 
     def dismiss(self) -> None:
-        """The work has ended. After a signal, the time limit still holds for the exit itself."""
-        if not self._signalled:
+        """The work has ended. After a signal or a failure, the limit holds for the exit too."""
+        if not self._is_stopping():
             self._dismissed.set()
+
+    def _is_stopping(self) -> bool:
+        return self._signalled or bool(self.worker and self.worker.stopping.is_set())
 
     def _watch(self) -> None:
         stalled_ticks = 0
-        while not (self._signalled or (self.worker and self.worker.stopping.is_set())):
+        while not self._is_stopping():
             if self._dismissed.wait(_TICK_SECONDS):
                 return
             # Right after a freeze of the whole process, the loop only looks stuck.
@@ -74,5 +79,7 @@ class Shutdown:
             return
         failure = self.worker.failure if self.worker else None
         cause = f", after a {type(failure).__name__}" if failure else ""
+        if isinstance(failure, FactstreamError | BrokerError):  # Others may quote a message.
+            logger.error("%s", failure)
         logger.warning("Exiting without waiting for a model or for Kafka any longer%s.", cause)
         os._exit(_FAILED if failure else 0)

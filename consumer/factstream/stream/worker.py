@@ -56,6 +56,7 @@ class Worker:
         self._jobs: set[asyncio.Task[None]] = set()
         self._in_slots: dict[asyncio.Task[None], Lane] = {}
         self._releasing = asyncio.Lock()
+        self._is_start_due = False
 
     def stop(self) -> None:
         """Make `run` drain, commit and return."""
@@ -158,13 +159,11 @@ class Worker:
         return None
 
     def _start_jobs(self) -> None:
+        self._is_start_due = False
         if not self.stopping.is_set() and not self._releasing.locked():
             lanes, outage = self._ledger.lanes.values(), bool(self._outages.down)
-            while not outage and (
-                lane := self._dispatcher.next_lane(
-                    lanes, self._in_slots.values(), idle=not self._jobs
-                )
-            ):
+            served = self._dispatcher.to_serve(lanes, self._in_slots.values(), idle=not self._jobs)
+            for lane in () if outage else served:
                 job = asyncio.create_task(self._process(lane, lane.start()))
                 self._jobs.add(job)
                 self._in_slots[job] = lane
@@ -182,15 +181,20 @@ class Worker:
             Outbox(original, self._transport, self._topics, self._metrics, until_owner),
             lane.turns,
             free_slot=partial(self._free_slot, asyncio.current_task()),
-            kills_workers=lane.running_alone and lane.strikes.proven,
+            kills_workers=lane.is_lethal,
         )
         await self._handler.handle(job)
         lane.finish(record)
+        if lane.running_alone:
+            await self._ledger.until_committed(lane)
 
     def _free_slot(self, job: asyncio.Task[None] | None) -> None:
         if job is not None:
             self._in_slots.pop(job, None)
-        self._start_jobs()
+        # Slots come free in bursts, and one look at the lanes fills them all.
+        if not self._is_start_due:
+            self._is_start_due = True
+            asyncio.get_running_loop().call_soon(self._start_jobs)
 
     def _on_job_done(self, job: asyncio.Task[None]) -> None:
         self._jobs.discard(job)
@@ -211,6 +215,8 @@ class Worker:
     def _show_load(self) -> None:
         lanes = self._ledger.lanes.values()
         self._metrics.in_flight.set(len(self._jobs))
-        self._metrics.pending_corrections.set(len(self._jobs) - len(self._in_slots))
+        self._metrics.pending_corrections.set(self._handler.pending_corrections)
         self._metrics.buffered_bytes.set(sum(lane.buffered_bytes for lane in lanes))
         self._metrics.paused.set(sum(lane.paused for lane in lanes))
+        timestamps = (lane.waiting_since for lane in lanes)
+        self._metrics.oldest_waiting_since = min(filter(None, timestamps), default=None)

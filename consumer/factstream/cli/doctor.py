@@ -1,0 +1,93 @@
+"""Show the effective settings, and check the broker, topics, index, models and LLM server.
+
+Give it a worker's settings. It changes nothing and hides secrets. Exits with 1 if a check fails.
+"""
+
+import argparse
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable
+
+from rich.text import Text
+
+from factstream.cli import worker
+from factstream.cli.terminal import printable, stdout
+from factstream.doctor.disclosure import shown_settings, without_secrets
+from factstream.doctor.findings import Finding
+from factstream.errors import FactstreamError
+from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream_producers import BrokerError
+
+_STYLES = {"ok": "green", "note": "yellow", "FAIL": "bold red", "skip": "dim"}
+
+
+class Settings(MonitorStoreSettings, MonitorPageSettings, worker.Settings):
+    pass
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes only settings."""
+
+
+async def run(settings: Settings, arguments: argparse.Namespace) -> int:
+    from factstream.doctor.evidence import check_index, check_web
+    from factstream.doctor.kafka import check_kafka
+    from factstream.doctor.llm import check_llm
+
+    logging.getLogger("factstream.engines").setLevel(logging.WARNING)  # The findings say it.
+    _print_settings(settings)
+    checks = {
+        "broker": check_kafka(settings, settings),
+        "LLM": check_llm(settings),
+        "index": _in_thread(lambda: check_index(settings)),
+        "web": _in_thread(lambda: check_web(settings)),
+        "model": _in_thread(lambda: _check_models(settings)),
+    }
+    running = {name: _findings(name, check) for name, check in checks.items()}
+    # Importing torch would slow the checks that have a time limit, so the others follow them.
+    limited = {name: asyncio.create_task(running[name]) for name in ("broker", "LLM")}
+    stdout.print("Checks", style="bold")
+    failures = 0
+    for findings in (running | limited).values():
+        for finding in await findings:
+            failures += finding.status == "FAIL"
+            _print_finding(finding, settings)
+    stdout.print(f"\n{failures} failed." if failures else "\nNothing failed.")
+    return 1 if failures else 0
+
+
+def _check_models(settings: Settings) -> Iterable[Finding]:
+    from factstream.doctor.models import check_models
+
+    return check_models(settings)
+
+
+async def _in_thread(check: Callable[[], Iterable[Finding]]) -> AsyncIterator[Finding]:
+    for finding in await asyncio.to_thread(lambda: list(check())):
+        yield finding
+
+
+async def _findings(subject: str, check: AsyncIterator[Finding]) -> list[Finding]:
+    try:
+        return [finding async for finding in check]
+    except (FactstreamError, BrokerError) as error:
+        return [Finding("FAIL", subject, str(error))]
+    except Exception as error:
+        return [Finding("FAIL", subject, f"the check ended with {type(error).__name__}: {error}")]
+
+
+def _print_settings(settings: Settings) -> None:
+    shown, given = shown_settings(settings), settings.model_fields_set
+    for title, names in {
+        "Settings at their defaults": shown.keys() - given,
+        "Settings from flags, variables or the file": given,
+    }.items():
+        lines = [f"  {name} = {shown[name]}" for name in sorted(names)]
+        stdout.print(title, style="bold")
+        stdout.print(printable("\n".join(lines or ["  none"])), end="\n\n", soft_wrap=True)
+
+
+def _print_finding(finding: Finding, settings: Settings) -> None:
+    detail = printable(without_secrets(finding.detail, settings))
+    status = (f"  {finding.status:<5}", _STYLES[finding.status])
+    stdout.print(Text.assemble(status, f"{finding.subject:<7}{detail}"), soft_wrap=True)

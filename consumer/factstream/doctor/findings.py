@@ -1,0 +1,12 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "note", "FAIL", "skip"]
+    subject: str
+    detail: str
+    """For a failure: its cause, and how to fix it."""
