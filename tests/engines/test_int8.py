@@ -123,4 +123,4 @@ async def test_compact_weights_judge_fluency_as_the_full_ones_do():
     ]
     await scheduler.close()
     assert max(full) - min(full) > 3
-    assert compact == pytest.approx(full, abs=0.5)
+    assert compact == pytest.approx(full, abs=0.3)

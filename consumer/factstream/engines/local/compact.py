@@ -35,6 +35,21 @@ class _Linear(_Rows):
         return torch.cat(products, dim=-1) * self.scale + self.bias
 
 
+class _Vocabulary(torch.nn.Module):
+    """A few of GPT-2's last states are huge, and would multiply their columns' rounding errors."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__()
+        spread, centre = torch.std_mean(weight, dim=0)
+        self.spread = spread.to(dtype)
+        self.standardised = _Linear((weight - centre).div_(self.spread), bias, dtype)
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        """Each logit is short of the same amount, which no probability depends on."""
+        logits: torch.Tensor = self.standardised(states * self.spread)
+        return logits
+
+
 class _Embedding(_Rows):
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         return self.weight[ids] * self.scale[ids, None]
@@ -47,7 +62,9 @@ def placed(model: Any, device: str, dtype: torch.dtype, *, int8: bool) -> Any:
         return model.to(device, dtype)
     for parent in list(model.modules()):
         for name, layer in list(parent.named_children()):
-            if isinstance(layer, torch.nn.Linear):
+            if name == "lm_head":
+                setattr(parent, name, _Vocabulary(layer.weight, layer.bias, dtype))
+            elif isinstance(layer, torch.nn.Linear):
                 setattr(parent, name, _Linear(layer.weight, layer.bias, dtype))
             elif isinstance(layer, Conv1D):
                 setattr(parent, name, _Linear(layer.weight.T, layer.bias, dtype))
