@@ -75,12 +75,14 @@ class Run:
             memory.append(await veteran.metric("process_resident_memory_bytes"))
         await self._calm_phase(faults, calm - calm // 2)
         memory.append(await veteran.metric("process_resident_memory_bytes"))
-        watching.cancel()
+        if not watching.cancel():
+            watching.result()  # It failed, so its count of 0 would prove nothing.
 
         found = await audit(self._kafka, _TOPICS)
         megabytes = [round(size / 1e6) for size in memory if size]
         quarters = [megabytes[(len(megabytes) - 1) * quarter // 4] for quarter in range(5)]
         violations = found.violations | {
+            "inputs that the audit did not find": abs(options.messages - found.inputs),
             "commits that moved back": self._rewinds,
             "workers that exited unasked, or not with 0": faults.unclean_exits,
             # The first quarter is for buffers to fill and for models to load.

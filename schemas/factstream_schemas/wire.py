@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import orjson
 from pydantic import BaseModel, Field, TypeAdapter
 
 from factstream_schemas.dead_letter import DeadLetter
@@ -13,7 +12,7 @@ _OUTPUT: TypeAdapter[Output] = TypeAdapter(Annotated[Output, Field(discriminator
 
 
 def to_json(record: BaseModel) -> bytes:
-    return orjson.dumps(record.model_dump(mode="json"))
+    return record.model_dump_json().encode()
 
 
 def parse_output(value: bytes | str) -> Output:

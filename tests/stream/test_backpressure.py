@@ -2,6 +2,8 @@
 
 import asyncio
 
+import orjson
+
 from harness import eventually
 
 
@@ -54,3 +56,37 @@ async def test_a_partition_with_a_backlog_does_not_keep_another_waiting(memory, 
     async with memory.worker(scripted, max_in_flight=1):
         await memory.committed_past(*sent)
     assert scripted.started.index("lone") <= 1
+
+
+async def test_replies_with_many_refuted_choices_keep_to_the_bounds(memory, scripted):
+    correct, turns = scripted.correct, asyncio.Semaphore(6)
+
+    async def only_six(message, verdict):
+        await turns.acquire()
+        return await correct(message, verdict)
+
+    scripted.correct = only_six
+    choices = [{"index": n, "message": {"content": "false"}} for n in range(8)]
+    for n in range(20):
+        reply = {"id": f"r{n}", "object": "chat.completion", "choices": choices}
+        await memory.send(orjson.dumps(reply))
+    async with memory.worker(scripted, max_in_flight=1, max_pending_corrections=1) as worker:
+        await memory.outputs_once(memory.topics.corrections_topic, 6)
+        await stays(lambda: 1 <= worker.metric("in_flight_messages") <= 2)
+
+
+async def test_verdicts_that_wait_for_kafka_hold_no_slot_but_are_bounded(memory, scripted):
+    transport, acknowledging = memory.transport(), asyncio.Event()
+    publish = transport.publish
+
+    async def held_back(*record):
+        await acknowledging.wait()
+        await publish(*record)
+
+    transport.publish = held_back
+    sent = [await memory.post("true") for _ in range(300)]
+    async with memory.worker(scripted, transport=transport, max_in_flight=1):
+        await stays(lambda: len(scripted.started) == 256 + 1)
+        assert await memory.committed() == {}
+        acknowledging.set()
+        await memory.committed_past(*sent)

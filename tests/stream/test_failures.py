@@ -1,6 +1,5 @@
 """Three kinds of failure, each with its own end: a bad record, an outage, a failing checker."""
 
-import asyncio
 import threading
 from base64 import b64decode
 
@@ -92,15 +91,16 @@ async def test_a_result_that_cannot_be_written_is_a_failure_of_its_message_alone
 
 
 @pytest.mark.parametrize("fault", ["crash", "slow"])
-async def test_a_broken_checker_stops_the_worker_though_it_passes_messages_with_no_claim(
-    memory, scripted, fault
+@pytest.mark.parametrize("passing", ["hello", "bonjour"])
+async def test_a_broken_checker_stops_the_worker_though_it_passes_what_needs_no_model(
+    memory, scripted, fault, passing
 ):
     for n in range(100):
         await memory.post(f"{fault} {n}")
-        await memory.post(f"hello {n}")
+        last = await memory.post(f"{passing} {n}")
     with pytest.raises(FactstreamError, match="different messages in a row"):
         async with memory.worker(scripted, verdict_timeout=0.05, sentence_timeout=0) as worker:
-            await asyncio.wait([worker.task])
+            await memory.committed_past(last, unless=worker.task.done)
     assert len(await memory.outputs(memory.topics.dead_letters_topic)) == 4
 
 
@@ -216,3 +216,19 @@ async def test_a_private_post_is_not_copied_into_a_dead_letter(memory, scripted)
     assert (letter.value_base64, letter.truncated) == (None, True)
     assert "private" in letter.cause
     assert "secret" not in letter.cause
+
+
+async def test_a_suspect_is_cleared_before_another_record_can_kill_the_worker(memory, scripted):
+    suspect = await memory.post("suspect")
+    other = await memory.post("other", key=b"other partition")
+    memory.broker.notes[suspect.partition] = "factstream/1 deaths=2 alone=0"
+    verify, notes = scripted.verify, {}
+
+    async def noting(message, source):
+        notes[message.text] = memory.broker.notes[suspect.partition]
+        return await verify(message, source)
+
+    scripted.verify = noting
+    async with memory.worker(scripted):
+        await memory.committed_past(suspect, other)
+    assert [note.split()[-1] for note in notes.values()] == ["alone=1", "alone=0"]

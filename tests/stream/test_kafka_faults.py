@@ -94,10 +94,12 @@ async def test_a_result_past_the_topics_own_limit_is_dead_lettered_and_others_pa
 
         await eventually(is_in_force)
     sent = [await on_kafka.post("x" * 30_000 if n == 5 else "true", f"p{n}") for n in range(40)]
+    # Together they pass the limit, which is the fault of none of them.
+    sent += [await on_kafka.post("x" * 4000, f"q{n}") for n in range(40)]
     async with on_kafka.worker(scripted):
         await on_kafka.committed_past(*sent)
     verdicts = await on_kafka.outputs(topics.verdicts_topic)
-    assert sorted(verdict.label for verdict in verdicts) == ["supported"] * 39 + ["unchecked"]
+    assert sorted(verdict.label for verdict in verdicts) == ["supported"] * 79 + ["unchecked"]
     (letter,) = await on_kafka.outputs(topics.dead_letters_topic)
     assert (letter.reason, letter.truncated) == ("result_too_large", True)
     assert "max.message.bytes" in letter.cause
@@ -204,19 +206,28 @@ async def test_past_the_maximum_age_a_message_is_unchecked_but_a_delete_still_co
     assert (results["gone"].type, scripted.started) == ("deletion", ["true"])
 
 
-async def test_a_batch_that_the_client_cannot_decode_ends_the_worker_and_is_not_passed_over(
-    on_kafka, scripted, monkeypatch
+@pytest.mark.parametrize("codec", [None, "zstd"])
+async def test_a_header_name_that_is_not_utf8_costs_no_record_of_its_batch(
+    on_kafka, scripted, monkeypatch, codec
 ):
     class NotUtf8(str):
         def encode(self, *_):
             return b"\xff"
 
+    topic, options = on_kafka.topics.posts_topic, on_kafka.settings.client_options()
+    texts = [f"{word} {'.' * 200}" for word in ("before", "odd", "after")]
     with monkeypatch.context() as patch:
         for module in ("producer", "message_accumulator"):
             builder = f"aiokafka.producer.{module}.DefaultRecordBatchBuilder"
             patch.setattr(builder, _DefaultRecordBatchBuilderPy)
-        await on_kafka.post("true", headers=[(NotUtf8("?"), b"")])
-    with pytest.raises(BrokerError, match="header name that is not UTF-8"):
-        async with on_kafka.worker(scripted) as worker:
-            await eventually(worker.task.done)
-    assert await on_kafka.committed() == {}
+        async with AIOKafkaProducer(**options, compression_type=codec) as producer:
+            batch = producer.create_batch()
+            for text, name in zip(texts, ["é", NotUtf8("?"), "a"], strict=True):
+                batch.append(key=None, value=text.encode(), timestamp=None, headers=[(name, b"")])
+            await (await producer.send_batch(batch, topic, partition=0))
+    last = await on_kafka.post("next batch", partition=0)
+    async with on_kafka.worker(scripted) as worker:
+        await on_kafka.committed_past(last, unless=worker.task.done)
+    assert scripted.started == [*texts, "next batch"]
+    names = [name for record in await on_kafka.records(topic) for name, _ in record.headers]
+    assert names == ["é", "\ufffd", "a"]

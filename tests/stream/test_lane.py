@@ -36,14 +36,15 @@ def test_only_the_lethal_record_is_condemned_and_every_other_finishes(offsets, d
                     lane.confirm(lane.checkpoint())
             elif running:
                 record = running.pop(data.draw(st.integers(0, len(running) - 1)))
-                if lane.running_alone and lane.strikes.proven:
+                if lane.is_lethal:
                     condemned.append(record.offset)
                 elif record.offset == lethal:
                     deaths += 1
                     break
                 lane.finish(record)
                 finished.add(record.offset)
-            if not (running or lane.can_start(8)) or data.draw(st.booleans()):
+            must_commit = not running and (lane.running_alone or not lane.can_start(8))
+            if must_commit or data.draw(st.booleans()):
                 lane.confirm(lane.checkpoint())
             assert all(offset in finished for offset in offsets if offset < lane.committed.offset)
         stored = lane.committed
@@ -73,3 +74,13 @@ def test_deaths_while_a_partition_was_idle_are_not_held_against_its_next_record(
     lane.open(Checkpoint(5, "factstream/1 deaths=7 alone=0"), Extent(0, 5, 5))
     lane.receive(Record(PARTITION, 5, None, b"", 0))
     assert not lane.needs_care
+
+
+def test_a_record_is_not_condemned_in_the_place_of_one_that_kafka_removed():
+    accused = Checkpoint(0, "factstream/1 deaths=4 alone=2")
+    for offsets, is_lethal in (([0, 1], True), ([1], False)):
+        lane = taken_over(accused, offsets)
+        successor = taken_over(lane.committed, offsets)
+        for owner in (lane, successor):
+            owner.start()
+            assert owner.is_lethal is is_lethal

@@ -192,3 +192,11 @@ async def test_a_stuck_thread_fails_healthz_and_keeps_no_worker_from_exiting(clu
     stopped.send(signal.SIGTERM)
     assert [await exited(stopped), await exited(given_up)] == [0, 2]
     assert await cluster.committed() == {}
+
+
+async def test_a_stuck_thread_does_not_keep_a_failed_worker_from_exiting(cluster, fleet):
+    for text in ("stuck", "stuck too"):
+        await cluster.post(text)
+    worker = fleet.start(verdict_timeout=0.5, sentence_timeout=0, attempts=1, max_failure_run=2)
+    assert await exited(worker) == 2
+    assert "2 different messages in a row" in worker.log.read_text()

@@ -70,6 +70,7 @@ class ScriptedChecker:
             raise PastLimit("the text is past the limit")
         label = Label.REFUTED if "false" in message.text else Label.SUPPORTED
         label = Label.NOT_CHECKWORTHY if "hello" in message.text else label
+        label = Label.UNCHECKED if "bonjour" in message.text else label
         sentence = SentenceVerdict(start=0, end=len(message.text), text=message.text, label=label)
         if "long working" in message.text:
             sentence.elements = [Element(head="a", tail="b", hypothesis="x" * 2_000_000)]

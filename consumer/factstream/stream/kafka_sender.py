@@ -47,6 +47,8 @@ class Sender:
         loop, sending = asyncio.get_running_loop(), asyncio.current_task()
         assert sending is not None
 
+        tick: asyncio.TimerHandle
+
         # In slices, so that a frozen process does not take its own absence for Kafka's.
         def count_down(seconds: float) -> None:
             nonlocal tick
