@@ -1,10 +1,13 @@
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.monitor.grouping.claims import common_form
+from factstream.monitor.grouping.evidence import group_key
+from monitor_rig import citation
 
 # A line is one claim in several wordings. No two lines are the same claim.
 SAME = """
@@ -27,6 +30,12 @@ Bill Gates owns 80% of it. | 80 percent of it is owned by Bill Gates
 Fish have a three-second memory. | Can't believe fish have a 3-second memory, actually
 3 million people voted in 2020. | In 2020, 3,000,000 people voted.
 The Eiffel Tower is in Rome. | The Eiffel Tower is located in Rome.
+Ann began the war. | The war was started by Ann.
+Bo wrote Emma. | Bo is the author of Emma. | Emma's writer was Bo. | Emma was penned by Bo.
+Oslo is 9 km wide. | Oslo has a width of 9 km. | The width of Oslo is 9 kilometres.
+The quake in Peru killed 40. | The earthquake killed 40 in Peru.
+Io is older than Titan. | Titan is younger than Io.
+The US won. | US won | THE US WON | the us won | The U.S. won.
 """  # noqa: E501
 
 # Each claim on a line differs from the others, however alike they look.
@@ -54,7 +63,8 @@ Brutus was killed by Caesar. | Caesar was killed by Brutus. | Caesar was saved b
 Ann was hit by Bob in Rome and died. | Bob hit Ann in Rome and died.
 Russia's invasion was illegal. | The invasion of Russia was illegal.
 Tom is the father of Sam. | Sam is the father of Tom. | Tom is not the father of Sam. | Tom is the son of Sam.
-Mars is larger than Venus. | Venus is larger than Mars. | Mars is smaller than Venus.
+Mars is larger than Venus. | Mars is smaller than Venus. | Mars is not smaller than Venus.
+Ann is the owner of Acme. | Ann was the owner of Acme. | Ann is a founder of Acme. | Acme is the founder of Ann.
 A whale is a fish. | A fish is a whale.
 It flows from Austria to Niger. | It flows from Niger to Austria. | It flows from Australia to Niger. | It flows from Austria to Nigeria.
 Vitamin A cures it. | Vitamin C cures it. | Vitamin cures it.
@@ -114,3 +124,42 @@ WORDS = "the a is was by of in , . ! - 's not never 1925 two million $ may 5 m o
 @given(st.one_of(st.text(), st.lists(st.sampled_from(WORDS.split())).map(" ".join)))
 def test_no_text_fails_or_loses_a_negation(text):
     assert common_form(text).split().count("not") >= text.split().count("not")
+
+
+def test_hard_rewordings_are_joined_and_no_near_miss_is():
+    claims = []
+    for line in Path(__file__).with_name("rewordings.txt").read_text().splitlines():
+        sign, text = line[0], line[2:]
+        if sign == ">":
+            quote = citation(text, title="")
+        elif sign != "#":
+            if sign == "=":
+                original = text
+            claims.append((sign, text if sign == "-" else original, group_key(text, quote)))
+    keys = {meaning: key for sign, meaning, key in claims if sign == "="}
+    assert sum(key == keys[meaning] for sign, meaning, key in claims if sign == "+") >= 33
+    assert [(a, b) for a, b in combinations(claims, 2) if a[2] == b[2] and a[1] != b[1]] == []
+
+
+@pytest.mark.parametrize(
+    "quote",
+    ["Gustave Eiffel built it.", "Gustave Eiffel built the Eiffel Tower.", "It is from 1889."],
+)
+def test_part_of_another_name_is_not_completed(quote):
+    claim = "The Eiffel Tower was completed in 1925."
+    assert group_key(claim, citation(quote, title="")) == common_form(claim)
+
+
+@pytest.mark.parametrize(
+    ("claim", "origin", "is_joined"),
+    [
+        ("She was born in Vienna.", "index", False),
+        ("Apparently, she was born in Vienna.", "web", False),
+        ("The refund period is 60 days.", "context", False),
+        ("Sydney is the capital of Australia.", "context", True),
+        ("Humans use 10% of their brains.", "index", True),
+    ],
+)
+def test_a_claim_that_names_no_subject_is_grouped_by_its_evidence(claim, origin, is_joined):
+    one, other = (citation(f"About {n}.", title=n, origin=origin) for n in ("Ada", "Bea"))
+    assert (group_key(claim, one) == group_key(claim, other)) == is_joined

@@ -166,6 +166,17 @@ async def test_silence_never_looks_like_calm(page, monitor):
     await expect(alerts).to_contain_text("The monitor does not answer")
 
 
+async def test_workers_that_are_behind_or_check_nothing_never_look_like_calm(page, monitor):
+    await monitor.add(verdict("a", CLAIM, "supported", posted=time.time() - 3.2 * HOUR))
+    await page.goto(monitor.url)
+    await expect(page.locator("#alerts")).to_contain_text("were posted 3 h ago")
+    await monitor.add(*(verdict(f"u{n}", CLAIM, "unchecked") for n in range(50)))
+    await expect(page).to_have_title("Not checking · factstream monitor")
+    await expect(page.locator("#claims-empty")).to_contain_text("but 50 went unchecked")
+    await monitor.add(verdict("b", CLAIM))
+    await expect(page.locator("#alerts")).to_be_empty()
+
+
 async def test_the_box_checks_a_text_behind_a_token(browser, tmp_path, indexed_checker):
     token = "a-token-of-some-length"
     login = {"username": "", "password": token}

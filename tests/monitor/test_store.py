@@ -18,6 +18,7 @@ from monitor_rig import (
     DAY,
     HOUR,
     bytes_on_disk,
+    citation,
     correction,
     deletion,
     names,
@@ -146,6 +147,34 @@ def test_the_oldest_messages_make_room(tmp_path, clock):
         add(store, *(verdict(f"p{n}", CLAIM, at=clock.now - n) for n in range(5)))
         store.tidy()
         assert names(store) == ["p0", "p1"]
+
+
+def test_expired_keys_are_bounded_and_never_push_out_a_deletion(tmp_path, clock):
+    with Store.open(tmp_path / "s", MonitorStoreSettings(monitor_max_messages=2), clock) as store:
+        add(store, deletion("a", 5, clock.now))
+        for number in range(20):
+            clock.now += 1
+            add(store, verdict(f"p{number}", CLAIM, at=clock.now))
+            store.tidy()
+        add(store, verdict("a", CLAIM, offset=4, at=clock.now))
+        assert names(store) == ["p19", "p18"]
+        with reading(store.path) as database:
+            assert database.execute("SELECT count(*) FROM gone").fetchone()[0] == 3
+
+
+def test_the_refuting_passage_says_who_is_meant(store, clock):
+    def post(name, text, title):
+        parts = [{"text": text, "evidence": [citation(title=title)]}]
+        return verdict(name, text, at=clock.now, parts=parts)
+
+    add(
+        store,
+        post("a", "Einstein was born in Vienna.", "Albert Einstein"),
+        post("b", "Albert Einstein was born in Vienna.", "Ulm"),
+        post("c", "She was born in Vienna.", "Marie Curie"),
+        post("d", "She was born in Vienna.", "Ada Lovelace"),
+    )
+    assert [claim["posts"] for claim in spreading(store, clock.now)["claims"]] == [2, 1, 1]
 
 
 @pytest.mark.parametrize("is_deleted", [True, False])

@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -15,6 +16,7 @@ HEX_ID = r"^[0-9a-f]{32}$"
 _BUCKETS = 24
 _WORDINGS = 5
 _SHORTEST_SPAN = 3600
+_LATEST = 50
 _EXCERPT, _LEAD = 400, 80
 _CORRECTION = "FROM corrections c WHERE c.key = m.key AND c.verdict_id = m.verdict_id"
 
@@ -113,7 +115,18 @@ def totals(database: sqlite3.Connection) -> dict[str, Any]:
     following = "SELECT min(topic) FROM messages WHERE topic > ?"
     while topic := database.execute(following, topics[-1:] or [""]).fetchone()[0]:
         topics.append(topic)
-    return {"messages": messages, "newest": newest, "unreadable": unreadable, "topics": topics}
+    latest = database.execute(
+        "SELECT label, checked_at - posted_at FROM messages ORDER BY checked_at DESC LIMIT ?",
+        [_LATEST],
+    ).fetchall()
+    return {
+        "messages": messages,
+        "newest": newest,
+        "unreadable": unreadable,
+        "topics": topics,
+        "all_unchecked": sum(label == Label.UNCHECKED for label, _ in latest) == _LATEST,
+        "delay": median(delay for _, delay in latest) if latest else 0,
+    }
 
 
 def spreading(

@@ -53,9 +53,10 @@ CREATE INDEX corrections_by_check ON corrections (checked_at);
 CREATE TABLE gone (
     key BLOB PRIMARY KEY,
     source_offset INTEGER NOT NULL,
+    is_deleted INTEGER NOT NULL,
     since REAL NOT NULL
 ) WITHOUT ROWID;
-CREATE INDEX gone_by_time ON gone (since);
+CREATE INDEX gone_by_time ON gone (is_deleted, since);
 
 -- The next offset to read in each partition of the result topics.
 CREATE TABLE positions (

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from factstream.monitor.database import PADDING, digest, writing
-from factstream.monitor.grouping.claims import common_form
+from factstream.monitor.grouping.evidence import group_key
 from factstream.monitor.search import searchable
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.stream.transport import Partition, Record
@@ -115,7 +115,7 @@ class Store:
                 "SELECT key, source_offset FROM messages ORDER BY checked_at LIMIT ?",
                 [min(excess, _EXPIRED_AT_ONCE)],
             ).fetchall():
-                self._forget(key, offset)
+                self._forget(key, offset, is_deleted=False)
                 self._run(
                     "DELETE FROM corrections WHERE key = ? AND source_offset <= ?", [key, offset]
                 )
@@ -124,7 +124,15 @@ class Store:
                 "(SELECT 1 FROM messages m WHERE m.key = c.key AND m.verdict_id = c.verdict_id)",
                 [cutoff],
             )
-            self._run("DELETE FROM gone WHERE since < ?", [cutoff - GONE_SECONDS])
+            self._run(
+                "DELETE FROM gone WHERE is_deleted IN (0, 1) AND since < ?", [cutoff - GONE_SECONDS]
+            )
+            # Every message expires, so these would outgrow any limit on messages.
+            self._run(
+                "DELETE FROM gone WHERE is_deleted = 0 AND since < (SELECT since FROM gone "
+                "WHERE is_deleted = 0 ORDER BY since DESC LIMIT 1 OFFSET ?)",
+                [self._settings.monitor_max_messages - 1],
+            )
         self.revision += bool(excess)
         self._database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
         return bool(excess > _EXPIRED_AT_ONCE)
@@ -164,7 +172,7 @@ class Store:
         elif newest is not ruled:
             return
         elif isinstance(result, Deletion) or checked_at < self._cutoff():
-            self._forget(key, offset)
+            self._forget(key, offset, is_deleted=isinstance(result, Deletion))
         else:
             is_repeat = isinstance(previous, Verdict) and previous.id == ruled.id
             self._keep(key, offset, result, checked_at, is_repeat)
@@ -182,9 +190,9 @@ class Store:
             fields = {"id": verdict_id.hex(), "verdict_id": verdict_id.hex(), "source": source}
             yield kinds[kind].model_construct(message_id=like.message_id, **fields)
 
-    def _forget(self, key: bytes, offset: int) -> None:
+    def _forget(self, key: bytes, offset: int, *, is_deleted: bool) -> None:
         self._run("DELETE FROM messages WHERE key = ?", [key])
-        self._run("REPLACE INTO gone VALUES (?, ?, ?)", [key, offset, self._clock()])
+        self._run("REPLACE INTO gone VALUES (?, ?, ?, ?)", [key, offset, is_deleted, self._clock()])
 
     def _keep(
         self, key: bytes, offset: int, verdict: Verdict, checked_at: float, is_repeat: bool
@@ -219,9 +227,10 @@ class Store:
         for number, sentence in enumerate(verdict.sentences):
             if sentence.label is Label.REFUTED:
                 claim = sentence.claim or sentence.text
+                group = group_key(claim, next(iter(sentence.evidence), None))
                 self._run(
                     "INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)",
-                    [message, digest(common_form(claim)), digest(claim), number, posted_at],
+                    [message, digest(group), digest(claim), number, posted_at],
                 )
 
 

@@ -8,13 +8,14 @@ from functools import lru_cache
 
 import regex
 
+from factstream.monitor.grouping.frames import plain_frame
 from factstream.monitor.grouping.numbers import whole_words
-from factstream.monitor.grouping.vocabulary import plain_words
+from factstream.monitor.grouping.vocabulary import plain_verbs, plain_words
 from factstream.text.quantities import MONTHS
 from factstream.text.words import AUXILIARIES, inflect, verb_lemma
 
 # Longer than any claim that is checked. Such a text is grouped only with its copies.
-_LONGEST = 2000
+LONGEST = 2000
 _PREPOSITION = (
     "in|on|at|by|for|from|to|with|without|into|during|after|before|since|until|near|under|over"
     "|between|against|through|as|than|about"
@@ -26,7 +27,9 @@ _TANGLED = whole_words(
     r"|before|since|until|although|only|even|also|all|every|each|no|none|nobody|few|many|most|some"
     r"|any|says?|said|claims?|claimed|thinks?|thought|believes?|believed|denies|denied"
 )
-_CLEFT = regex.compile(r"it (?:is|was) (?!not )(.{1,80}?) who (.+)")
+_CLEFT = regex.compile(
+    r"(?|it (?:is|was) (?!not )(.{1,80}?)|(.{1,80}?) (?:is|was) the (?:one|person|guy)) who (.+)"
+)
 _FRONTED = regex.compile(rf"(?:({_TIME})(?: ,)?|((?:in|on|at) [^,]{{1,60}}) ,) (?=[\w$€£])(.+)")
 _ONE_TIME = regex.compile(rf" (?:{_TIME})(?= (?:in|on|at|by) |$)")
 _PASSIVE = regex.compile(
@@ -52,14 +55,14 @@ _ROLE = (
 _POSSESSIVE = regex.compile(rf"(?P<owner>.+) 's (?P<head>{_ROLE}|(?:{_SUPERLATIVE}) \w+)")
 _FOREMOST = regex.compile(rf"(?P<head>the (?:{_SUPERLATIVE}) \w+) (?:in|on) (?P<owner>.+)")
 # What "was opened" also "opened". Most verbs differ: who "was attacked" did not attack.
-_EITHER_WAY = ("open", "reopen", "close", "launch", "end", "begin")
+_EITHER_WAY = ("open", "reopen", "close", "launch", "end", "begin", "start")
 _ARTICLE = regex.compile(r"(?<!\S)the ")
 
 
 @lru_cache(maxsize=10_000)
 def common_form(claim: str) -> str:
     """Return what the rewordings of a claim have in common."""
-    if len(claim) > _LONGEST:
+    if len(claim) > LONGEST:
         return claim
     words = plain_words(claim)
     if cleft := _CLEFT.fullmatch(words):
@@ -70,9 +73,10 @@ def common_form(claim: str) -> str:
         times = _ONE_TIME.findall(clause)
         time = times[0] if len(times) == 1 else ""
         clause = clause.replace(time, "")
-        words = (_active(clause) or _equation(clause) or clause) + time
+        clause = plain_frame(_active(clause) or clause)
+        words = (_equation(clause) or clause) + time
     names = {name.casefold() for name in _NAME.findall(claim)}
-    return _ARTICLE.sub("", _without_tense(_PERFECT.sub(_past, words), names))
+    return plain_verbs(_ARTICLE.sub("", _without_tense(_PERFECT.sub(_past, words), names)))
 
 
 def _active(clause: str) -> str | None:

@@ -36,18 +36,19 @@ _ENDINGS = regex.compile(
 )
 # "Not really" and "not literally" deny less than "not" does.
 _EMPHASIS = regex.compile(
-    r"(?<!\bnot) (?:actually|really|literally|definitely|indeed|totally|clearly|obviously"
+    r"(?<!\b(?:not|never)) (?:actually|really|literally|definitely|indeed|totally|clearly|obviously"
     r"|officially|absolutely|(?:, )?in fact(?: ,)?|just(?= \p{L}{2,}ed ))(?= )"
 )
 _VERBS = {
     "build": "construct",
     "complete": "finish",
-    "buy": "purchase",
+    "buy": "purchase acquire",
+    "write": "pen",
     "begin": "start",
     "ban": "prohibit outlaw",
 }
 _SAME = {
-    "us": r"u\.s\.(?:a\.)?|usa|united states(?: of america)?",
+    "usa": r"u\.s\.(?:a\.)?|(?<=^|\bthe )us|united states(?: of america)?",
     "uk": r"u\.k\.|united kingdom",
     "eu": r"european union",
     "covid": r"covid (?:- )?19|coronavirus",
@@ -60,6 +61,10 @@ _SAME = {
     "founded": r"established",
     "died": r"passed away",
     "causes": r"leads to",
+    "rose": r"(?:increased|climbed|went up)(?= (?:to|by) [$€£]? ?\d)",
+    "fell": r"(?:decreased|dropped|declined|went down)(?= (?:to|by) [$€£]? ?\d)",
+    "is visible": r"can be seen",
+    "earthquake": r"quake",
     "capital": r"capital city",
     "in": r"back in|(?<=\b(?:is|are|was|were) (?:not )?)(?:located|situated) in"
     r"|in the year(?= \d{4})",
@@ -67,18 +72,24 @@ _SAME = {
     "over": r"more than(?= [$€£]? ?\d)",
     "will not": r"won't",
     "is": r"'s(?= (?:the|a|an|not) )",
-} | {
-    inflect(verb, tag): "|".join(inflect(other, tag) for other in others.split())
-    for verb, others in _VERBS.items()
-    for tag in ("VBZ", "VBD")
 }
+_SAME_VERB = {
+    f"{before}{inflect(other, tag)}": f"{before}{inflect(verb, tag)}"
+    for verb, others in _VERBS.items()
+    for other in others.split()
+    for tag in ("VB", "VBZ", "VBD", "VBN")
+    for before in (("is ", "are ", "was ", "were ") if tag == "VBN" else ("",))
+}
+_OTHER_VERB = whole_words("|".join(_SAME_VERB))
 _SYNONYM = whole_words("|".join(f"({others})" for others in _SAME.values()))
 _CHOSEN = list(_SAME)
+_COUNTRY = regex.compile(r"\bUS\b")  # In lower case it would be the pronoun.
 _HYPHEN = regex.compile(r"(?<=\p{L}\p{L}|\d)-(?=\p{L}\p{L})")
 
 
 def plain_words(claim: str) -> str:
     """Return lower-case words and signs, with one space between them."""
+    claim = claim if claim.isupper() else _COUNTRY.sub("USA", claim)
     tokens = _TOKEN.findall(_HYPHEN.sub(" ", unicodedata.normalize("NFC", claim).translate(_SIGNS)))
     words = " ".join(
         token if before[-1].isdigit() and _CASED_UNIT.fullmatch(token) else token.casefold()
@@ -87,3 +98,8 @@ def plain_words(claim: str) -> str:
     words = _NEGATED.sub(lambda match: f"{match[1] or match[2]} not", words)
     words = plain_numbers(_EMPHASIS.sub("", _ENDINGS.sub("", _OPENINGS.sub("", words))))
     return _SYNONYM.sub(lambda match: _CHOSEN[(match.lastindex or 1) - 1], words)
+
+
+def plain_verbs(words: str) -> str:
+    """Call it after the grammar, since "started" is both "began" and "begun"."""
+    return _OTHER_VERB.sub(lambda match: _SAME_VERB[match[0]], words)

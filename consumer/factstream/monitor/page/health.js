@@ -4,11 +4,12 @@ import { byId, html, update } from "./dom.js";
 import { ago, count, date, now } from "./words.js";
 
 const QUIET_SECONDS = 300;
+const BEHIND_SECONDS = 900;
 const NOTICE_SECONDS = 3600;
 const LAG_WORTH_TELLING = 500;
 
 /** Return the state's kind, its name, and what it means if that needs saying. */
-function stateOf({ problem, lag, newest, demo, checker }) {
+function stateOf({ problem, lag, newest, all_unchecked, delay, demo, checker }) {
   if (problem) {
     const since = `No results have been read since ${date(problem.since)}`;
     return ["down", "Cut off from Kafka", `${since}: ${problem.cause}`];
@@ -26,6 +27,15 @@ function stateOf({ problem, lag, newest, demo, checker }) {
   if (newest === null) return ["slow", "No results", doubt];
   if (now() - newest > QUIET_SECONDS) {
     return ["slow", "Quiet", `The last message was checked ${ago(newest)}. ${doubt}`];
+  }
+  if (all_unchecked) {
+    const meaning = "False claims are being missed. The feed gives the reasons.";
+    return ["down", "Not checking", `All of the latest messages went unchecked. ${meaning}`];
+  }
+  if (delay > BEHIND_SECONDS) {
+    const posted = `The messages being checked were posted ${ago(now() - delay)}.`;
+    const meaning = "Unless an archive is being replayed, the workers are behind";
+    return ["slow", "Behind", `${posted} ${meaning}, and recent counts are too low.`];
   }
   return ["live", "Live"];
 }

@@ -89,9 +89,10 @@ function row(claim) {
 function whyEmpty({ labels, posted_earlier }) {
   const posts = Object.values(labels).reduce((a, b) => a + b, 0);
   const older = html("a", linkTo({ hours: "all" }), "Show all that is stored.");
+  const unchecked = labels.unchecked ? `, but ${number(labels.unchecked)} went unchecked` : "";
   return [
     posts
-      ? `Of ${count(posts, "message")} posted in this period, none was refuted. `
+      ? `Of ${count(posts, "message")} posted in this period, none was refuted${unchecked}. `
       : "No stored message was posted in this period. ",
     posted_earlier && older,
   ];
