@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import KafkaError
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
 
 from factstream.doctor.findings import Finding
 from factstream_producers import BrokerError, KafkaSettings
@@ -26,7 +29,7 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
         async with broker_call(settings, "connect", seconds):
             await admin.start()
         async with broker_call(settings, "list the topics", seconds):
-            brokers = (await admin.describe_cluster())["brokers"]
+            brokers = await _advertised(settings)
             await asyncio.gather(*(_require_reachable(settings, broker) for broker in brokers))
             # Asking for a topic by name can create it.
             found = {topic["topic"]: topic for topic in await admin.describe_topics()}
@@ -46,8 +49,22 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
         yield _judge(name, found.get(name), name in compacted, topics)
 
 
-async def _require_reachable(settings: KafkaSettings, broker: dict[str, Any]) -> None:
-    address = f"{broker['host']}:{broker['port']}"
+async def _advertised(settings: KafkaSettings) -> list[str]:
+    """The admin client cannot tell, since it asks only at the addresses that are advertised."""
+    for server in settings.bootstrap_servers.split(","):
+        host, _, port = server.rpartition(":")
+        with suppress(OSError, KafkaError):
+            options = settings.security_options()
+            connection = await create_conn(host.strip("[]"), int(port), **options)
+            try:
+                reply = await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
+            return [f"{host}:{port}" for _, host, port, *_ in reply.brokers]
+    raise KafkaConnectionError
+
+
+async def _require_reachable(settings: KafkaSettings, address: str) -> None:
     if await why_no_connection(settings.model_copy(update={"bootstrap_servers": address})):
         raise BrokerError(
             f"{settings.bootstrap_servers} answers, but sends clients to {address}, which does "
