@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from factstream.errors import FactstreamError
 
 # Raise it also when claims are grouped differently, since their hashes are stored.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"fsmo")
 _PAGE_BYTES = 512
 PADDING = bytes(_PAGE_BYTES - 35)
