@@ -62,6 +62,7 @@ class Handler:
                 refuted.append((message, verdict, turn))
         while refuted:
             message, verdict, turn = refuted.pop(0)
+            log_about(record.position, message.id)
             correction = await self._correct_unless_superseded(
                 job, message, verdict, turn, is_last=not refuted
             )
