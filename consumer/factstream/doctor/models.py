@@ -12,7 +12,7 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from factstream.checker_settings import CheckerSettings
 from factstream.doctor.evidence import can_create_in
 from factstream.doctor.findings import Finding
-from factstream.engines.local.loading import _cached, choose_device
+from factstream.engines.local.loading import cached_folder, choose_device
 from factstream.engines.local.worthiness import ENCODER
 from factstream.errors import FactstreamError
 
@@ -48,7 +48,7 @@ def _find(name: str) -> Finding:
             return Finding("ok", "model", f"{name} is a model's folder.")
         return Finding("FAIL", "model", f"{name} has no config.json. Give the model's own folder.")
     try:
-        if _cached(name):
+        if cached_folder(name):
             return Finding("ok", "model", f"{name} is cached.")
         obstacle = _why_no_download(name)
     except HFValidationError:

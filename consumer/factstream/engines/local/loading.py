@@ -29,7 +29,7 @@ def model_folder(name: str) -> str:
     if Path(name).is_dir():
         return name
     try:
-        return _cached(name) or _download(name)
+        return cached_folder(name) or _download(name)
     except Exception as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise FactstreamError(
@@ -74,7 +74,7 @@ def _no_bar(factory: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
     return factory(*args, **kwargs | {"disable": True})
 
 
-def _cached(name: str) -> str | None:
+def cached_folder(name: str) -> str | None:
     for weights in _WEIGHTS:
         try:
             folder = snapshot_download(
