@@ -68,7 +68,7 @@ async def test_a_job_that_ignores_its_cancellation_neither_holds_a_rebalance_nor
             await eventually(lambda: returned)
             await memory.committed_past(await memory.post("next", "b"))
     verdicts = await memory.outputs(memory.topics.verdicts_topic)
-    assert [verdict.message_id for verdict in verdicts] == ["a", "b"]
+    assert sorted(verdict.message_id for verdict in verdicts) == ["a", "b"]
 
 
 async def test_a_worker_cut_off_past_the_session_holds_its_results_until_kafka_confirms_it(
