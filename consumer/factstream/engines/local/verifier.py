@@ -50,7 +50,7 @@ class NLIVerifier:
                 [joint] = await self._read(statement, [together])
         return weigh(inquiry, readings, objections, joint)
 
-    async def _read(self, statement: str, groups: list[tuple[Premise, ...]]) -> list[Reading]:
+    async def _read(self, statement: str, groups: Sequence[tuple[Premise, ...]]) -> list[Reading]:
         inferences = await self._infer(
             [(in_claims_terms(joined_text(group), statement), statement) for group in groups]
         )
