@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -37,6 +38,20 @@ def java_tools():
     if missing := missing_tools():
         refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         refuse(f"Kafka needs Java 17+ and Maven; not found: {', '.join(missing)}")
+
+
+@pytest.fixture(autouse=True)
+def _logging_as_it_was():
+    """A command that runs in this process sets logging up, for every test after it."""
+    handlers = set(logging.root.handlers)
+    names = ("aiokafka", "factstream", "factstream_producers")
+    levels = {name: logging.getLogger(name).level for name in names}
+    yield
+    for handler in set(logging.root.handlers) - handlers:
+        if type(handler).__module__.startswith("factstream"):
+            logging.root.removeHandler(handler)
+    for name, level in levels.items():
+        logging.getLogger(name).setLevel(level)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 """A query on 500,000 passages against one on 50,000, with synthetic text and vectors.
 
 Words follow Zipf's law, less the stop words that are never indexed. Vectors lie in topics, in a
-space of few dimensions, as sentence vectors do. The indexes are built once, in about ten minutes.
+space of few dimensions, as sentence vectors do. The indexes are built once, in half an hour.
 """
 
 import shutil
