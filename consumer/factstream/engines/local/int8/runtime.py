@@ -1,5 +1,6 @@
 """Loads a classifier's 8-bit form, converting it the first time."""
 
+import ctypes
 import hashlib
 import logging
 import mmap
@@ -21,6 +22,8 @@ logger = logging.getLogger(__name__)
 MODEL_FILE = "model.xml"
 # Raise it when a conversion would come out differently.
 _FORMAT = 1
+# Attention's buffers grow with the square of the length, and OpenVINO would keep the largest.
+_KEPT_TOKEN_PAIRS = 50_000
 
 
 class ConversionFailed(Exception):
@@ -37,7 +40,7 @@ class Int8Model:
             # Pinned threads would put every worker of a machine on the same cores.
             "ENABLE_CPU_PINNING": False,
             # It keeps a kernel for every input shape, which would grow for hours.
-            "CPU_RUNTIME_CACHE_CAPACITY": 200,
+            "CPU_RUNTIME_CACHE_CAPACITY": 20,
         }
         with (folder / MODEL_FILE).with_suffix(".bin").open("rb") as file:
             self._file = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
@@ -46,6 +49,7 @@ class Int8Model:
         graph = core.read_model((folder / MODEL_FILE).read_bytes(), self._weights)
         model = core.compile_model(graph, "CPU", options)
         self._inputs = {name for port in model.inputs for name in port.names}
+        self._model = model
         self._request = model.create_infer_request()
         # The first call copies the weights into the CPU's own layout, so their pages can go.
         self._request.infer([np.ones((2, 32), np.int64) for _ in model.inputs])
@@ -54,8 +58,12 @@ class Int8Model:
     def __call__(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
         """Return the logits. One thread at a time may call it."""
         arrays = {name: rows.numpy() for name, rows in inputs.items() if name in self._inputs}
-        outputs = self._request.infer(arrays)
-        return torch.from_numpy(outputs[0]).float()
+        logits = torch.from_numpy(self._request.infer(arrays)[0]).float()
+        rows, length = inputs["input_ids"].shape
+        if rows * length**2 > _KEPT_TOKEN_PAIRS:
+            self._model.release_memory()
+            ctypes.CDLL(None).malloc_trim(0)
+        return logits
 
 
 def load_int8(name: str, folder: str) -> Int8Model:
