@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Self
 
-from factstream import records
+from factstream import records, stand_ins
 from factstream.checker_metrics import CheckerMetrics
 from factstream.checker_settings import CheckerSettings
 from factstream.correct.m2c import Rewrite
@@ -71,7 +71,7 @@ class Checker:
         """Return the records that a worker would publish for the message."""
         message = _as_message(message)
         if message.deleted:
-            return [records.deletion(message, source)]
+            return [stand_ins.deletion(message, source)]
         verdict = await self.verify(message, source)
         if verdict.label is Label.REFUTED and self.settings.correct:
             return [verdict, await self.correct(message, verdict)]

@@ -50,8 +50,8 @@ class Memo(Generic[Result]):
                 self._count("hit")
             others = {d: self._under_way[d] for d in missing if d in self._under_way}
             # Its own come first, so that two callers never wait for each other.
-            if own := {digest: missing.pop(digest) for digest in missing.keys() - others.keys()}:
-                found |= await self._compute({d: own[d] for d in digests if d in own}, compute)
+            if own := {d: missing.pop(d) for d in list(missing) if d not in others}:
+                found |= await self._compute(own, compute)
             for digest, future in others.items():
                 with not_counted():
                     shared = await asyncio.shield(future)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from factstream.stand_ins import deletion as deletion
 from factstream.stand_ins import result_for
 from factstream.text.edits import apply_edits
 from factstream.text.markup import Sentence

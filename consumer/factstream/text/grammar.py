@@ -70,6 +70,12 @@ def main_verb(tokens: Tokens, start: int | None = None) -> int | None:
     return guess
 
 
+def is_past_tense(tokens: Tokens) -> bool | None:
+    """None if there is no main verb."""
+    verb = main_verb(tokens)
+    return None if verb is None else tokens[verb].is_past
+
+
 def subject(tokens: Tokens) -> Tokens:
     """Return the subject without what is said of it in passing, or nothing if there is no verb."""
     start, verb = subject_start(tokens), main_verb(tokens)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import regex
 from dateutil.parser import parse
 
-from factstream.text.grammar import main_verb
+from factstream.text.grammar import is_past_tense
 from factstream.text.quantities import find_quantities
 from factstream.text.words import tokenize
 
@@ -54,11 +54,5 @@ def is_stale(claim: str, made_at: datetime, passage_date: str | None) -> bool:
     if years and max(years) > written.year:
         # A passage cannot know what happened after it was written.
         return made_at - written > _STANDING_SHELF_LIFE and bool(_STANDING.search(claim))
-    changeable = bool(_STANDING.search(claim)) and not _is_past(claim)
+    changeable = bool(_STANDING.search(claim)) and not is_past_tense(tokenize(claim))
     return changeable and abs(made_at - written) > _STANDING_SHELF_LIFE
-
-
-def _is_past(claim: str) -> bool:
-    tokens = tokenize(claim)
-    verb = main_verb(tokens)
-    return verb is not None and tokens[verb].is_past

@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -177,6 +177,7 @@ def _numbered(batch: Sequence[Input]) -> dict[str, Input]:
     return {str(number): item for number, item in enumerate(batch, start=1)}
 
 
+@lru_cache(maxsize=256)
 def _schema(answer_type: type[Answer], count: int) -> dict[str, Any]:
     """One required key for each input, so that the model can neither skip one nor add one."""
     fields: dict[str, Any] = dict.fromkeys(_numbered(range(count)), (answer_type, ...))

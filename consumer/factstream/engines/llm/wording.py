@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 import regex
 
-from factstream.text.grammar import Tokens, main_verb
+from factstream.text.grammar import Tokens, is_past_tense, main_verb
 from factstream.text.quantities import find_quantities
 from factstream.text.words import (
     AUXILIARIES,
@@ -64,7 +64,9 @@ def is_restatement(rewrite: str, sentence: str, context: str) -> bool:
         and (
             _all_in(kept, rewrite)
             if main_verb(old) is None
-            else _in_order(kept, new) and _is_past(old) == _is_past(new) and _only_names(old, new)
+            else _in_order(kept, new)
+            and is_past_tense(old) == is_past_tense(new)
+            and _only_names(old, new)
         )
     )
 
@@ -107,11 +109,6 @@ def _must_stay(tokens: Tokens, position: int) -> bool:
     pointed_at = bool(before) and before[-1] in _POINTING and before[0] not in BE
     free = token.lower in _DROPPABLE or token.lower in AUXILIARIES or token.is_negation
     return token.is_word and not free and not (pointed_at and token.tag in ("NN", "NNS"))
-
-
-def _is_past(tokens: Tokens) -> bool | None:
-    verb = main_verb(tokens)
-    return None if verb is None else tokens[verb].is_past
 
 
 def _adds_nothing(rewrite: str, source: str) -> bool:

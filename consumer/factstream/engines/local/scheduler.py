@@ -50,6 +50,7 @@ def deferred() -> Iterator[None]:
 class _Job:
     deferred: bool
     arrival: int
+    name: str
     model: Callable[[list[Any]], Sequence[Any]]
     item: Any
     length: int
@@ -66,7 +67,6 @@ class Scheduler:
 
     def __init__(self, device: str = "cpu", metrics: CheckerMetrics | None = None) -> None:
         self._metrics = metrics or CheckerMetrics()
-        self._names: dict[object, str] = {}
         self._batch_factor = _GPU_BATCH_FACTOR if device.startswith("cuda") else 1
         self._outputs = LRUCache[tuple[object, bytes], Any](_REMEMBERED_OUTPUTS)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
@@ -112,7 +112,6 @@ class Scheduler:
         items: Sequence[Input],
         batch_size: int,
     ) -> list[Output]:
-        self._names[model] = name
         # A long list queues anew for each part, so it takes turns, and the queue stays short.
         lengths = [len(str(item)) for item in items]
         order = sorted(range(len(items)), key=lengths.__getitem__)
@@ -120,11 +119,14 @@ class Scheduler:
         for start in range(0, len(order), _ITEMS_PER_TURN):
             part = order[start : start + _ITEMS_PER_TURN]
             sized = [(items[place], lengths[place]) for place in part]
-            outputs.update(zip(part, await self._queue(model, sized, batch_size), strict=True))
+            outputs.update(
+                zip(part, await self._queue(name, model, sized, batch_size), strict=True)
+            )
         return [outputs[place] for place in range(len(items))]
 
     async def _queue(
         self,
+        name: str,
         model: Callable[[list[Input]], Sequence[Output]],
         sized: Sequence[tuple[Input, int]],
         batch_size: int,
@@ -133,7 +135,7 @@ class Scheduler:
         urgency = (_deferred.get(), next(self._arrivals))
         with not_counted() as charge:
             jobs = [
-                _Job(*urgency, model, item, length, batch_size, loop.create_future(), charge)
+                _Job(*urgency, name, model, item, length, batch_size, loop.create_future(), charge)
                 for item, length in sized
             ]
             self._waiting += jobs
@@ -213,7 +215,7 @@ class Scheduler:
             elif not batch[0].result.done():
                 batch[0].result.set_exception(error)
             return
-        seconds, name = time.perf_counter() - started, self._names[batch[0].model]
+        seconds, name = time.perf_counter() - started, batch[0].name
         self._metrics.batch_size.labels(name).observe(len(batch))
         self._metrics.model_seconds.labels(name).inc(seconds)
         for job, output in results:

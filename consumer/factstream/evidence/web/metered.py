@@ -163,22 +163,13 @@ async def unless_only_this_fails(
 
     `control` is a request that works whenever the service does.
     """
-
-    def is_outage(error: DependencyDown) -> bool:
-        cause = error.__cause__
-        return isinstance(cause, RateLimited) or not isinstance(cause, Unavailable)
-
-    try:
-        return await request()
-    except DependencyDown as error:
-        if is_outage(error):
-            raise
-    await control()
-    try:
-        # The outage may have ended just before the control.
-        return await request()
-    except DependencyDown as error:
-        if is_outage(error):
-            raise
-    await control()
+    # Twice, since an outage may have ended just before the first control.
+    for _ in range(2):
+        try:
+            return await request()
+        except DependencyDown as error:
+            cause = error.__cause__
+            if isinstance(cause, RateLimited) or not isinstance(cause, Unavailable):
+                raise
+        await control()
     raise NotLookedUp(gap)
