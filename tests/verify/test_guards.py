@@ -38,8 +38,8 @@ async def test_the_same_subject_test(claim, title, text, same):
 @pytest.mark.parametrize(
     ("text", "asserted"),
     [
-        ('"Garlic cures flu." That is false.', "It is false that garlic cures flu."),
-        ("Myth: Bats are blind. Can they see?", "It is false that bats are blind."),
+        ('"Garlic cures flu." That is false.', '"Garlic cures flu." That is false.'),
+        ("Myth: Bats are blind. Can they see?", "Myth: Bats are blind."),
         ("Posts claim that bats are blind. Bats fly.", "Bats fly."),
         (
             "Paris is big. This is not the case for Albi.",

@@ -11,7 +11,7 @@ from factstream.text import stance
 from factstream.text.references import has_unnamed_subject
 from factstream.text.sentences import split_sentences
 from factstream.text.spans import Span
-from factstream.text.words import content_stems, stems, tokenize, uncapitalized
+from factstream.text.words import content_stems, stems, tokenize
 from factstream_schemas import Citation
 
 # Relevance is in log-odds. Below these, a passage costs model time and adds only noise.
@@ -148,17 +148,11 @@ def _asserted(hit: Hit) -> tuple[list[Statement], bool]:
             continue
         if any(denials[position + 1 : position + 2]):
             span = Span(span.start, spans[position + 1].end)
-            statements.append(Statement(span, _denial(stance.reported_statement(sentence))))
-        elif rejected := stance.rejected_statement(sentence):
-            statements.append(Statement(span, _denial(rejected)))
-        elif not (
+            statements.append(Statement(span, f"{sentence} {sentences[position + 1]}"))
+        elif stance.rejected_statement(sentence) or not (
             stance.quotes_to_reject(sentence)
             or stance.is_hearsay(sentence)
             or (disputes and stance.reported_statement(sentence) != sentence)
         ):
             statements.append(Statement(span, sentence))
     return statements, disputes
-
-
-def _denial(statement: str) -> str:
-    return f"It is false that {uncapitalized(statement).rstrip('.!')}."
