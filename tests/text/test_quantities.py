@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factstream.text.quantities import find_quantities, has_other_value, in_claims_terms
+from factstream.text.quantities import find_quantities, has_other_value
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,7 @@ from factstream.text.quantities import find_quantities, has_other_value, in_clai
         ("1969-07-20", "20th of July, 1969"),
     ],
 )
-def test_an_agreeing_value_is_respelled(stated, claimed):
-    assert in_claims_terms(f"It is {stated}.", f"It is {claimed}.") == f"It is {claimed}."
+def test_an_agreeing_value_is_no_other_value(stated, claimed):
     assert not has_other_value(f"It is {stated}.", f"It is {claimed}.")
 
 
@@ -37,14 +36,8 @@ def test_an_agreeing_value_is_respelled(stated, claimed):
         ("20 July 1969", "July 24, 1969"),
     ],
 )
-def test_another_value_is_left_alone_and_noticed(stated, claimed):
-    assert in_claims_terms(f"It is {stated}.", f"It is {claimed}.") == f"It is {stated}."
+def test_another_value_is_noticed(stated, claimed):
     assert has_other_value(f"It is {stated}.", f"It is {claimed}.")
-
-
-def test_a_bound_is_not_matched_to_one_of_several_lengths():
-    premise = "It is 20 metres tall and 400 metres long."
-    assert in_claims_terms(premise, "It is over 300 metres tall.") == premise
 
 
 @given(

@@ -12,7 +12,7 @@ from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence, Hit
 from factstream.tasks import concurrently
 from factstream.text.grammar import names, subject
-from factstream.text.quantities import has_other_value, in_claims_terms
+from factstream.text.quantities import has_other_value
 from factstream.text.spans import Span
 from factstream.text.words import tokenize
 from factstream.verify.premises import Premise, narrow, rank
@@ -137,9 +137,7 @@ class _Search:
 
     async def _entailment(self, text: str, premises: Sequence[Premise]) -> float:
         new = [premise for premise in premises if (premise, text) not in self._entailments]
-        scores = await self.steps.scorer.entailment(
-            [(in_claims_terms(premise.text, text), text) for premise in new]
-        )
+        scores = await self.steps.scorer.entailment([(premise.text, text) for premise in new])
         for premise, entailment in zip(new, scores, strict=True):
             self._entailments[premise, text] = entailment * (
                 not has_other_value(premise.text, text)

@@ -79,21 +79,6 @@ def find_quantities(text: str) -> list[Quantity]:
     return sorted(found, key=lambda quantity: quantity.span)
 
 
-def in_claims_terms(premise: str, claim: str) -> str:
-    """Respell the premise's values that make the claim's true, as models cannot do sums."""
-    claimed = [quantity for quantity in find_quantities(claim) if quantity.kind != "year"]
-    found = find_quantities(premise)
-    for stated in reversed(found):
-        agreeing = next((quantity for quantity in claimed if quantity.holds_for(stated)), None)
-        # Of several lengths, say, any could be the wrong one to fit a bound or an estimate.
-        alone = sum(other.kind == stated.kind for other in found) == 1
-        is_bound = math.isinf(stated.high - stated.low)
-        if agreeing and not is_bound and (alone or agreeing.value == stated.value):
-            before, after = premise[: stated.span.start], premise[stated.span.end :]
-            premise = before + agreeing.span.of(claim) + after
-    return premise
-
-
 def has_other_value(premise: str, claim: str) -> bool:
     """Tell whether the premise gives values of a claimed kind, and none is the claimed one."""
     if any(token.is_negation for token in tokenize(claim)):

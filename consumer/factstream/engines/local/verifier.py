@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from factstream.engines.local.nli import Inference, NLIModel
 from factstream.evidence.protocols import Reranker
-from factstream.text.quantities import in_claims_terms
 from factstream.verify.premises import Premise, join, joined_text, narrow, rank
 from factstream.verify.relations import informed_contradiction
 from factstream.verify.steps import Finding, Inquiry
@@ -51,9 +50,7 @@ class NLIVerifier:
         return weigh(inquiry, readings, objections, joint)
 
     async def _read(self, statement: str, groups: Sequence[tuple[Premise, ...]]) -> list[Reading]:
-        inferences = await self._infer(
-            [(in_claims_terms(joined_text(group), statement), statement) for group in groups]
-        )
+        inferences = await self._infer([(joined_text(group), statement) for group in groups])
         return [Reading(g, *inference) for g, inference in zip(groups, inferences, strict=True)]
 
     async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
