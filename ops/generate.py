@@ -10,9 +10,9 @@ from pydantic.fields import FieldInfo
 from dashboard import dashboard_json
 from factstream.cli.flags import default_text, describe, group_title
 from factstream.cli.main import GeneralSettings, commands
-from factstream.gpu_metrics import GPU_LABELS, GPUCollector
-from factstream.metrics import Metrics
-from factstream.settings import groups_of
+from factstream.cli.settings import groups_of
+from factstream.stream.gpu_metrics import GPU_LABELS, GPUCollector
+from factstream.stream.metrics import Metrics
 from factstream_schemas.specification import specification_files
 
 ROOT = Path(__file__).parent.parent

@@ -8,7 +8,7 @@ import tracemalloc
 from collections.abc import Callable
 from math import isqrt
 
-from factstream.text.markup import find_sentences
+from factstream.language.markup import find_sentences
 from factstream.verify.screening import screen
 from factstream_producers.limits import MAX_TEXT_CHARACTERS
 

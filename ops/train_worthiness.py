@@ -14,7 +14,7 @@ from sklearn.metrics import balanced_accuracy_score, recall_score
 from sklearn.model_selection import GroupKFold
 
 from factstream.engines.local.worthiness import WEIGHTS, SentenceFeatures
-from factstream.text.markup import find_sentences
+from factstream.language.markup import find_sentences
 from factstream.verify.screening import Candidate, screen
 from factstream.verify.steps import Claim
 

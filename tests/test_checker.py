@@ -5,8 +5,8 @@ import gc
 import pytest
 
 from factstream import Checker
-from factstream.errors import FactstreamError
 from factstream.evidence.build import build_index
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Message, Passage, Source
 
 FALSE = "The Eiffel Tower is in Rome."

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from pydantic import TypeAdapter
 
-from factstream.memo import Memo
+from factstream.checker.cache import Memo
 
 
 class Rig:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from factstream.text.edits import apply_edits
+from factstream.language.edits import apply_edits
 from factstream_schemas import Message
 
 FOLDER = Path(__file__).with_name("pitfalls")

@@ -6,7 +6,7 @@ import pytest
 
 from factstream.engines.usage import count_model_inputs
 from factstream.evidence.build import build_index
-from factstream.text.edits import apply_edits
+from factstream.language.edits import apply_edits
 from factstream_schemas import Message, Passage
 
 FALSE = "The Eiffel Tower is in Rome."

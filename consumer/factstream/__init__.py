@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from factstream.checker import Checker
+    from factstream.checker.checker import Checker
 
 __all__ = ["Checker"]
 
@@ -11,7 +11,7 @@ __all__ = ["Checker"]
 def __getattr__(name: str) -> object:
     # Model libraries take seconds to import, which `--help` must not pay.
     if name == "Checker":
-        from factstream.checker import Checker
+        from factstream.checker.checker import Checker
 
         return Checker
     raise AttributeError(f"module 'factstream' has no attribute '{name}'")

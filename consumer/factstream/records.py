@@ -1,79 +1,66 @@
-"""Assembles the records that a Checker returns."""
+"""Results that no model made: a deletion, and what stands in for a failed verdict or correction."""
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from factstream.stand_ins import result_for
-from factstream.text.edits import apply_edits
-from factstream.text.markup import Sentence
-from factstream.verify.elementcheck import Outcome
 from factstream_schemas import (
     Correction,
+    Deletion,
     Label,
     Message,
-    SentenceCorrection,
     SentenceVerdict,
     Source,
     Verdict,
+    result_id,
 )
 
-
-def sentence_verdict(text: str, sentence: Sentence, outcome: Outcome) -> SentenceVerdict:
-    return SentenceVerdict(
-        start=sentence.span.start,
-        end=sentence.span.end,
-        text=sentence.span.of(text),
-        claim=outcome.claim,
-        label=outcome.finding.label,
-        confidence=outcome.finding.confidence,
-        reason=outcome.finding.reason,
-        route=outcome.route,
-        elements=outcome.elements,
-        refined_claims=outcome.refined_claims,
-        evidence=list(outcome.finding.citations),
-    )
+_Result = TypeVar("_Result", Verdict, Correction, Deletion)
 
 
-def verdict(
-    message: Message,
-    source: Source | None,
-    sentences: Sequence[SentenceVerdict],
-    provenance: dict[str, Any],
-) -> Verdict:
-    counts = Counter(sentence.label for sentence in sentences)
-    # Confidence is left out: its last digit depends on what else was in a model's batch.
-    outcome = [
-        (sentence.start, sentence.end, sentence.label, sentence.reason) for sentence in sentences
-    ]
+def deletion(message: Message, source: Source | None) -> Deletion:
+    return result_for(Deletion, message, source, [])
+
+
+def unchecked(message: Message, source: Source, reason: str) -> Verdict:
+    """The text was never split, so one sentence spans it."""
+    text, label = message.text, Label.UNCHECKED
     return result_for(
         Verdict,
         message,
         source,
-        [provenance, outcome],
-        text=message.text,
-        label=next((label for label in Label if label in counts), Label.NOT_CHECKWORTHY),
-        counts={label: counts[label] for label in Label if label in counts},
-        sentences=sentences,
-        provenance=provenance,
+        [reason],
+        text=text,
+        label=label,
+        counts={label: 1},
+        sentences=[SentenceVerdict(start=0, end=len(text), text=text, label=label, reason=reason)],
+        provenance={},
     )
 
 
-def correction(
-    message: Message, refuted: Verdict, sentences: Sequence[SentenceCorrection]
-) -> Correction:
-    """The message is corrected only if every refuted sentence is."""
-    reason = next((sentence.reason for sentence in sentences if sentence.reason), None)
-    edits = [edit for sentence in sentences for edit in sentence.edits]
+def withheld(message: Message, verdict: Verdict, reason: str) -> Correction:
+    """A refuted verdict always gets a correction record, so that nobody waits in vain."""
     return result_for(
         Correction,
         message,
-        refuted.source,
-        [refuted.id, [(sentence.corrected_text, sentence.reason) for sentence in sentences]],
-        verdict_id=refuted.id,
-        status="withheld" if reason else "corrected",
+        verdict.source,
+        [verdict.id, reason],
+        verdict_id=verdict.id,
+        status="withheld",
         reason=reason,
         text=message.text,
-        corrected_text=None if reason else apply_edits(message.text, edits),
-        sentences=sentences,
+        corrected_text=None,
+        sentences=[],
+    )
+
+
+def result_for(
+    kind: type[_Result], message: Message, source: Source | None, outcome: list[Any], **fields: Any
+) -> _Result:
+    """Fill in what all results share. `outcome` is what tells this one from others."""
+    return kind(
+        id=result_id(kind.__name__, message.model_dump_json(), outcome),
+        message_id=result_id(message.text) if message.id is None else message.id,
+        metadata=message.metadata,
+        created_at=message.created_at,
+        source=source,
+        **fields,
     )

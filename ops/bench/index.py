@@ -14,8 +14,8 @@ import numpy as np
 from huggingface_hub import cached_assets_path
 
 from bench.report import Row
+from factstream.evidence.index.store import WORDS_FOLDER, Store, StoreWriter
 from factstream.evidence.protocols import Hit, Vectors
-from factstream.evidence.store import WORDS_FOLDER, Store, StoreWriter
 
 _SMALL, _LARGE, _PART = 50_000, 500_000, 10_000
 _DIMENSIONS, _INNER_DIMENSIONS, _TOPICS = 384, 48, 2000

@@ -12,8 +12,8 @@ import orjson
 
 from bench.report import Row
 from bench.sets import cases, index_of, ready_checker
-from factstream.metrics import Metrics
 from factstream.stream.memory import MemoryBroker, MemoryTransport
+from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream.stream.worker import Worker

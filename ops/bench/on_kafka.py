@@ -5,9 +5,9 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from factstream.metrics import Metrics
 from factstream.stream.attempts import Checker
-from factstream.stream.kafka import KafkaTransport
+from factstream.stream.kafka.transport import KafkaTransport
+from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.worker import Worker
 from factstream_producers import KafkaSettings, Publisher

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.engines.local.loading import load_classifier, model_folder
-from factstream.evidence.index import open_index
-from factstream.text.sentences import split_sentences
+from factstream.evidence.index.snapshot import open_index
+from factstream.language.sentences import split_sentences
 
 
 class _Float32:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from huggingface_hub import cached_assets_path
 
 from factstream import Checker
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.evaluate.corpus import index_documents, read_documents
 from factstream.stream.settings import WorkerSettings
 from factstream_schemas import Message, Passage

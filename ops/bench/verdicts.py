@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.plain_loop import PlainLoop
 from bench.report import Row
 from bench.sets import cases, index_of, ready_checker, seconds_for
-from factstream.text.sentences import split_sentences
+from factstream.language.sentences import split_sentences
 from factstream_schemas import Message
 
 _COPIES_PER_ANSWER = 4  # So that 80% of the stream are repeats.

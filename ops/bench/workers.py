@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.on_kafka import fill, new_topics, running_workers, until
 from bench.report import Row
 from broker import Broker
-from factstream import stand_ins
+from factstream import records
 from factstream_producers import KafkaSettings
 from factstream_schemas import Correction, Message, Source, Verdict
 
@@ -17,10 +17,10 @@ _POSTS, _WAIT_SECONDS = 2400, 0.2
 class _Waiting:
     async def verify(self, message: Message, source: Source) -> Verdict:
         await asyncio.sleep(_WAIT_SECONDS)
-        return stand_ins.unchecked(message, source, "benchmark")
+        return records.unchecked(message, source, "benchmark")
 
     async def correct(self, message: Message, verdict: Verdict) -> Correction:
-        return stand_ins.withheld(message, verdict, "benchmark")
+        return records.withheld(message, verdict, "benchmark")
 
 
 async def _rate(kafka: KafkaSettings, workers: int) -> float:

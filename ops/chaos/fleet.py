@@ -14,7 +14,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from broker import free_port
-from factstream.settings import variable_name
+from factstream.cli.settings import variable_name
 
 _OPS = Path(__file__).parent.parent
 _UNUSED_TLS = ssl.create_default_context()  # httpx would load one for every request.

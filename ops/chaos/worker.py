@@ -15,10 +15,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from factstream.cli.main import main
-from factstream.errors import DependencyDown
-from factstream.stand_ins import result_for
+from factstream.records import result_for
+from factstream.runtime.errors import DependencyDown
+from factstream.runtime.watchdog import watched
 from factstream.stream.watermark import Watermark
-from factstream.watchdog import watched
 from factstream_schemas import Correction, Label, Message, SentenceVerdict, Source, Verdict
 
 _FOLDER = Path(os.environ["CHAOS_FOLDER"])

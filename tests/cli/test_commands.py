@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 from prometheus_client.parser import text_string_to_metric_families
 
 from broker import free_port
-from factstream.settings import flag_name
+from factstream.cli.settings import flag_name
 from factstream_schemas import parse_output
 from harness import KafkaCluster, eventually
 

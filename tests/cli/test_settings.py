@@ -7,8 +7,8 @@ import pytest
 from pydantic import BaseModel
 
 from factstream.cli.main import COMMANDS, build_parser, main
-from factstream.errors import FactstreamError
-from factstream.settings import load_settings
+from factstream.cli.settings import load_settings
+from factstream.runtime.errors import FactstreamError
 
 
 class Example(BaseModel):

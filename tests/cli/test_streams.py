@@ -10,7 +10,7 @@ import pytest
 
 from factstream.cli import check, produce
 from factstream.cli.main import build_parser
-from factstream.errors import DependencyDown, FactstreamError
+from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream_producers import BrokerError, Publisher
 from factstream_schemas import Source
 from feed_records import completion, status

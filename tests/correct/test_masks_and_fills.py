@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factstream.correct import fills, polarity
+from factstream.correct import fills
 from factstream.correct.maskers import choose_masks
 from factstream.correct.settings import CorrectSettings
 from factstream.engines.local.keyphrases import KeyBERTSelector
-from factstream.text.spans import Span
-from factstream.text.words import tokenize
+from factstream.language.en import polarity
+from factstream.language.en.words import tokenize
+from factstream.language.spans import Span
 
 CLAIM = "Müller did not sell 1,200 cars in the U.S. on 5 May 2020."
 EVIDENCE = "Müller sold 900 cars in Germany."

@@ -2,7 +2,7 @@
 
 import pytest
 
-from factstream.text.markup import find_sentences
+from factstream.language.markup import find_sentences
 from factstream.verify.screening import Candidate, screen
 from factstream.verify.steps import Claim
 

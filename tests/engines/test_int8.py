@@ -14,7 +14,7 @@ from transformers import (
     DebertaV2ForSequenceClassification,
 )
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.engines.local.classifier import fast_classifier, uses_int8
 from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.loading import load_classifier, model_folder
@@ -105,7 +105,7 @@ def test_openvino_cannot_report_home():
 
 def test_openvino_works_after_the_index_library_is_loaded():
     script = (
-        "import sys, factstream.evidence.store;"
+        "import sys, factstream.evidence.index.store;"
         "from factstream.engines.local.int8.runtime import load_int8; load_int8('', sys.argv[1])"
     )
     subprocess.run(

@@ -8,7 +8,7 @@ from factstream.engines.local.loading import model_folder
 from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.scheduler import Scheduler
 from factstream.engines.local.worthiness import ENCODER
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 
 
 def load(folder, probabilities):

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from factstream.deadlines import deadline
 from factstream.engines.local import scheduler as scheduling
 from factstream.engines.local.scheduler import Scheduler, deferred
 from factstream.engines.usage import count_model_inputs
+from factstream.runtime.deadlines import deadline
 
 
 class Model:

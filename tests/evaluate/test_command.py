@@ -10,8 +10,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from factstream.cli import eval as command
 from factstream.engines.local.loading import model_folder
-from factstream.errors import FactstreamError
 from factstream.evaluate.bartscore import BartScorer
+from factstream.runtime.errors import FactstreamError
 
 SMALL_MODEL = "google/flan-t5-small"
 CORPUS = [

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from factstream.errors import FactstreamError
-from factstream.evidence import store
 from factstream.evidence.build import build_index
-from factstream.evidence.manifest import MANIFEST_FILE
+from factstream.evidence.index import store
+from factstream.evidence.index.manifest import MANIFEST_FILE
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
 MOVED = Passage(id="tower", title="Eiffel Tower", text="The Eiffel Tower was moved to Lyon.")

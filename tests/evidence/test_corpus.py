@@ -8,10 +8,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from factstream.errors import FactstreamError
-from factstream.evidence import corpus
-from factstream.evidence.corpus import read_corpus
-from factstream.evidence.records import iso_date
+from factstream.evidence.ingest import corpus
+from factstream.evidence.ingest.corpus import read_corpus
+from factstream.evidence.ingest.records import iso_date
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
 CAFE = Passage(id="1", title="Café Flore", text="It’s in Paris, France.")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from factstream.errors import FactstreamError
 from factstream.evidence.build import build_index
-from factstream.evidence.java import MINIMUM_JAVA, java_home, java_version
-from factstream.evidence.lucene import require_lucene
+from factstream.evidence.index.java import MINIMUM_JAVA, java_home, java_version
+from factstream.evidence.index.lucene import require_lucene
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
 BOTH = ["lucene-bm25", "rm3"]
@@ -137,7 +137,7 @@ async def test_lucene_on_our_corpus_follows_updates(
 def test_java_leaves_signals_and_standard_output_to_us(lucene_only):
     script = """
 import os, pathlib, signal, sys
-from factstream.evidence.lucene import LuceneSearcher
+from factstream.evidence.index.lucene import LuceneSearcher
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
 LuceneSearcher(pathlib.Path(sys.argv[1]), rm3=True).search("tower", 3, "rm3")
 signal.raise_signal(signal.SIGTERM)

@@ -13,10 +13,10 @@ from factstream.engines.local.loading import model_folder
 from factstream.engines.local.retrieval import RetrievalModels, SentenceEmbedder
 from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.usage import count_model_inputs
-from factstream.errors import FactstreamError
 from factstream.evidence.build import build_index
 from factstream.evidence.settings import EvidenceSettings
 from factstream.evidence.sources import EvidenceSources
+from factstream.runtime.errors import FactstreamError
 
 DEFAULTS = EvidenceSettings()
 QUESTION = "When was the Eiffel Tower completed?"

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from factstream import Checker
-from factstream.errors import FactstreamError
 from factstream.evidence.build import build_index
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Message, Passage
 
 CONTEXT = [Passage(text="The museum closes at six."), Passage(id="shop", text="A tower of books.")]

@@ -2,7 +2,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from factstream import Checker
-from factstream.checker_metrics import CheckerMetrics
+from factstream.runtime.metrics import CheckerMetrics
 from factstream_schemas import Message, Passage
 from llm_server import ScriptedLLM
 

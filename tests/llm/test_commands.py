@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.cli import loading
 from factstream.cli.main import main
 from factstream_schemas import Label

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from factstream import Checker
 from factstream.engines.llm.chat import Chat
-from factstream.errors import DependencyDown
+from factstream.runtime.errors import DependencyDown
 from factstream_schemas import Label, Passage
 from llm_server import KEY, MODEL, ScriptedLLM, completion, error, stall
 

@@ -3,11 +3,11 @@
 import pytest
 from pydantic import ValidationError
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.engines.llm.handshake import shake_hands
 from factstream.engines.llm.server import LLMServer
-from factstream.errors import DependencyDown, FactstreamError
+from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.runtime.metrics import CheckerMetrics
 from llm_server import KEY, MODEL, completion, error
 
 

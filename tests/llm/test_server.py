@@ -15,8 +15,8 @@ from factstream import Checker
 from factstream.correct.steps import Blank
 from factstream.engines.llm.server import LLMServer
 from factstream.evidence.protocols import Hit
-from factstream.text.markup import find_sentences
-from factstream.text.spans import Span
+from factstream.language.markup import find_sentences
+from factstream.language.spans import Span
 from factstream.verify.steps import Inquiry
 from factstream_schemas import Element, Label, Message, Passage
 from harness import KafkaCluster

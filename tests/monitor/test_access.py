@@ -4,9 +4,9 @@ import socket
 import pytest
 from pydantic import ValidationError
 
-from factstream.errors import FactstreamError
 from factstream.monitor.server import address_of, listening
 from factstream.monitor.settings import MonitorPageSettings
+from factstream.runtime.errors import FactstreamError
 from monitor_rig import running_monitor, verdict
 
 TOKEN = "correct-horse:battery-staple"

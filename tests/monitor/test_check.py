@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 from openapi_pydantic import OpenAPI
 
-from factstream.errors import DependencyDown
 from factstream.monitor.check_route import MAX_BODY_BYTES
+from factstream.runtime.errors import DependencyDown
 from monitor_rig import bytes_on_disk, running_monitor, until, verdict
 
 JSON = {"Content-Type": "application/json"}

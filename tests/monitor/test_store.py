@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factstream.errors import FactstreamError
 from factstream.monitor import queries
 from factstream.monitor.database import FORMAT_VERSION, reading
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import Store
+from factstream.runtime.errors import FactstreamError
 from factstream.stream.transport import Partition
 from factstream_schemas import LatestResults, result_key, to_json
 from monitor_rig import (

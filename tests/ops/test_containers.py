@@ -15,7 +15,7 @@ import yaml
 from aiohttp import web
 
 from factstream.cli.main import GeneralSettings, build_parser, commands
-from factstream.settings import load_settings
+from factstream.cli.settings import load_settings
 from factstream.stream.settings import WorkerSettings
 from generate import ROOT
 from loopback import serving

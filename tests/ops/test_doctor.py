@@ -9,11 +9,11 @@ from huggingface_hub import constants
 from pydantic import SecretStr
 
 from broker import Broker, free_port
+from factstream.cli.diagnostics import kafka as kafka_check
+from factstream.cli.diagnostics.disclosure import shown_settings
 from factstream.cli.doctor import Settings
 from factstream.cli.main import main
-from factstream.doctor import kafka as kafka_check
-from factstream.doctor.disclosure import shown_settings
-from factstream.settings import flag_name, value_type
+from factstream.cli.settings import flag_name, value_type
 from harness import KafkaCluster, eventually
 from llm_server import KEY, ScriptedLLM, error, stall
 from loopback import serving
@@ -125,7 +125,7 @@ async def test_a_broker_that_advertises_a_dead_address_is_found_out(doctor, java
 
 async def test_servers_that_never_answer_are_given_up_on(doctor, llm, monkeypatch):
     monkeypatch.setattr(kafka_check, "_SECONDS", 0.5)
-    monkeypatch.setattr("factstream.doctor.llm._SECONDS", 0.5)
+    monkeypatch.setattr("factstream.cli.diagnostics.llm._SECONDS", 0.5)
     llm.interfere = stall
     connections = []
     async with await asyncio.start_server(lambda *c: connections.append(c), "127.0.0.1") as silent:

@@ -6,7 +6,7 @@ import pynvml
 import pytest
 from prometheus_client import CollectorRegistry
 
-from factstream import gpu_metrics
+from factstream.stream import gpu_metrics
 from factstream.stream.lane import Lane
 from factstream.stream.transport import Partition, Record
 from fake_nvml import pynvml as fake_nvml

@@ -18,7 +18,7 @@ import yaml
 from aiohttp import web
 
 from broker import free_port
-from factstream.settings import variable_name
+from factstream.cli.settings import variable_name
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics
 from generate import ROOT

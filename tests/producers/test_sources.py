@@ -13,7 +13,7 @@ from aiohttp.test_utils import TestServer
 
 import factstream_producers
 import feed_records as records
-from factstream.settings import variable_name
+from factstream.cli.settings import variable_name
 from feed_records import encoded
 from harness import HANG_SECONDS, KafkaCluster, eventually
 from jetstream_server import JetstreamServer

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from factstream.cli.main import main
-from factstream.settings import flag_name
+from factstream.cli.settings import flag_name
 from factstream.stream.dead_letters import as_first_read
 from factstream.stream.transport import Partition, Record
 from harness import ScriptedChecker, eventually

@@ -7,7 +7,7 @@ import orjson
 import pytest
 
 from factstream.engines.local.scheduler import Scheduler
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 from factstream.stream.attempts import sentences_of_work
 from factstream_schemas import Message, Passage
 from harness import eventually

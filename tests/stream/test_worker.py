@@ -5,7 +5,7 @@ from base64 import b64decode
 
 import pytest
 
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 from factstream_producers import BrokerError
 from factstream_schemas import LatestResults
 from harness import ScriptedChecker, eventually

@@ -13,11 +13,11 @@ from aiokafka.errors import (
     NotCoordinatorForGroupError,
 )
 
-from factstream.errors import DependencyDown
-from factstream.limits import PastLimit
-from factstream.metrics import Metrics
-from factstream.stream.kafka import KafkaTransport
+from factstream.runtime.errors import DependencyDown
+from factstream.runtime.limits import PastLimit
+from factstream.stream.kafka.transport import KafkaTransport
 from factstream.stream.memory import MemoryBroker, MemoryTransport
+from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Partition, Record
 from factstream.stream.worker import Worker

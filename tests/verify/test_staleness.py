@@ -1,6 +1,7 @@
 import pytest
 
-from factstream.verify.staleness import is_stale, parse_time
+from factstream.language.dates import parse_time
+from factstream.verify.staleness import is_stale
 
 NOW = parse_time("2024-03-09T08:00:00Z")
 

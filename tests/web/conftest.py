@@ -3,10 +3,10 @@ import socket
 import pytest
 from prometheus_client import CollectorRegistry
 
-from factstream.checker_metrics import CheckerMetrics
 from factstream.evidence.web.client import Web
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.settings import WebSettings
+from factstream.runtime.metrics import CheckerMetrics
 from factstream_schemas import Message
 from web_servers import scripted_web
 

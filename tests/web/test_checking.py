@@ -8,7 +8,7 @@ import pytest
 
 from factstream import Checker
 from factstream.cli import eval as eval_command
-from factstream.errors import DependencyDown, FactstreamError
+from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.verify.steps import Claim
 from factstream_schemas import Message, Passage, Source
 from web_servers import page, result, serper_error

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from factstream.evidence.web.documents import MAX_PAGE_CHARACTERS, chunks_of
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.snippets import iso_date, read_result
-from factstream.verify.staleness import parse_time
+from factstream.language.dates import parse_time
 from factstream_schemas import Message
 from web_servers import page, result
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from factstream.errors import DependencyDown
+from factstream.runtime.errors import DependencyDown
 from factstream_schemas import Message
 from web_servers import JINA_KEY, hang_up, jina_error, page, reply, result, stall
 

@@ -5,7 +5,7 @@ import logging
 import pytest
 from prometheus_client import generate_latest
 
-from factstream.errors import DependencyDown, FactstreamError
+from factstream.runtime.errors import DependencyDown, FactstreamError
 from web_servers import ENGINES_DOWN, SERPER_KEY, hang_up, reply, result, serper_error, stall
 
 CLAIM = "The Eiffel Tower is in Rome."

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from factstream.deadlines import deadline
-from factstream.errors import DependencyDown, FactstreamError
 from factstream.evidence.web import usage
 from factstream.evidence.web.lookup import Lookup
+from factstream.runtime.deadlines import deadline
+from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream_schemas import Message
 from web_servers import ENGINES_DOWN, hang_up, reply, serper_error
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from factstream.metrics import Metrics
 from factstream.stream.memory import MemoryBroker, MemoryTransport
+from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.worker import Worker
 from factstream_schemas import Topics, parse_output

@@ -12,18 +12,18 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.cli.inputs import Inputs, add_files_argument, counted
 from factstream.cli.loading import loaded_checker
 from factstream.cli.render import label_name, show
 from factstream.cli.terminal import progress_bar
-from factstream.errors import DependencyDown, FactstreamError
+from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.stream.settings import ConcurrencySettings
 from factstream_producers.readers import FormatSettings
 from factstream_schemas import Deletion, Label, Message, Output, Verdict
 
 if TYPE_CHECKING:
-    from factstream.checker import Checker
+    from factstream.checker.checker import Checker
 
 logger = logging.getLogger(__name__)
 

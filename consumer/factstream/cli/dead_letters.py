@@ -15,7 +15,7 @@ from aiokafka.errors import MessageSizeTooLargeError
 
 from factstream.cli.render import show
 from factstream.cli.terminal import printable, report, stdout
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 from factstream.stream.dead_letters import replay_of
 from factstream.stream.settings import parse_time
 from factstream_producers import KafkaSettings, read_outputs

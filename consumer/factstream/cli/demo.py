@@ -14,23 +14,23 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.cli.monitor import import_checker
 from factstream.cli.render import show
 from factstream.cli.terminal import progress_bar, report
-from factstream.errors import FactstreamError
-from factstream.metrics import Metrics
 from factstream.monitor.lifetime import together, until_stopped
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream.runtime.errors import FactstreamError
 from factstream.stream.memory import MemoryBroker, MemoryTransport
+from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream.stream.worker import Worker
 from factstream_schemas import Output, Passage, Topics, parse_output
 
 if TYPE_CHECKING:
-    from factstream.checker import Checker
+    from factstream.checker.checker import Checker
     from factstream.engines.local.retrieval import SentenceEmbedder
 
 _SAMPLE = Path(__file__).parent.parent / "sample"

@@ -11,11 +11,11 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from rich.text import Text
 
 from factstream.cli import worker
+from factstream.cli.diagnostics.disclosure import shown_settings, without_secrets
+from factstream.cli.diagnostics.findings import Finding
 from factstream.cli.terminal import printable, stdout
-from factstream.doctor.disclosure import shown_settings, without_secrets
-from factstream.doctor.findings import Finding
-from factstream.errors import FactstreamError
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream.runtime.errors import FactstreamError
 from factstream_producers import BrokerError
 
 _STYLES = {"ok": "green", "note": "yellow", "FAIL": "bold red", "skip": "dim"}
@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
-    from factstream.doctor.evidence import check_index, check_web
-    from factstream.doctor.kafka import check_kafka
-    from factstream.doctor.llm import check_llm
+    from factstream.cli.diagnostics.evidence import check_index, check_web
+    from factstream.cli.diagnostics.kafka import check_kafka
+    from factstream.cli.diagnostics.llm import check_llm
 
     logging.getLogger("factstream.engines").setLevel(logging.WARNING)  # The findings say it.
     _print_settings(settings)
@@ -57,7 +57,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
 
 
 def _check_models(settings: Settings) -> Iterable[Finding]:
-    from factstream.doctor.models import check_models
+    from factstream.cli.diagnostics.models import check_models
 
     return check_models(settings)
 

@@ -12,13 +12,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.cli.terminal import progress_bar, report, stdout
-from factstream.errors import FactstreamError
 from factstream.evaluate.cases import VERIFIED_LABELS, Case, Kind, read_cases, sample, with_label
 from factstream.evaluate.gold import Trial, prepare_trials, with_gold_passages
 from factstream.evaluate.outcomes import EvidenceMode, Outcome, read_outcomes
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from factstream.settings import flag_name, groups_of, is_list, value_type
+from factstream.cli.settings import flag_name, groups_of, is_list, value_type
 
 _PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 from factstream.cli.inputs import ENCODING_HINT, add_encoding_argument
 from factstream.cli.terminal import printable, progress_bar, report, stdout
 from factstream.engines.local.settings import LocalEngineSettings
-from factstream.errors import FactstreamError
 from factstream.evidence.settings import IndexSettings
+from factstream.runtime.errors import FactstreamError
 
 if TYPE_CHECKING:
     from factstream.evidence.build import BuildReport
-    from factstream.evidence.corpus import Corpus
+    from factstream.evidence.ingest.corpus import Corpus
 
 _PROBLEMS_SHOWN = 20
 
@@ -55,8 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     from factstream.evidence.build import build_index, require_buildable
-    from factstream.evidence.corpus import read_corpus
-    from factstream.evidence.manifest import read_manifest
+    from factstream.evidence.index.manifest import read_manifest
+    from factstream.evidence.ingest.corpus import read_corpus
 
     if settings.index is None:
         raise FactstreamError("say where the index goes, with --index DIR")

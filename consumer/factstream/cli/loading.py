@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.checker_settings import CheckerSettings
-from factstream.errors import DependencyDown
-from factstream.settings import part_of
+from factstream.checker.settings import CheckerSettings
+from factstream.cli.settings import part_of
+from factstream.runtime.errors import DependencyDown
+from factstream.runtime.metrics import CheckerMetrics
 
 if TYPE_CHECKING:
-    from factstream.checker import Checker
+    from factstream.checker.checker import Checker
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ async def loaded_checker(
     if settings.llm_url and settings.engine == "local":
         logger.warning("The LLM server is not used without --engine llm.")
     logger.info("Loading the models.")
-    from factstream.checker import Checker
+    from factstream.checker.checker import Checker
 
     checker = Checker(part_of(settings, CheckerSettings), metrics=metrics)
     retrying = AsyncRetrying(

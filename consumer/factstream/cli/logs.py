@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from factstream.cli.terminal import JSON_LOG, report
-from factstream.log_context import subject
+from factstream.runtime.log_context import subject
 
 _OUR_PACKAGES = ("factstream", "factstream_producers")
 _LEFT_OUT = "(its words are left out)"

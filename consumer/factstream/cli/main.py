@@ -28,9 +28,9 @@ from pydantic import BaseModel, Field
 
 from factstream.cli.flags import add_setting_flags
 from factstream.cli.logs import configure_logging
+from factstream.cli.settings import load_settings, variable_name
 from factstream.cli.terminal import report
-from factstream.errors import FactstreamError
-from factstream.settings import load_settings, variable_name
+from factstream.runtime.errors import FactstreamError
 from factstream_producers.errors import BrokerError, InputError
 
 COMMANDS = (

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 from platformdirs import user_state_path
 from pydantic import Field
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
-from factstream.errors import FactstreamError
 from factstream.monitor.lifetime import until_stopped
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream.runtime.errors import FactstreamError
 from factstream_producers import KafkaSettings
 from factstream_schemas import Topics
 
@@ -67,7 +67,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
 
 async def import_checker() -> None:
     """The model libraries take seconds to import, in which the page must answer."""
-    await asyncio.to_thread(import_module, "factstream.checker")
+    await asyncio.to_thread(import_module, "factstream.checker.checker")
 
 
 async def _provide_checker(settings: Settings, checking: "Checking") -> None:

@@ -14,9 +14,9 @@ from contextlib import aclosing
 from aiolimiter import AsyncLimiter
 
 from factstream.cli.inputs import Inputs, add_files_argument, counted
+from factstream.cli.settings import flag_name
 from factstream.cli.terminal import progress_bar, report
-from factstream.errors import FactstreamError
-from factstream.settings import flag_name
+from factstream.runtime.errors import FactstreamError
 from factstream_producers import BrokerError, KafkaSettings, Publisher, RecordTooLarge
 from factstream_producers.jetstream import JetstreamFeed, JetstreamSettings
 from factstream_producers.pipeline import confirm_in_order

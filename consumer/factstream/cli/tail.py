@@ -8,7 +8,7 @@ from contextlib import aclosing
 
 from factstream.cli.render import show
 from factstream.cli.terminal import report
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 from factstream_producers import KafkaSettings, read_outputs
 from factstream_schemas import Topics
 

@@ -7,12 +7,12 @@ import argparse
 import asyncio
 import logging
 
-from factstream.checker_settings import CheckerSettings
+from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
-from factstream.health import Health
-from factstream.metrics import Metrics
 from factstream.stream.endpoints import MetricsSettings, serving
-from factstream.stream.kafka import KafkaTransport, overlook_abandoned_calls
+from factstream.stream.health import Health
+from factstream.stream.kafka.transport import KafkaTransport, overlook_abandoned_calls
+from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
 from factstream.stream.worker import Worker

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from factstream.correct import fills, polarity
+from factstream.correct import fills
 from factstream.correct.steps import Blank, Filler
-from factstream.text.spans import Span
-from factstream.text.words import stems, tokenize
+from factstream.language.en import polarity
+from factstream.language.en.words import stems, tokenize
+from factstream.language.spans import Span
 
 _MAX_DOUBLE_FIXES = 6
 

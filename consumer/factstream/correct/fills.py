@@ -6,10 +6,9 @@ from typing import Literal
 
 import regex
 
-from factstream.text.grammar import Tokens, main_verb, names, noun_phrases
-from factstream.text.quantities import CALENDAR_WORDS, MONTHS, Quantity, find_quantities
-from factstream.text.spans import Span
-from factstream.text.words import (
+from factstream.language.en.grammar import Tokens, main_verb, names, noun_phrases
+from factstream.language.en.quantities import CALENDAR_WORDS, MONTHS, Quantity, find_quantities
+from factstream.language.en.words import (
     AUXILIARIES,
     content_stems,
     inflect,
@@ -20,6 +19,7 @@ from factstream.text.words import (
     tokenize,
     verb_lemma,
 )
+from factstream.language.spans import Span
 
 Kind = Literal["number", "calendar", "name", "verb", "noun", "modifier"]
 

@@ -10,11 +10,11 @@ from factstream.correct.scoring import Scored, is_settled, rouge_l, score, vote
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence, Hit
-from factstream.tasks import concurrently
-from factstream.text.grammar import names, subject
-from factstream.text.quantities import has_other_value
-from factstream.text.spans import Span
-from factstream.text.words import tokenize
+from factstream.language.en.grammar import names, subject
+from factstream.language.en.quantities import has_other_value
+from factstream.language.en.words import tokenize
+from factstream.language.spans import Span
+from factstream.runtime.tasks import concurrently
 from factstream.verify.premises import Premise, narrow, rank
 from factstream.verify.subject import is_same_subject, names_subject
 

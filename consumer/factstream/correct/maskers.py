@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import PhraseSelector
-from factstream.text.grammar import Tokens, main_verb, names, noun_phrases
-from factstream.text.quantities import CALENDAR_WORDS, find_quantities
-from factstream.text.spans import Span
-from factstream.text.words import Token, is_demonym, span_of, stems, tokenize
+from factstream.language.en.grammar import Tokens, main_verb, names, noun_phrases
+from factstream.language.en.quantities import CALENDAR_WORDS, find_quantities
+from factstream.language.en.words import Token, is_demonym, span_of, stems, tokenize
+from factstream.language.spans import Span
 
 _RANDOM_SHARE = 0.15
 

@@ -5,8 +5,8 @@ import itertools
 from factstream.correct.m2c import M2C
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps, FillingFailed
-from factstream.tasks import concurrently
-from factstream.text.edits import apply_edits, carry_over, shifted
+from factstream.language.edits import apply_edits, carry_over, shifted
+from factstream.runtime.tasks import concurrently
 from factstream.verify.elementcheck import ElementCheck
 from factstream_schemas import Edit, Label, SentenceCorrection, SentenceVerdict
 

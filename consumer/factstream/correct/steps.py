@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from factstream.errors import FactstreamError
 from factstream.evidence.protocols import Reranker
-from factstream.text.spans import Span
+from factstream.language.spans import Span
+from factstream.runtime.errors import FactstreamError
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from factstream.engines.local.loading import choose_device, model_folder
-from factstream.errors import FactstreamError
 from factstream.evaluate.outcomes import Outcome
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Label
 
 MAX_TOKENS = 1024  # BART has no positions past this.

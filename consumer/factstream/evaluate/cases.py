@@ -9,9 +9,9 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from factstream.errors import FactstreamError
 from factstream.evaluate.files import json_objects
-from factstream.text.spans import Span
+from factstream.language.spans import Span
+from factstream.runtime.errors import FactstreamError
 from factstream_producers.readers.messages import first_problem, plain_name
 from factstream_schemas import Label, Message
 

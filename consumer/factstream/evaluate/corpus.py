@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from factstream.checker_settings import CheckerSettings
-from factstream.errors import FactstreamError
+from factstream.checker.settings import CheckerSettings
 from factstream.evidence.build import build_index
-from factstream.evidence.corpus import read_corpus
+from factstream.evidence.ingest.corpus import read_corpus
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 from factstream_producers import InputError
 from factstream_producers.files import read_rows
 from factstream_producers.readers.messages import by_plain_name

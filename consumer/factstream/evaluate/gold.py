@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from factstream.errors import FactstreamError
 from factstream.evaluate.cases import Case, Kind
 from factstream.evaluate.outcomes import EvidenceMode
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Message, Passage
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from factstream.evaluate.cases import VERIFIED_LABELS, Kind
 from factstream.evaluate.outcomes import Outcome
-from factstream.text.spans import Span
+from factstream.language.spans import Span
 from factstream_schemas import Label, SentenceVerdict, Verdict
 
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from factstream.errors import FactstreamError
 from factstream.evaluate.cases import Case
 from factstream.evaluate.files import json_objects
+from factstream.runtime.errors import FactstreamError
 from factstream_producers.readers.messages import first_problem
 from factstream_schemas import Correction, Passage, Verdict
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import orjson
 
-from factstream.errors import FactstreamError
 from factstream.evaluate.mistakes import mistakes
 from factstream.evaluate.outcomes import Outcome
 from factstream.evaluate.plot import plot_precision_recall
 from factstream.evaluate.report import Report
+from factstream.runtime.errors import FactstreamError
 
 RESULTS = "results.jsonl"
 REPORT = "report.json"

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from factstream.checker import Checker
+from factstream.checker.checker import Checker
 from factstream.engines.usage import count_model_inputs
-from factstream.errors import FactstreamError
 from factstream.evaluate.cases import Kind
 from factstream.evaluate.correction_measures import NDCG_DEPTH
 from factstream.evaluate.gold import Trial
 from factstream.evaluate.outcomes import EvidenceMode, Outcome, Rewritten
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Label
 
 Comparison = Literal["routing", "masker"]

@@ -14,14 +14,19 @@ from pathlib import Path
 import orjson
 from filelock import FileLock, Timeout
 
-from factstream.errors import FactstreamError
-from factstream.evidence.index import open_store
-from factstream.evidence.lucene import LUCENE_FOLDER, require_lucene, write_lucene
-from factstream.evidence.manifest import GENERATION_PREFIX, MANIFEST_FILE, Manifest, read_manifest
+from factstream.evidence.index.lucene import LUCENE_FOLDER, require_lucene, write_lucene
+from factstream.evidence.index.manifest import (
+    GENERATION_PREFIX,
+    MANIFEST_FILE,
+    Manifest,
+    read_manifest,
+)
+from factstream.evidence.index.snapshot import open_store
+from factstream.evidence.index.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter, word_files
+from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, NamedEmbedder
-from factstream.evidence.records import MAX_ID_CHARACTERS
-from factstream.evidence.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter, word_files
+from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
 logger = logging.getLogger(__name__)

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
+from factstream.evidence.index.store import Store, StoreWriter
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Embedder, Hit, Vectors
-from factstream.evidence.store import Store, StoreWriter
 from factstream_schemas import Passage
 
 

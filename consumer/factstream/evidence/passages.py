@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import ceil
 
 from factstream.evidence.protocols import Hit
-from factstream.text.sentences import split_sentences
-from factstream.text.spans import Span
+from factstream.language.sentences import split_sentences
+from factstream.language.spans import Span
 from factstream_schemas import Origin, Passage
 
 # About 250 words, which with a title fit the 512 tokens that retrieval models read.

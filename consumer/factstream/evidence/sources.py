@@ -7,11 +7,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.errors import FactstreamError
 from factstream.evidence.context import index_context, index_passages
-from factstream.evidence.index import open_index
-from factstream.evidence.manifest import manifest_stamp
+from factstream.evidence.index.manifest import manifest_stamp
+from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.protocols import Evidence, Hit, IndexSnapshot, Searchable, SearchModels
 from factstream.evidence.retrievers import Retrievers
 from factstream.evidence.settings import EvidenceSettings
@@ -19,6 +17,8 @@ from factstream.evidence.web.client import Web
 from factstream.evidence.web.evidence import WebEvidence
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.settings import WebSettings
+from factstream.runtime.errors import FactstreamError
+from factstream.runtime.metrics import CheckerMetrics
 from factstream_schemas import Message, Source
 
 logger = logging.getLogger(__name__)

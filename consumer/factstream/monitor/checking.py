@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from factstream.errors import DependencyDown, FactstreamError
-from factstream.limits import PastLimit, require_within_limits
 from factstream.monitor.problems import Refusal
 from factstream.monitor.settings import MonitorPageSettings
+from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.runtime.limits import PastLimit, require_within_limits
 from factstream_schemas import Correction, Label, Message, Passage, Source, Topics, Verdict
 
 if TYPE_CHECKING:
-    from factstream.checker import Checker
+    from factstream.checker.checker import Checker
 
 logger = logging.getLogger(__name__)
 

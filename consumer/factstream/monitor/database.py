@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 
 # Raise it also when claims are grouped differently, since their hashes are stored.
 FORMAT_VERSION = 1

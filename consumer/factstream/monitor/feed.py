@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from factstream.errors import FactstreamError
 from factstream.monitor.lifetime import Part, together
 from factstream.monitor.store import Store
+from factstream.runtime.errors import FactstreamError
 from factstream.stream.memory import MemoryBroker
 from factstream.stream.transport import Partition, Record
 from factstream_schemas import Topics

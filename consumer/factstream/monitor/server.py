@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
-from factstream.errors import FactstreamError
 from factstream.monitor.settings import MonitorPageSettings
+from factstream.runtime.errors import FactstreamError
 
 _CLOSING_SECONDS = 2
 _SET_A_TOKEN = (

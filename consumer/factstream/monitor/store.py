@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from factstream.language.dates import parse_time
 from factstream.monitor.database import PADDING, digest, writing
 from factstream.monitor.grouping.evidence import group_key
 from factstream.monitor.search import searchable
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.stream.transport import Partition, Record
-from factstream.verify.staleness import parse_time
 from factstream_schemas import (
     Correction,
     DeadLetter,

@@ -15,11 +15,11 @@ from tenacity import (
     wait_random_exponential,
 )
 
-from factstream import stand_ins
-from factstream.deadlines import deadline
-from factstream.errors import DependencyDown, FactstreamError
-from factstream.limits import PastLimit
-from factstream.metrics import Metrics
+from factstream import records
+from factstream.runtime.deadlines import deadline
+from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.runtime.limits import PastLimit
+from factstream.stream.metrics import Metrics
 from factstream.stream.outages import Outages
 from factstream.stream.retries import retried
 from factstream.stream.settings import WorkerSettings
@@ -104,9 +104,9 @@ class Attempts:
         try:
             return await self._retrying("correction", record, call, seconds)
         except TimeoutError:
-            return stand_ins.withheld(message, verdict, "timed_out")
+            return records.withheld(message, verdict, "timed_out")
         except Exception:
-            return stand_ins.withheld(message, verdict, "corrector_failed")
+            return records.withheld(message, verdict, "corrector_failed")
 
     async def _retrying(
         self, step: str, record: Record, call: Callable[[], Awaitable[Result]], seconds: float

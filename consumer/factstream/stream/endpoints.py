@@ -12,10 +12,10 @@ from prometheus_client import (
 )
 from pydantic import BaseModel, Field
 
-from factstream.errors import FactstreamError
-from factstream.gpu_metrics import watching_gpus
-from factstream.health import Health
-from factstream.metrics import Metrics
+from factstream.runtime.errors import FactstreamError
+from factstream.stream.gpu_metrics import watching_gpus
+from factstream.stream.health import Health
+from factstream.stream.metrics import Metrics
 
 
 class MetricsSettings(BaseModel):

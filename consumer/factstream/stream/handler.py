@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from factstream import stand_ins
-from factstream.log_context import log_about
+from factstream import records
+from factstream.runtime.log_context import log_about
 from factstream.stream.attempts import Attempts, GaveUp
 from factstream.stream.outbox import Outbox
 from factstream.stream.settings import WorkerSettings
@@ -96,7 +96,7 @@ class Handler:
         try:
             if message.deleted:
                 await turn.wait()
-                await job.outbox.deletion(stand_ins.deletion(message, job.record.source))
+                await job.outbox.deletion(records.deletion(message, job.record.source))
                 return None
             if self._is_too_old(job.record):
                 await turn.wait()
@@ -125,7 +125,7 @@ class Handler:
         return None
 
     async def _mark_unchecked(self, job: Job, message: Message, reason: str) -> None:
-        verdict = stand_ins.unchecked(message, job.record.source, reason)
+        verdict = records.unchecked(message, job.record.source, reason)
         try:
             await job.outbox.verdict(stand_in_forms(verdict))
         except RecordTooLarge as error:
@@ -165,14 +165,14 @@ class Handler:
             finally:
                 correcting.cancel()
                 superseded.cancel()
-        return stand_ins.withheld(message, verdict, "superseded")
+        return records.withheld(message, verdict, "superseded")
 
 
 def _correction_forms(
     correction: Correction, message: Message, verdict: Verdict
 ) -> Iterator[Correction]:
     yield correction
-    withheld = stand_ins.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
+    withheld = records.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
     yield from stand_in_forms(withheld)
 
 

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from factstream.errors import DependencyDown
-from factstream.metrics import Metrics
+from factstream.runtime.errors import DependencyDown
+from factstream.stream.metrics import Metrics
 
 Result = TypeVar("Result")
 

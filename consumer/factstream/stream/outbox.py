@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
-from factstream.metrics import Metrics
 from factstream.stream.dead_letters import dead_letters
 from factstream.stream.headers import headers_for
+from factstream.stream.metrics import Metrics
 from factstream.stream.transport import Record, Transport
 from factstream.stream.trimming import stand_in_forms
 from factstream_producers import BrokerError, RecordTooLarge

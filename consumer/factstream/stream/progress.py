@@ -4,9 +4,9 @@ import asyncio
 import logging
 from weakref import WeakKeyDictionary
 
-from factstream.metrics import Metrics
 from factstream.stream.lane import Lane
 from factstream.stream.ledger import Ledger
+from factstream.stream.metrics import Metrics
 from factstream.stream.transport import Extent, Reset, Transport
 from factstream_producers import BrokerError
 

@@ -7,8 +7,8 @@ import signal
 import threading
 from collections.abc import Callable
 
-from factstream.errors import FactstreamError
-from factstream.health import Health
+from factstream.runtime.errors import FactstreamError
+from factstream.stream.health import Health
 from factstream.stream.worker import Worker
 from factstream_producers import BrokerError
 

@@ -5,14 +5,14 @@ import logging
 from collections.abc import Collection
 from functools import partial
 
-from factstream.health import Health
-from factstream.metrics import Metrics
 from factstream.stream.attempts import Attempts, Checker
 from factstream.stream.dead_letters import as_first_read
 from factstream.stream.dispatch import Dispatcher
 from factstream.stream.handler import Handler, Job
+from factstream.stream.health import Health
 from factstream.stream.lane import Lane
 from factstream.stream.ledger import Ledger
+from factstream.stream.metrics import Metrics
 from factstream.stream.outbox import Outbox
 from factstream.stream.progress import Progress
 from factstream.stream.settings import WorkerSettings

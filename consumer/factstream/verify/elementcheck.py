@@ -8,8 +8,8 @@ from itertools import islice
 from typing import TypeVar
 
 from factstream.evidence.protocols import Evidence
-from factstream.tasks import concurrently
-from factstream.text.clauses import closest_clause, is_made_of_clauses
+from factstream.language.en.clauses import closest_clause, is_made_of_clauses
+from factstream.runtime.tasks import concurrently
 from factstream.verify.graph import choose_route, group_subgraphs
 from factstream.verify.settings import VerifySettings
 from factstream.verify.steps import Claim, Finding, Inquiry, VerifySteps

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import regex
 
 from factstream.evidence.protocols import Hit, Reranker
-from factstream.text import stance
-from factstream.text.references import has_unnamed_subject
-from factstream.text.sentences import split_sentences
-from factstream.text.spans import Span
-from factstream.text.words import content_stems, stems, tokenize
+from factstream.language.en import stance
+from factstream.language.en.references import has_unnamed_subject
+from factstream.language.en.words import content_stems, stems, tokenize
+from factstream.language.sentences import split_sentences
+from factstream.language.spans import Span
 from factstream_schemas import Citation
 
 # Relevance is in log-odds. Below these, a passage costs model time and adds only noise.

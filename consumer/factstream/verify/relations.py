@@ -2,9 +2,9 @@
 
 import regex
 
-from factstream.text.grammar import main_verb
-from factstream.text.quantities import find_quantities
-from factstream.text.words import AUXILIARIES, tokenize
+from factstream.language.en.grammar import main_verb
+from factstream.language.en.quantities import find_quantities
+from factstream.language.en.words import AUXILIARIES, tokenize
 
 _SINGLE_VALUED = regex.compile(
     r"\b(?P<relation>(?i:(?:born|died|buried|founded|headquartered) in|capital is|orbits"

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import regex
 
-from factstream.text import stance
-from factstream.text.grammar import main_verb, names, subject
-from factstream.text.language import is_english
-from factstream.text.markup import Sentence
-from factstream.text.questions import statement_for
-from factstream.text.references import Discourse
-from factstream.text.sentences import split_sentences
-from factstream.text.words import BE, capitalized, is_english_word, tokenize
+from factstream.language.en import stance
+from factstream.language.en.detection import is_english
+from factstream.language.en.grammar import main_verb, names, subject
+from factstream.language.en.questions import statement_for
+from factstream.language.en.references import Discourse
+from factstream.language.en.words import BE, capitalized, is_english_word, tokenize
+from factstream.language.markup import Sentence
+from factstream.language.sentences import split_sentences
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Label
 

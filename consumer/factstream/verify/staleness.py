@@ -1,13 +1,13 @@
 """Tells when a passage is from another time than a claim about something that changes."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import regex
-from dateutil.parser import parse
 
-from factstream.text.grammar import is_past_tense
-from factstream.text.quantities import find_quantities
-from factstream.text.words import tokenize
+from factstream.language.dates import parse_time
+from factstream.language.en.grammar import is_past_tense
+from factstream.language.en.quantities import find_quantities
+from factstream.language.en.words import tokenize
 
 _TOLL = regex.compile(
     r"(?i)\b(?:tolls?|dead|deaths|died|killed|injured|missing|cases|infected|casualties|evacuated"
@@ -23,17 +23,6 @@ _STANDING = regex.compile(
 )
 _TOLL_SHELF_LIFE = timedelta(days=1)
 _STANDING_SHELF_LIFE = timedelta(days=365)
-
-
-def parse_time(text: str | None) -> datetime | None:
-    """Return a time, date or year, as UTC if it has no zone, or None if it is not one."""
-    if not text or not regex.search(r"\d{4}", text):
-        return None
-    try:
-        moment = parse(text, default=datetime(2000, 1, 1))
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def can_go_stale(claim: str) -> bool:

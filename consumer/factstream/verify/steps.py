@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Protocol
 
 from factstream.evidence.protocols import Hit
-from factstream.text.markup import Sentence
+from factstream.language.markup import Sentence
 from factstream_schemas import Citation, Element, Label
 
 

@@ -8,9 +8,9 @@ from itertools import pairwise, takewhile
 
 import regex
 
-from factstream.text.grammar import Tokens, main_verb, names, subject
-from factstream.text.stance import denied_statement
-from factstream.text.words import (
+from factstream.language.en.grammar import Tokens, main_verb, names, subject
+from factstream.language.en.stance import denied_statement
+from factstream.language.en.words import (
     BE,
     content_stems,
     folded,

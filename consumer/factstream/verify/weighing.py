@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from factstream.text.quantities import has_other_value
-from factstream.text.references import has_unnamed_subject
+from factstream.language.en.quantities import has_other_value
+from factstream.language.en.references import has_unnamed_subject
 from factstream.verify.premises import Premise, joined_text
 from factstream.verify.relations import may_be_another_occasion
 from factstream.verify.staleness import is_stale

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from factstream.engines.llm.chat import Chat, Completion, Overflow, as_data
 from factstream.engines.llm.server import LLMServer
-from factstream.tasks import concurrently
+from factstream.runtime.tasks import concurrently
 from factstream.verify.steps import Finding
 from factstream_schemas import Label
 

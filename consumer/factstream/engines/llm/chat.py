@@ -8,7 +8,7 @@ import orjson
 import regex
 from pydantic import BaseModel, Field, ValidationError
 
-from factstream.services import Reply, Unavailable
+from factstream.runtime.http import Reply, Unavailable
 
 # A server turns <|im_start|> or [INST] into a control token wherever it stands, so in data they are
 # written as JSON escapes.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from factstream.engines.llm.asking import Answer, Given, Step, ask
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.wording import is_restatement
-from factstream.text.markup import Sentence
+from factstream.language.markup import Sentence
 from factstream.verify.screening import (
     MAX_CLAIM_CHARACTERS,
     MAX_PROMPT_CHARACTERS,

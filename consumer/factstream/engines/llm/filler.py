@@ -9,7 +9,7 @@ from pydantic import Field
 from factstream.correct.steps import Blank, FillingFailed
 from factstream.engines.llm.asking import Answer, Given, Step, ask
 from factstream.engines.llm.server import LLMServer
-from factstream.text.sentences import split_sentences
+from factstream.language.sentences import split_sentences
 from factstream.verify.steps import Finding
 
 _MAX_FILLS = 3

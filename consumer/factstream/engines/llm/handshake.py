@@ -8,8 +8,8 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 from factstream.engines.llm.chat import Chat, Completion, Overflow, Rejected
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import EngineSettings
-from factstream.errors import FactstreamError
-from factstream.services import Reply
+from factstream.runtime.errors import FactstreamError
+from factstream.runtime.http import Reply
 
 logger = logging.getLogger(__name__)
 

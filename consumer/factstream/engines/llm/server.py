@@ -5,7 +5,6 @@ from typing import Any
 
 import httpx
 
-from factstream.checker_metrics import CheckerMetrics
 from factstream.engines.llm.chat import (
     Chat,
     Completion,
@@ -16,8 +15,9 @@ from factstream.engines.llm.chat import (
 )
 from factstream.engines.llm.settings import EngineSettings
 from factstream.engines.usage import record_model_inputs
-from factstream.errors import DependencyDown
-from factstream.services import ReplyTooLarge, Service
+from factstream.runtime.errors import DependencyDown
+from factstream.runtime.http import ReplyTooLarge, Service
+from factstream.runtime.metrics import CheckerMetrics
 
 logger = logging.getLogger(__name__)
 

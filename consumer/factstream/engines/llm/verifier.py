@@ -11,8 +11,8 @@ from pydantic import Field, create_model
 from factstream.engines.llm.asking import Answer, Given, Step, Unusable, ask
 from factstream.engines.llm.server import LLMServer
 from factstream.evidence.protocols import Hit, Reranker
-from factstream.tasks import concurrently
-from factstream.text.references import has_unnamed_subject
+from factstream.language.en.references import has_unnamed_subject
+from factstream.runtime.tasks import concurrently
 from factstream.verify.premises import Premise, Statement, narrow, rank
 from factstream.verify.steps import Finding, Inquiry
 from factstream.verify.weighing import vet

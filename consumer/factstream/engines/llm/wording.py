@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 
 import regex
 
-from factstream.text.grammar import Tokens, is_past_tense, main_verb
-from factstream.text.quantities import find_quantities
-from factstream.text.words import (
+from factstream.language.en.grammar import Tokens, is_past_tense, main_verb
+from factstream.language.en.quantities import find_quantities
+from factstream.language.en.words import (
     AUXILIARIES,
     BE,
     MODALS,

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from factstream.engines.local.worthiness import Worthiness
-from factstream.text.markup import Sentence
+from factstream.language.markup import Sentence
 from factstream.verify.screening import Candidate, screen
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Label

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from factstream.text.clauses import split_clauses
-from factstream.text.grammar import Tokens, main_verb, noun_phrases, subject
-from factstream.text.words import span_of, tokenize
+from factstream.language.en.clauses import split_clauses
+from factstream.language.en.grammar import Tokens, main_verb, noun_phrases, subject
+from factstream.language.en.words import span_of, tokenize
 from factstream.verify.steps import Finding
 from factstream_schemas import Element
 

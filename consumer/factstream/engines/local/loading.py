@@ -12,7 +12,7 @@ from joblib import cpu_count
 from transformers import AutoModelForSequenceClassification
 from transformers.utils import logging as transformers_logging
 
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 
 logger = logging.getLogger(__name__)
 

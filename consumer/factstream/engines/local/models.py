@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.checker_settings import CheckerSettings
 from factstream.correct.steps import CorrectSteps, Filler
 from factstream.engines.local.claims import RuleClaimFinder
 from factstream.engines.local.classifier import uses_int8
@@ -14,18 +12,23 @@ from factstream.engines.local.loading import choose_device
 from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.retrieval import RetrievalModels, SentenceEmbedder
 from factstream.engines.local.scheduler import Scheduler
+from factstream.engines.local.settings import LocalEngineSettings
 from factstream.engines.local.verifier import NLIVerifier
 from factstream.engines.local.worthiness import ENCODER, Worthiness
-from factstream.errors import FactstreamError
+from factstream.evidence.settings import EvidenceSettings
+from factstream.runtime.errors import FactstreamError
+from factstream.runtime.metrics import CheckerMetrics
 
 
 class LocalModels:
-    def __init__(self, settings: CheckerSettings, metrics: CheckerMetrics) -> None:
+    def __init__(
+        self, settings: LocalEngineSettings, search: EvidenceSettings, metrics: CheckerMetrics
+    ) -> None:
         self._settings = settings
         self._device = choose_device(settings.device)
         self._scheduler = Scheduler(self._device, metrics)
         self._int8 = uses_int8(settings.cpu_runtime, self._device)
-        self.retrieval = RetrievalModels(settings, self._scheduler, self._device, int8=self._int8)
+        self.retrieval = RetrievalModels(search, self._scheduler, self._device, int8=self._int8)
 
     def claim_finder(self) -> RuleClaimFinder:
         return RuleClaimFinder(Worthiness(self._scheduler, self._device))

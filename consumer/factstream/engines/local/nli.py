@@ -8,7 +8,7 @@ from transformers import AutoConfig, AutoTokenizer
 from factstream.engines.local.classifier import fast_classifier
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 
 _WINDOW = 512
 _MIN_PREMISE_TOKENS = 128

@@ -16,9 +16,9 @@ from factstream.engines.local.classifier import Classifier, fast_classifier
 from factstream.engines.local.loading import fast_dtype, model_folder
 from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.local.scheduler import Scheduler
-from factstream.errors import FactstreamError
 from factstream.evidence.protocols import Reranker, Vectors
 from factstream.evidence.settings import EvidenceSettings
+from factstream.runtime.errors import FactstreamError
 
 _WINDOW = 512
 

@@ -12,7 +12,7 @@ from transformers import AutoTokenizer, BertConfig, BertModel, BertPreTrainedMod
 from factstream.engines.local.compact import placed
 from factstream.engines.local.loading import fast_dtype, model_folder
 from factstream.engines.local.scheduler import Scheduler
-from factstream.errors import FactstreamError
+from factstream.runtime.errors import FactstreamError
 
 _QUERY_MARKER, _PASSAGE_MARKER = "[unused0]", "[unused1]"
 _DIMENSIONS = 128

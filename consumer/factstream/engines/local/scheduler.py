@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.deadlines import not_counted
 from factstream.engines.usage import record_model_inputs
-from factstream.watchdog import watched
+from factstream.runtime.deadlines import not_counted
+from factstream.runtime.metrics import CheckerMetrics
+from factstream.runtime.watchdog import watched
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")

@@ -11,9 +11,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
-from factstream.text.grammar import main_verb, subject
-from factstream.text.stance import is_imperative
-from factstream.text.words import tokenize
+from factstream.language.en.grammar import main_verb, subject
+from factstream.language.en.stance import is_imperative
+from factstream.language.en.words import tokenize
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 WEIGHTS = Path(__file__).with_name("worthiness.json")

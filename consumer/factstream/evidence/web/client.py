@@ -4,9 +4,6 @@ import asyncio
 
 from async_lru import alru_cache
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.deadlines import not_counted
-from factstream.errors import DependencyDown, FactstreamError
 from factstream.evidence.web.addresses import Link
 from factstream.evidence.web.domains import Domains
 from factstream.evidence.web.gaps import Gap
@@ -15,6 +12,9 @@ from factstream.evidence.web.search import SearXNG, Serper
 from factstream.evidence.web.settings import WebSettings
 from factstream.evidence.web.snippets import Found
 from factstream.evidence.web.usage import Usage
+from factstream.runtime.deadlines import not_counted
+from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.runtime.metrics import CheckerMetrics
 
 _SEARCHES_PER_CACHED_PAGE = 10
 

@@ -8,7 +8,7 @@ from markdown_it.token import Token
 
 from factstream.evidence.passages import split_passages
 from factstream.evidence.web.snippets import is_whole, visible
-from factstream.text import stance
+from factstream.language.en import stance
 
 MAX_PAGE_CHARACTERS = 200_000
 _CHUNK_CHARACTERS = 1000

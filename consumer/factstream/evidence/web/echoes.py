@@ -7,10 +7,10 @@ import regex
 
 from factstream.evidence.protocols import Hit
 from factstream.evidence.web.snippets import is_dispute, is_fragment, runs_of
-from factstream.text import stance
-from factstream.text.markup import find_sentences, plain_wording
-from factstream.text.sentences import split_sentences
-from factstream.text.words import word_set
+from factstream.language.en import stance
+from factstream.language.en.words import word_set
+from factstream.language.markup import find_sentences, plain_wording
+from factstream.language.sentences import split_sentences
 
 # Fewer words than this are shared by chance.
 _MIN_SENTENCE_WORDS, _MIN_EXCERPT_WORDS = 2, 4

@@ -9,7 +9,7 @@ from factstream.evidence.retrievers import fuse
 from factstream.evidence.web.gaps import Gap
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.snippets import is_fragment
-from factstream.tasks import concurrently
+from factstream.runtime.tasks import concurrently
 from factstream.verify.elementcheck import ElementCheck, Outcome
 from factstream.verify.staleness import is_stale
 from factstream.verify.steps import Claim, Finding

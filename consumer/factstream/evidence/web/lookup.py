@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from factstream.evidence.index.store import StoreWriter
 from factstream.evidence.protocols import Hit
-from factstream.evidence.store import StoreWriter
 from factstream.evidence.web.addresses import Link, MessageAddresses
 from factstream.evidence.web.client import Web
 from factstream.evidence.web.echoes import Echoes
@@ -15,7 +15,7 @@ from factstream.evidence.web.gaps import Gap, NotLookedUp
 from factstream.evidence.web.query import plain_query
 from factstream.evidence.web.search import TOP_RESULTS
 from factstream.evidence.web.snippets import Found
-from factstream.tasks import concurrently
+from factstream.runtime.tasks import concurrently
 from factstream_schemas import Message
 
 _TOP_PAGES = 5

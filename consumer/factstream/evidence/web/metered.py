@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from aiolimiter import AsyncLimiter
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.errors import DependencyDown, FactstreamError
 from factstream.evidence.web import usage
 from factstream.evidence.web.gaps import Gap, NotLookedUp
 from factstream.evidence.web.settings import WebSettings
-from factstream.services import Reply, Service, Unavailable
+from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.runtime.http import Reply, Service, Unavailable
+from factstream.runtime.metrics import CheckerMetrics
 
 logger = logging.getLogger(__name__)
 

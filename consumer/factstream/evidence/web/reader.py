@@ -6,8 +6,6 @@ from typing import Any
 
 import regex
 
-from factstream.checker_metrics import CheckerMetrics
-from factstream.errors import DependencyDown
 from factstream.evidence.web.addresses import Link
 from factstream.evidence.web.documents import chunks_of
 from factstream.evidence.web.gaps import Gap
@@ -20,7 +18,9 @@ from factstream.evidence.web.metered import (
 from factstream.evidence.web.search import text_of
 from factstream.evidence.web.settings import WebSettings
 from factstream.evidence.web.snippets import Found, iso_date, plain_title
-from factstream.services import Reply, ReplyTooLarge, Unavailable
+from factstream.runtime.errors import DependencyDown
+from factstream.runtime.http import Reply, ReplyTooLarge, Unavailable
+from factstream.runtime.metrics import CheckerMetrics
 
 _CONTROL_PAGE = "https://example.com/"
 _PAGES_PER_MINUTE, _PAGES_PER_MINUTE_WITH_KEY = 20, 200

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from factstream.checker_metrics import CheckerMetrics
 from factstream.evidence.web.gaps import Gap, NotLookedUp
 from factstream.evidence.web.metered import (
     Allowance,
@@ -13,7 +12,8 @@ from factstream.evidence.web.metered import (
 )
 from factstream.evidence.web.settings import WebSettings
 from factstream.evidence.web.snippets import Found, read_result
-from factstream.services import Reply, Unavailable
+from factstream.runtime.http import Reply, Unavailable
+from factstream.runtime.metrics import CheckerMetrics
 
 TOP_RESULTS = 10
 # SearXNG merges several engines' first pages. Those past the top 10 replace denied ones.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from factstream.errors import DependencyDown
+from factstream.runtime.errors import DependencyDown
 
 # The table's name holds the format's version.
 _CREATE = """CREATE TABLE IF NOT EXISTS usage_v1 (

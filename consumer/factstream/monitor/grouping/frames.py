@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import regex
 
-from factstream.text.words import inflect, verb_lemma
+from factstream.language.en.words import inflect, verb_lemma
 
 _AMOUNT = r"(?:(?:about|over|under) )?\d[\d.]*"
 _MEASURES = {

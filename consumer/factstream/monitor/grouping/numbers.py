@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import regex
 
-from factstream.text.quantities import MONTHS
+from factstream.language.en.quantities import MONTHS
 
 _ONES = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "

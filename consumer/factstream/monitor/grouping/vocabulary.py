@@ -4,8 +4,8 @@ import unicodedata
 
 import regex
 
+from factstream.language.en.words import inflect
 from factstream.monitor.grouping.numbers import plain_numbers, whole_words
-from factstream.text.words import inflect
 
 _TOKEN = regex.compile(
     r"(?:\p{L}\.){2,}|(?<!\w)\.\d+|\d+(?:[.,:]\d+)*|'s\b|\p{L}[\p{L}\p{M}]*(?:'(?!s\b)\p{L}+)*|\S"

@@ -1,0 +1,99 @@
+"""Gives each model step to the local models or to the LLM."""
+
+import asyncio
+import threading
+from contextlib import AsyncExitStack
+from functools import cached_property
+from typing import Any, Self
+
+from factstream.checker.settings import CheckerSettings
+from factstream.correct.steps import CorrectSteps
+from factstream.engines.llm.asking import prompts_version
+from factstream.engines.llm.claims import LLMClaimFinder
+from factstream.engines.llm.elements import LLMElements
+from factstream.engines.llm.filler import LLMFiller
+from factstream.engines.llm.handshake import shake_hands
+from factstream.engines.llm.server import LLMServer
+from factstream.engines.llm.settings import LLMStep
+from factstream.engines.llm.verifier import LLMVerifier
+from factstream.engines.local.elements import ClauseElements
+from factstream.engines.local.models import LocalModels
+from factstream.runtime.metrics import CheckerMetrics
+from factstream.verify.steps import VerifySteps
+
+MODEL_SETTINGS = [name for name in CheckerSettings.model_fields if name.endswith("_model")]
+
+
+class Engine:
+    """Retrieval, and the scoring of corrections, are local with either engine, as in the papers."""
+
+    def __init__(
+        self, settings: CheckerSettings, local: LocalModels, llm: LLMServer | None
+    ) -> None:
+        self._settings = settings
+        self._local = local
+        self._llm = llm
+        self._loading = threading.Lock()
+        self.retrieval = local.retrieval
+
+    @classmethod
+    async def open(
+        cls, settings: CheckerSettings, metrics: CheckerMetrics, stack: AsyncExitStack
+    ) -> Self:
+        """Reach the LLM server, and load the retrieval models. `stack` closes them."""
+        llm = LLMServer(settings, metrics) if settings.engine == "llm" else None
+        if llm:
+            stack.push_async_callback(llm.service.close)
+            await shake_hands(llm, settings)
+        local = await asyncio.to_thread(LocalModels, settings, settings, metrics)
+        stack.push_async_callback(local.close)
+        return cls(settings, local, llm)
+
+    def preload(self) -> None:
+        """Load all else that the settings call for, so that no message waits for it. Blocks."""
+        # The infiller's file is the largest, and is read while the least else is in memory.
+        if self._settings.correct:
+            self.correct_steps()
+            self.retrieval.preload_voters()
+        _ = self.verify_steps
+
+    @cached_property
+    def verify_steps(self) -> VerifySteps:
+        finding, extracting = self._llm_for("checkworthiness"), self._llm_for("extraction")
+        refining, verifying = self._llm_for("refinement"), self._llm_for("verification")
+        reranker = self.retrieval.reranker
+        return VerifySteps(
+            claim_finder=LLMClaimFinder(finding) if finding else self._local.claim_finder(),
+            extractor=LLMElements(extracting) if extracting else ClauseElements(),
+            refiner=LLMElements(refining) if refining else ClauseElements(),
+            verifier=LLMVerifier(verifying, reranker) if verifying else self._local.verifier,
+        )
+
+    def correct_steps(self) -> CorrectSteps:
+        """Blocks the first time."""
+        with self._loading:
+            return self._correct_steps
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        steps = self._settings.steps_by_llm
+        unused = {
+            "llm_model": not steps,
+            "infill_model": "filling" in steps,
+            "nli_model": "verification" in steps and not self._settings.correct,
+        }
+        models = {
+            name.removesuffix("_model"): model
+            for name in MODEL_SETTINGS
+            if (model := getattr(self._settings, name)) and not unused.get(name)
+        }
+        by_llm = {"llm_steps": steps, "prompts_version": prompts_version()} if steps else {}
+        return {"engine": self._settings.engine, "models": models, **by_llm}
+
+    @cached_property
+    def _correct_steps(self) -> CorrectSteps:
+        filling = self._llm_for("filling")
+        return self._local.correct_steps(LLMFiller(filling) if filling else self._local.infiller())
+
+    def _llm_for(self, step: LLMStep) -> LLMServer | None:
+        return self._llm if step in self._settings.llm_steps else None

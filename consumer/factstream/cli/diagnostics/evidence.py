@@ -1,0 +1,45 @@
+"""Does the index open, and can web searches be counted?"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from factstream.cli.diagnostics.findings import Finding
+from factstream.evidence.index.snapshot import open_index
+from factstream.evidence.settings import EvidenceSettings
+
+
+def check_index(settings: EvidenceSettings) -> Iterator[Finding]:
+    if settings.index:
+        index = open_index(settings.index, settings)
+        yield Finding("ok", "index", f"{settings.index}: {index.summary}, version {index.version}.")
+    elif settings.web_search:
+        yield Finding("skip", "index", "None is set.")
+    else:
+        cause = "None is set, so only messages with their own evidence are checked. Set --index."
+        yield Finding("note", "index", cause)
+
+
+def check_web(settings: EvidenceSettings) -> Iterator[Finding]:
+    if not settings.web_search:
+        return
+    file = settings.web_usage_file or user_state_path("factstream") / "web-usage.sqlite"
+    file = file.expanduser()
+    if file.is_dir() or not can_create_in(file.parent) or _is_read_only(file):
+        cause = f"cannot count searches in {file}. Set --web-usage-file to a writable file."
+        yield Finding("FAIL", "web", cause)
+    else:
+        untried = f"{settings.web_search} was not asked. A worker tests it when it starts."
+        yield Finding("note", "web", f"Searches are counted in {file}. {untried}")
+
+
+def can_create_in(folder: Path) -> bool:
+    """Say whether the folder could be made and written to, without trying."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+
+
+def _is_read_only(file: Path) -> bool:
+    return file.exists() and not os.access(file, os.W_OK)

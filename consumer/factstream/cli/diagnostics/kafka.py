@@ -1,0 +1,106 @@
+"""Can the brokers be reached, and are the topics fit for use?"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
+
+from factstream.cli.diagnostics.findings import Finding
+from factstream_producers import BrokerError, KafkaSettings
+from factstream_producers.connection import broker_call, close_client, why_no_connection
+from factstream_schemas import Topics
+
+_SECONDS = 10
+_NO_LEADER = -1
+_ADVICE = "Check --bootstrap-servers, --security-protocol and the brokers' advertised.listeners."
+
+
+async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[Finding]:
+    seconds = min(_SECONDS, settings.broker_timeout)
+    admin = None
+    try:
+        admin = AIOKafkaAdminClient(**settings.client_options())
+        async with broker_call(settings, "connect", seconds):
+            await admin.start()
+        async with broker_call(settings, "list the topics", seconds):
+            brokers = await _advertised(settings)
+            await asyncio.gather(*(_require_reachable(settings, broker) for broker in brokers))
+            # Asking for a topic by name can create it.
+            found = {topic["topic"]: topic for topic in await admin.describe_topics()}
+            names = [getattr(topics, setting) for setting in Topics.model_fields]
+            compacted = await _compacted(admin, [name for name in names if name in found])
+    except BrokerError as error:
+        has_advice = "--" in str(error) or "Check" in str(error)
+        yield Finding("FAIL", "broker", str(error) if has_advice else f"{error} {_ADVICE}")
+        yield Finding("skip", "topics", "They need the broker.")
+        return
+    finally:
+        if admin:
+            await close_client(admin.close())
+    size = f"{len(brokers)} broker{'s' * (len(brokers) != 1)}"
+    yield Finding("ok", "broker", f"{settings.bootstrap_servers}, with {size}.")
+    for name in names:
+        yield _judge(name, found.get(name), name in compacted, topics)
+
+
+async def _advertised(settings: KafkaSettings) -> list[str]:
+    """The admin client cannot tell, since it asks only at the addresses that are advertised."""
+    for server in settings.bootstrap_servers.split(","):
+        host, _, port = server.rpartition(":")
+        with suppress(OSError, KafkaError):
+            options = settings.security_options()
+            connection = await create_conn(host.strip("[]"), int(port), **options)
+            try:
+                reply = await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
+            return [f"{host}:{port}" for _, host, port, *_ in reply.brokers]
+    raise KafkaConnectionError
+
+
+async def _require_reachable(settings: KafkaSettings, address: str) -> None:
+    if await why_no_connection(settings.model_copy(update={"bootstrap_servers": address})):
+        raise BrokerError(
+            f"{settings.bootstrap_servers} answers, but sends clients to {address}, which does "
+            "not. Check that broker, and its advertised.listeners."
+        )
+
+
+async def _compacted(admin: AIOKafkaAdminClient, names: list[str]) -> set[str]:
+    """A worker needs no right to read a topic's configuration, so a refusal is no failure."""
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
+    try:
+        replies = await admin.describe_configs(resources) if names else []
+    except KafkaError:
+        return set()
+    return {
+        name
+        for reply in replies
+        for *_, name, entries in reply.resources
+        for key, value, *_ in entries
+        if key == "cleanup.policy" and "compact" in value
+    }
+
+
+def _judge(name: str, topic: dict[str, Any] | None, compacted: bool, topics: Topics) -> Finding:
+    if topic is None:
+        if name in topics.inputs - Topics().inputs:
+            return Finding("FAIL", "topic", f"{name} does not exist. Check its name, or create it.")
+        return Finding("note", "topic", f"{name} does not exist yet. A worker creates it.")
+    partitions = topic["partitions"]
+    if any(partition["leader"] == _NO_LEADER for partition in partitions):
+        cause = "has a partition with no leader. Start the brokers that hold it."
+        return Finding("FAIL", "topic", f"{name} {cause}")
+    if compacted and name in topics.results:
+        cause = "is compacted, which can remove a current result. Set cleanup.policy=delete."
+        return Finding("FAIL", "topic", f"{name} {cause}")
+    if compacted:
+        return Finding("note", "topic", f"{name} is compacted, so do not replay dead letters.")
+    size = f"{len(partitions)} partition{'s' * (len(partitions) != 1)}"
+    return Finding("ok", "topic", f"{name} has {size}.")

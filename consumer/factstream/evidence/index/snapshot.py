@@ -1,0 +1,74 @@
+"""Opens the current version of an index."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from factstream.evidence.index.lucene import (
+    LUCENE_FOLDER,
+    LuceneOnlyIndex,
+    LuceneSearcher,
+    lucene_version,
+)
+from factstream.evidence.index.manifest import Manifest, read_manifest
+from factstream.evidence.index.store import Store
+from factstream.evidence.protocols import Hit, IndexSnapshot, Vectors
+from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
+from factstream.runtime.errors import FactstreamError
+
+
+class Generation:
+    """A published state of factstream's own index."""
+
+    def __init__(self, folder: Path, manifest: Manifest, retrievers: Collection[str]) -> None:
+        self.manifest = manifest
+        self.version = manifest.version
+        self.summary = manifest.size
+        self._store = open_store(folder, manifest)
+        self._lucene: LuceneSearcher | None = None
+        if wanted := LUCENE_RETRIEVERS.intersection(retrievers):
+            if not manifest.lucene:
+                raise FactstreamError(
+                    f"the retriever {min(wanted)} needs a Lucene index. Add one: "
+                    f"factstream index --lucene --index {folder}"
+                )
+            self._lucene = LuceneSearcher(manifest.files(folder) / LUCENE_FOLDER, "rm3" in wanted)
+
+    def by_words(self, query: str, k: int, hide: Collection[str], retriever: str) -> list[Hit]:
+        if retriever not in LUCENE_RETRIEVERS:
+            return self._store.by_words(query, k, hide)
+        if self._lucene is None:
+            raise FactstreamError(f"the index was opened without {retriever} among the retrievers")
+        found = self._lucene.search(query, k + self._store.count(hide), retriever)
+        hits = (self._store.passage(int(key)) for key, _ in found)
+        return [hit for hit in hits if hit.id not in hide][:k]
+
+    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit]:
+        return self._store.by_vector(vector, k, hide)
+
+
+def open_index(
+    folder: Path, settings: EvidenceSettings, held: IndexSnapshot | None = None
+) -> IndexSnapshot:
+    """Return the current snapshot, which is `held` unless a newer one was published. Blocks."""
+    manifest = read_manifest(folder)
+    if manifest is None:
+        if version := lucene_version(folder):
+            if held is not None and held.version == version:
+                return held
+            return LuceneOnlyIndex(folder, version, "rm3" in settings.retrievers)
+        raise FactstreamError(
+            f"there is no index in {folder}. Build one: factstream index FILE... --index {folder}"
+        )
+    if isinstance(held, Generation) and held.manifest == manifest:
+        return held
+    manifest.require_model(settings.embedding_model, folder)
+    return Generation(folder, manifest, settings.retrievers)
+
+
+def open_store(folder: Path, manifest: Manifest) -> Store:
+    try:
+        return Store.open(manifest.files(folder))
+    except (OSError, ValueError, RuntimeError) as error:
+        raise FactstreamError(
+            f"cannot open the index {folder}: {error}. If it is damaged, build one in a new folder."
+        ) from error

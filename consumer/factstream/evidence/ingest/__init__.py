@@ -1,0 +1,1 @@
+"""Reads documents from a user's files."""

@@ -1,0 +1,130 @@
+"""Reads documents from the files and folders that a user names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from factstream.evidence.index.manifest import MANIFEST_FILE
+from factstream.evidence.ingest.pages import Page, read_html, read_markdown
+from factstream.evidence.ingest.records import TEXT_FIELDS, document_from
+from factstream.runtime.errors import FactstreamError
+from factstream_producers.errors import GarbledText, InputError
+from factstream_producers.files import read_rows, read_whole
+from factstream_schemas import Passage
+
+MAX_PAGE_CHARACTERS = 20_000_000
+
+_PAGES: dict[str, Callable[[str], Page]] = {
+    ".txt": Page,
+    ".md": read_markdown,
+    ".markdown": read_markdown,
+    ".html": read_html,
+    ".htm": read_html,
+}
+_JSON_LINES = (".jsonl", ".ndjson")
+_KINDS = (*_JSON_LINES, ".json", ".csv", ".tsv", *_PAGES)
+# Among pages, a .json or .csv file is more often something else than a corpus.
+_KINDS_IN_FOLDERS = (*_JSON_LINES, *_PAGES)
+
+# Where in its file a record is, and the record or why it cannot be read.
+_Records = Iterator[tuple[str, object]]
+
+
+@dataclass
+class Corpus:
+    documents: list[Passage] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Each names the file, the line and the cause of something that could not be read."""
+    passed_over: list[Path] = field(default_factory=list)
+    """Files in the folders that are of no kind read there."""
+    is_garbled: bool = False
+    """Whether a file's encoding is among the problems."""
+
+
+def read_corpus(paths: Iterable[Path], encoding: str | None = None) -> Corpus:
+    """Raise FactstreamError only for a path that is missing, or a file of an unknown kind."""
+    corpus = Corpus()
+    files = dict.fromkeys(file for path in paths for file in _files(path, corpus))
+    by_id: dict[str, tuple[str, Passage]] = {}
+    for file in files:
+        for where, record in _records(file, encoding):
+            place = f"{file}{where}"
+            try:
+                document = _document(record)
+            except (InputError, ValueError) as error:
+                corpus.problems.append(f"{place}: {error}")
+                corpus.is_garbled |= isinstance(error, GarbledText)
+                continue
+            if document.id is not None:
+                first_place, first = by_id.setdefault(document.id, (place, document))
+                if first != document:
+                    corpus.problems.append(
+                        f"{place}: the id {document.id!r} was already used at {first_place}"
+                    )
+                    continue
+            corpus.documents.append(document)
+    return corpus
+
+
+def _document(record: object) -> Passage:
+    if isinstance(record, Exception):
+        raise record
+    if not isinstance(record, dict):
+        raise ValueError('it is not an object such as {"id": "d1", "text": "..."}')
+    return document_from(record)
+
+
+def _files(path: Path, corpus: Corpus) -> Iterator[Path]:
+    if not path.exists():
+        raise FactstreamError(f"cannot read {path}: there is no such file or folder")
+    if not path.is_dir():
+        if _kind(path) not in _KINDS:
+            raise FactstreamError(f"cannot read {path}: its name must end in {', '.join(_KINDS)}")
+        yield path
+        return
+
+    def unreadable(error: OSError) -> None:
+        corpus.problems.append(f"{error.filename}: {error.strerror}")
+
+    for folder, subfolders, names in os.walk(path, onerror=unreadable):
+        if MANIFEST_FILE in names:
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
+            if _kind(file) in _KINDS_IN_FOLDERS and file.is_file():
+                yield file
+            else:
+                corpus.passed_over.append(file)
+
+
+def _records(file: Path, encoding: str | None) -> _Records:
+    try:
+        if read_page := _PAGES.get(_kind(file)):
+            page = read_page(read_whole(file, MAX_PAGE_CHARACTERS, encoding))
+            title = page.title or _name(Path(file.name.removesuffix(".gz")).stem)
+            yield "", vars(page) | {"id": _page_id(file), "title": title}
+        else:
+            rows = read_rows(file, columns=TEXT_FIELDS, encoding=encoding)
+            records = ((f", line {row.line}", row.value) for row in rows)
+            # A failed export must not pass for a corpus whose documents were all withdrawn.
+            yield next(records, ("", InputError("it has no records")))
+            yield from records
+    except (InputError, ValueError) as error:
+        yield "", error
+
+
+def _kind(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz")).suffix
+
+
+def _page_id(file: Path) -> str:
+    """The same page has one id, whether it is named itself or found in its folder."""
+    path, here = Path(os.path.normpath(file.absolute())), Path.cwd()
+    return _name((path.relative_to(here) if path.is_relative_to(here) else path).as_posix())
+
+
+def _name(file_name: str) -> str:
+    """The same in any locale."""
+    return os.fsencode(file_name).decode(errors="backslashreplace")
