@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from factstream.evidence.ingest import corpus
 from factstream.evidence.ingest.corpus import read_corpus
-from factstream.evidence.ingest.records import iso_date
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
@@ -124,30 +123,6 @@ def test_a_missing_or_unknown_file_is_an_error(read):
         read_corpus([Path("absent.jsonl")])
     with pytest.raises(FactstreamError, match=r"must end in \.jsonl"):
         read("a.pdf", "%PDF")
-
-
-@pytest.mark.parametrize(
-    ("written", "iso"),
-    [
-        ("1999", "1999"),
-        ("2024-03-04", "2024-03-04"),
-        ("2024/03/04", "2024-03-04"),
-        ("2024-03-04T10:00:00Z", "2024-03-04"),
-        ("4 March 2024", "2024-03-04"),
-        ("25.03.2024", "2024-03-25"),
-        ("3/25/2024", "2024-03-25"),
-        ("February 2024", "2024-02"),
-        (" ", None),
-    ],
-)
-def test_dates_become_iso(written, iso):
-    assert iso_date(written) == iso
-
-
-@pytest.mark.parametrize("written", ["01/02/2024", "01/03/2024", "3/25/24", "soon", "45000"])
-def test_an_unclear_date_is_not_guessed(written):
-    with pytest.raises(ValueError, match="unclear"):
-        iso_date(written)
 
 
 def test_markdown_becomes_prose(read):

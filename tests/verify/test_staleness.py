@@ -1,7 +1,7 @@
 import pytest
 
-from factstream.language.dates import parse_time
 from factstream.verify.staleness import is_stale
+from factstream_schemas.dates import parse_time
 
 NOW = parse_time("2024-03-09T08:00:00Z")
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from factstream.evidence.web.documents import MAX_PAGE_CHARACTERS, chunks_of
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.snippets import iso_date, read_result
-from factstream.language.dates import parse_time
 from factstream_schemas import Message
+from factstream_schemas.dates import parse_time
 from web_servers import page, result
 
 URL = "https://www.atlas.example/tower"

@@ -18,7 +18,6 @@ from factstream.correct.publish import Corrector
 from factstream.engines.local.scheduler import deferred
 from factstream.evidence.protocols import Evidence, IndexSnapshot
 from factstream.evidence.web.evidence import WebEvidence
-from factstream.language.dates import parse_time
 from factstream.language.markup import find_sentences
 from factstream.runtime.deadlines import not_counted
 from factstream.runtime.errors import FactstreamError
@@ -37,6 +36,7 @@ from factstream_schemas import (
     Source,
     Verdict,
 )
+from factstream_schemas.dates import parse_time
 
 
 class Checker:

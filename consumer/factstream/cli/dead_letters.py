@@ -17,10 +17,10 @@ from factstream.cli.render import show
 from factstream.cli.terminal import printable, report, stdout
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.dead_letters import replay_of
-from factstream.stream.settings import parse_time
 from factstream_producers import KafkaSettings, read_outputs
 from factstream_producers.connection import broker_call, close_client
 from factstream_schemas import DeadLetter, DeadLetterReason, Topics
+from factstream_schemas.dates import exact_time
 
 
 class Settings(Topics, KafkaSettings):
@@ -70,9 +70,9 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
 
 def _time(text: str) -> datetime:
     try:
-        return parse_time(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError("not a time such as 2026-05-01T09:00") from None
+        return exact_time(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 async def _chosen(settings: Settings, arguments: argparse.Namespace) -> list[DeadLetter]:

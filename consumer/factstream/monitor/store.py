@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from factstream.language.dates import parse_time
 from factstream.monitor.database import PADDING, digest, writing
 from factstream.monitor.grouping.evidence import group_key
 from factstream.monitor.search import searchable
@@ -26,6 +25,7 @@ from factstream_schemas import (
     parse_output,
     result_key,
 )
+from factstream_schemas.dates import parse_time
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,6 @@ Result = Verdict | Correction | Deletion
 GONE_SECONDS = 30 * 24 * 3600
 _EXPIRED_AT_ONCE = 2000
 _EARLIEST_POST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
-_LONGEST_TIME = 64
 
 
 class _Known(LatestResults):
@@ -255,9 +254,6 @@ def _seconds(moment: datetime) -> float:
 
 def _posting_time(created_at: str | None, checked_at: float) -> float:
     """The author's clock, unless it cannot be right: nothing is checked before it is posted."""
-    try:
-        moment = parse_time(created_at) if len(created_at or "") <= _LONGEST_TIME else None
-        seconds = moment.timestamp() if moment else checked_at
-    except (ValueError, ArithmeticError):
-        return checked_at
+    moment = parse_time(created_at)
+    seconds = moment.timestamp() if moment else checked_at
     return seconds if _EARLIEST_POST <= seconds <= checked_at else checked_at

@@ -1,10 +1,9 @@
 """How a worker consumes."""
 
-from datetime import UTC, datetime
-
 from pydantic import BaseModel, Field, field_validator
 
 from factstream_producers.readers import RecordSettings
+from factstream_schemas.dates import exact_time
 
 
 class ConcurrencySettings(BaseModel):
@@ -84,14 +83,8 @@ class WorkerSettings(ConcurrencySettings, RecordSettings):
         if start in ("earliest", "latest"):
             return str(start)
         try:
-            return parse_time(str(start)).isoformat()
+            return exact_time(str(start)).isoformat()
         except ValueError:
             raise ValueError(
                 f"'{start}' is not earliest, latest or a time such as 2026-05-01T09:00"
             ) from None
-
-
-def parse_time(text: str) -> datetime:
-    """Read ISO 8601, in UTC unless it names a zone. Raises ValueError."""
-    time = datetime.fromisoformat(text)
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 import regex
 
-from factstream.language.dates import parse_time
 from factstream.language.en.grammar import is_past_tense
 from factstream.language.en.quantities import find_quantities
 from factstream.language.en.words import tokenize
+from factstream_schemas.dates import parse_time
 
 _TOLL = regex.compile(
     r"(?i)\b(?:tolls?|dead|deaths|died|killed|injured|missing|cases|infected|casualties|evacuated"

@@ -12,6 +12,7 @@ from factstream_producers.files.text import MAX_ROW_CHARACTERS, Row, TextFile
 from factstream_producers.readers.messages import plain_name
 
 ROWS_ABOVE_HEADER = 20
+SPLIT_ROW = "The row is probably split at a comma: put its text in quotes."
 _LINES_IN_A_SECOND_READING = 30
 
 

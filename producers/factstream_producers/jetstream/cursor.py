@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from factstream_producers.errors import InputError
 from factstream_producers.readers.json_values import Object
+from factstream_schemas.dates import parse_time
 
 FIRST_TIME_CURSOR = 10**15
 """Jetstream reads a cursor below this as a sequence number, and any other as microseconds."""
@@ -42,8 +42,7 @@ class Cursor(BaseModel):
 
 def cursor_of(event: Object, server: str) -> Cursor | None:
     seq, time_us = event.get("seq", event.get("cursor")), event.get("time_us")
-    with suppress(ValueError, OverflowError):
-        seen = datetime.fromisoformat(str(event.get("witnessedAt") or event.get("time")))
+    if seen := parse_time(str(event.get("witnessedAt") or event.get("time") or "")):
         time_us = round(seen.timestamp() * 1_000_000)
     seq = seq if isinstance(seq, int) and 0 <= seq < FIRST_TIME_CURSOR else None
     time_us = time_us if isinstance(time_us, int) and time_us >= FIRST_TIME_CURSOR else None

@@ -11,12 +11,12 @@ import regex
 from dateutil.relativedelta import relativedelta
 
 from factstream.evidence.web.addresses import Link
-from factstream.language.dates import parse_time
 from factstream.language.en import stance
 from factstream.language.en.words import word_set
 from factstream.language.sentences import split_sentences
 from factstream.language.spans import Span
 from factstream.verify.premises import FACT_CHECK_TITLE
+from factstream_schemas.dates import parse_time
 
 _MAX_SNIPPET_CHARACTERS = 1500
 _MAX_TITLE_CHARACTERS = 200

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError
 
-from factstream.stream.settings import parse_time
 from factstream_producers import KafkaSettings
 from factstream_producers.connection import broker_call, close_client
+from factstream_schemas.dates import exact_time
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ async def _offsets_at(
     # The ends come first, so that a record written between the two calls is not passed over.
     offsets: dict[TopicPartition, int] = await reader.end_offsets(partitions)
     if start_from != "latest":
-        milliseconds = max(0, int(parse_time(start_from).timestamp() * 1000))
+        milliseconds = max(0, int(exact_time(start_from).timestamp() * 1000))
         found = await reader.offsets_for_times(dict.fromkeys(partitions, milliseconds))
         offsets |= {partition: first.offset for partition, first in found.items() if first}
     return offsets
