@@ -1,4 +1,4 @@
-"""Results that no model made: a deletion, and what stands in for a failed verdict or correction."""
+"""Results that no model made: a deletion, and the fallback for a failed verdict or correction."""
 
 from typing import Any, TypeVar
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from factstream.monitor.settings import MonitorStoreSettings
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from monitor_rig import running_monitor
 
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -27,7 +27,7 @@ def clock():
 
 @pytest.fixture
 def store(tmp_path, clock):
-    with Store.open(tmp_path / "store.sqlite", MonitorStoreSettings(), clock) as opened:
+    with ResultStore.open(tmp_path / "store.sqlite", MonitorStoreSettings(), clock) as opened:
         yield opened
 
 

@@ -66,7 +66,7 @@ def test_it_streams_and_a_stalled_download_keeps_no_deleted_text(store, clock):
     chunks = csv_chunks(store.path, Filters())
     begun = next(chunks) + next(chunks)
     store.add(records([deletion("p3", 1)]), {})
-    store.tidy()
+    store.prune()
     assert b"Post3x" not in bytes_on_disk(store)
     header, *body = rows(begun + b"".join(chunks))
     assert tuple(header) == COLUMNS

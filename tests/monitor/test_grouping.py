@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factstream.monitor.grouping.claims import common_form
-from factstream.monitor.grouping.evidence import group_key
+from factstream.language.en.rewordings.claims import common_form
+from factstream.language.en.rewordings.evidence import group_key
 from monitor_rig import citation
 
 # A line is one claim in several wordings. No two lines are the same claim.

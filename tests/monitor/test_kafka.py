@@ -13,7 +13,7 @@ from aiokafka.structs import TopicPartition
 from factstream.monitor import kafka as reader
 from factstream.monitor.feed import Feed
 from factstream.monitor.settings import MonitorStoreSettings
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from factstream.stream.transport import Partition
 from factstream_producers import KafkaSettings
 from factstream_schemas import to_json
@@ -93,7 +93,7 @@ async def test_a_store_that_may_have_missed_a_deletion_is_rebuilt(
     async with following(store, kafka, topics):
         pass
     if because == "another cluster":
-        store.start_over("another")
+        store.clear("another")
     position = 99 if because == "created anew" else 0
     store.add(records([verdict("a", CLAIM)]), {Partition(topics.verdicts_topic, 0): position})
     await send(deletion("a", 1), verdict("b", CLAIM))
@@ -121,7 +121,7 @@ async def test_an_outage_is_reported_and_waited_out(store, own_broker, topics):
 async def test_the_command_rebuilds_serves_and_stops(tmp_path, kafka, topics, send):
 
     await send(verdict("a", CLAIM))
-    with Store.open(tmp_path / "store", MonitorStoreSettings()) as store:
+    with ResultStore.open(tmp_path / "store", MonitorStoreSettings()) as store:
         async with following(store, kafka, topics):
             pass
         store.add(records([verdict("only-here", "Stale.")]), {})

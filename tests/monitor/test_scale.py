@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from factstream.monitor.settings import MonitorStoreSettings
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from monitor_rig import deletion, fill, running_monitor
 
 COUNT = 100_000
@@ -16,7 +16,7 @@ COUNT = 100_000
 @pytest.fixture(scope="module")
 async def full(tmp_path_factory):
     path = tmp_path_factory.mktemp("full") / "store"
-    with Store.open(path, MonitorStoreSettings()) as store:
+    with ResultStore.open(path, MonitorStoreSettings()) as store:
         fill(store, COUNT, time.time())
     async with running_monitor(path) as monitor:
         yield monitor

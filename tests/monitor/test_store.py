@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from factstream.monitor import queries
 from factstream.monitor.database import FORMAT_VERSION, reading
 from factstream.monitor.settings import MonitorStoreSettings
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.transport import Partition
 from factstream_schemas import LatestResults, result_key, to_json
@@ -49,7 +49,7 @@ def test_the_store_agrees_with_the_readers_rule_after_every_record(store):
     @settings(max_examples=150)
     @given(st.lists(results(), max_size=14))
     def agrees(arriving):
-        store.start_over()
+        store.clear()
         latest = LatestResults()
         for result in arriving:
             latest.apply(result)
@@ -112,7 +112,7 @@ def test_deleted_and_replaced_text_leaves_the_files(store):
             name = chance.choice(list(live))
             del live[name]
             add(store, deletion(name, 2 * number + 1))
-    store.tidy()
+    store.prune()
     found = {int(number) for number in re.findall(rb"secret(\d+)x", bytes_on_disk(store))}
     assert found <= {*live.values(), *(int(name[6:-1]) for name in live)}
     assert len(found) >= len(live) > 500
@@ -121,41 +121,43 @@ def test_deleted_and_replaced_text_leaves_the_files(store):
 def test_a_late_correction_does_not_bring_deleted_text_back(store):
     made = verdict("a", CLAIM)
     add(store, made, deletion("a", 1), correction(made, "1925", "1889"), made)
-    store.tidy()
+    store.prune()
     assert b"iffel" not in bytes_on_disk(store)
 
 
 def test_retention_empties_the_store_and_shrinks_the_file(store, clock):
     made = [verdict(f"p{n}", f"{CLAIM} {n}", at=clock.now) for n in range(2500)]
     add(store, *made, *map(correction, made), correction(verdict("orphan", CLAIM, at=clock.now)))
-    store.tidy()
+    store.prune()
     full = len(bytes_on_disk(store))
     clock.now += 7 * DAY - 1
-    assert not store.tidy()
+    assert not store.prune()
     assert len(stored(store, 3000)) == 2500
     clock.now += 2
-    assert [store.tidy(), store.tidy()] == [True, False]
+    assert [store.prune(), store.prune()] == [True, False]
     assert b"iffel" not in bytes_on_disk(store)
     assert len(bytes_on_disk(store)) < full / 10
     clock.now += 38 * DAY
-    store.tidy()
+    store.prune()
     assert store.path.stat().st_size < 30_000
 
 
 def test_the_oldest_messages_make_room(tmp_path, clock):
-    with Store.open(tmp_path / "s", MonitorStoreSettings(monitor_max_messages=2)) as store:
+    with ResultStore.open(tmp_path / "s", MonitorStoreSettings(monitor_max_messages=2)) as store:
         add(store, *(verdict(f"p{n}", CLAIM, at=clock.now - n) for n in range(5)))
-        store.tidy()
+        store.prune()
         assert names(store) == ["p0", "p1"]
 
 
 def test_expired_keys_are_bounded_and_never_push_out_a_deletion(tmp_path, clock):
-    with Store.open(tmp_path / "s", MonitorStoreSettings(monitor_max_messages=2), clock) as store:
+    with ResultStore.open(
+        tmp_path / "s", MonitorStoreSettings(monitor_max_messages=2), clock
+    ) as store:
         add(store, deletion("a", 5, clock.now))
         for number in range(20):
             clock.now += 1
             add(store, verdict(f"p{number}", CLAIM, at=clock.now))
-            store.tidy()
+            store.prune()
         add(store, verdict("a", CLAIM, offset=4, at=clock.now))
         assert names(store) == ["p19", "p18"]
         with reading(store.path) as database:
@@ -182,7 +184,7 @@ def test_a_late_verdict_revives_nothing_once_retention_has_passed(store, clock, 
     edit = verdict("a", "Edited.", offset=5, at=clock.now)
     add(store, deletion("a", 5, clock.now) if is_deleted else edit)
     clock.now += 20 * DAY
-    store.tidy()
+    store.prune()
     add(store, verdict("a", CLAIM, offset=4, at=clock.now))
     assert names(store) == []
     add(store, verdict("a", CLAIM, offset=6, at=clock.now))
@@ -229,7 +231,7 @@ def test_an_absurd_time_counts_as_the_time_of_the_check(store, clock, created_at
 def test_a_check_from_the_future_still_expires(store, clock):
     add(store, verdict("a", CLAIM, at=clock.now + 1000 * DAY))
     clock.now += 8 * DAY
-    store.tidy()
+    store.prune()
     assert names(store) == []
 
 
@@ -300,12 +302,15 @@ def test_another_file_is_refused_and_left_untouched(tmp_path, kind):
     elif kind == "foreign":
         _sqlite_file(path, "PRAGMA journal_mode = WAL", "CREATE TABLE messages (id)")
     else:
-        with Store.open(path, MonitorStoreSettings()):
+        with ResultStore.open(path, MonitorStoreSettings()):
             pass
         _sqlite_file(path, f"PRAGMA user_version = {FORMAT_VERSION + 1}")
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     cause = f"format version {FORMAT_VERSION + 1}" if kind == "newer" else "not a monitor's store"
-    with pytest.raises(FactstreamError, match=cause), Store.open(path, MonitorStoreSettings()):
+    with (
+        pytest.raises(FactstreamError, match=cause),
+        ResultStore.open(path, MonitorStoreSettings()),
+    ):
         pass
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
@@ -314,6 +319,6 @@ def test_the_store_is_private_and_has_one_monitor(store):
     add(store, verdict("a", CLAIM))
     for suffix in ("", "-wal"):
         assert store.path.with_name(store.path.name + suffix).stat().st_mode & 0o077 == 0
-    second = Store.open(store.path, MonitorStoreSettings())
+    second = ResultStore.open(store.path, MonitorStoreSettings())
     with pytest.raises(FactstreamError, match="another monitor"), second:
         pass

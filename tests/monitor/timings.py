@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from factstream.monitor.export import csv_chunks
 from factstream.monitor.queries import Filters
 from factstream.monitor.settings import MonitorStoreSettings
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from monitor_rig import fill, spreading, stored
 
 COUNT = 100_000
@@ -27,14 +27,14 @@ def seconds(work):
 
 def measure(store):
     print(f"make and store {COUNT:,}: {seconds(lambda: fill(store, COUNT, time.time(), 1)):.0f} s")
-    store.tidy()
+    store.prune()
     print(f"file: {store.path.stat().st_size / 1e6:.0f} MB")
     for name, work in {
         "ranking": partial(spreading, store),
         "newest 30": partial(stored, store, 30),
         "30 of the largest group": partial(stored, store, 30, claim=top_claim(store)),
         "a search that finds nothing": partial(stored, store, 30, q="zanzibar"),
-        "tidying": store.tidy,
+        "tidying": store.prune,
     }.items():
         print(f"{name}: {1000 * statistics.median(seconds(work) for _ in range(5)):.0f} ms")
     print(f"export: {seconds(lambda: deque(csv_chunks(store.path, Filters()), 0)):.0f} s")
@@ -47,6 +47,6 @@ def top_claim(store):
 if __name__ == "__main__":
     with (
         TemporaryDirectory() as folder,
-        Store.open(Path(folder, "store"), MonitorStoreSettings()) as opened,
+        ResultStore.open(Path(folder, "store"), MonitorStoreSettings()) as opened,
     ):
         measure(opened)

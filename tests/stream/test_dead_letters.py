@@ -7,7 +7,7 @@ import pytest
 
 from factstream.cli.main import main
 from factstream.cli.settings import flag_name
-from factstream.stream.dead_letters import as_first_read
+from factstream.stream.dead_letters import at_original_position
 from factstream.stream.transport import Partition, Record
 from harness import ScriptedChecker, eventually
 
@@ -101,4 +101,4 @@ async def test_lists_and_filters_and_refuses_to_replay_what_was_cut(
 )
 def test_a_replay_header_cannot_raise_a_records_rank_or_move_it(named):
     record = Record(Partition("posts", 0), 10, None, b"", 0, (("factstream-replay-of", named),))
-    assert as_first_read(record) == record
+    assert at_original_position(record) == record

@@ -28,7 +28,7 @@ def test_only_the_lethal_record_is_condemned_and_every_other_finishes(offsets, d
         assert lane.committed.offset >= stored.offset
         while running or lane.waiting:
             may_start = lane.can_start(8) and not (
-                (running and lane.needs_care) or lane.running_alone
+                (running and lane.is_suspect) or lane.running_alone
             )
             if may_start and (not running or data.draw(st.booleans())):
                 running.append(lane.start())
@@ -56,24 +56,24 @@ def test_owners_that_let_go_in_good_order_raise_no_suspicion():
     stored = Checkpoint(0)
     for _ in range(10):
         lane = taken_over(stored, [0])
-        assert not lane.needs_care
+        assert not lane.is_suspect
         lane.start()
         stored = lane.checkpoint(holding=False)
 
 
 def test_an_owner_that_gets_on_and_lets_go_ends_the_suspicion():
     lane = taken_over(Checkpoint(0, "factstream/1 deaths=2 alone=1"), [0, 1])
-    assert taken_over(lane.checkpoint(holding=False), [0, 1]).needs_care
+    assert taken_over(lane.checkpoint(holding=False), [0, 1]).is_suspect
     lane.finish(lane.start())
-    assert lane.needs_care
-    assert not taken_over(lane.checkpoint(holding=False), [0, 1]).needs_care
+    assert lane.is_suspect
+    assert not taken_over(lane.checkpoint(holding=False), [0, 1]).is_suspect
 
 
 def test_deaths_while_a_partition_was_idle_are_not_held_against_its_next_record():
     lane = Lane(PARTITION)
     lane.open(Checkpoint(5, "factstream/1 deaths=7 alone=0"), Extent(0, 5, 5))
     lane.receive(Record(PARTITION, 5, None, b"", 0))
-    assert not lane.needs_care
+    assert not lane.is_suspect
 
 
 def test_a_record_is_not_condemned_in_the_place_of_one_that_kafka_removed():

@@ -134,7 +134,7 @@ async def test_workers_join_and_leave_while_paused_for_an_outage(cluster, fleet,
     await eventually(second.is_ready)
 
 
-async def test_with_the_broker_down_one_worker_stops_with_0_and_the_other_outlasts_it(
+async def test_with_the_broker_down_one_worker_stops_with_0_and_the_other_waits_for_it(
     own_broker, cluster, fleet, workload
 ):
     leaver, stayer = fleet.start(), fleet.start()

@@ -14,10 +14,10 @@ from factstream.monitor.app import create_app
 from factstream.monitor.checking import Checking
 from factstream.monitor.database import digest, reading
 from factstream.monitor.feed import Feed, read_memory
-from factstream.monitor.lifetime import together
+from factstream.monitor.lifetime import run_together
 from factstream.monitor.server import address_of, listening, serve
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from factstream.stream.memory import MemoryBroker
 from factstream.stream.transport import Partition, Record
 from factstream_schemas import (
@@ -179,9 +179,9 @@ class Monitor:
 async def running_monitor(path, **settings):
     """The real server and store, on a free loopback port, with no checker yet."""
     settings = MonitorPageSettings(monitor_port=0, **settings)
-    with listening(settings) as listener, Store.open(path, MonitorStoreSettings()) as store:
+    with listening(settings) as listener, ResultStore.open(path, MonitorStoreSettings()) as store:
         feed, checking, url = Feed(store), Checking(settings, TOPICS), address_of(listener)
-        work = together(
+        work = run_together(
             serve(create_app(settings, feed, checking), listener),
             feed.run(partial(read_memory, MemoryBroker(), TOPICS)),
         )

@@ -19,7 +19,7 @@ from factstream.cli.loading import loaded_checker
 from factstream.cli.monitor import import_checker
 from factstream.cli.render import show
 from factstream.cli.terminal import progress_bar, report
-from factstream.monitor.lifetime import together, until_stopped
+from factstream.monitor.lifetime import run_together, until_stopped
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.memory import MemoryBroker, MemoryTransport
@@ -86,7 +86,7 @@ async def _show_on_page(settings: Settings, folder: Path) -> None:
     from factstream.monitor.checking import Checking
     from factstream.monitor.feed import Feed, read_memory
     from factstream.monitor.server import address_of, listening, serve
-    from factstream.monitor.store import Store
+    from factstream.monitor.store import ResultStore
 
     broker, checking = MemoryBroker(), Checking(settings, _TOPICS)
 
@@ -96,11 +96,11 @@ async def _show_on_page(settings: Settings, folder: Path) -> None:
         async with loaded_checker(settings) as checker:
             checking.use(checker)
             report("The models are loaded, and the sample is arriving on the page.")
-            await together(_worker(broker, checker, settings).run(), _replay_a_day(broker))
+            await run_together(_worker(broker, checker, settings).run(), _replay_a_day(broker))
 
     with (
         listening(settings) as listener,
-        Store.open(folder / "monitor.sqlite", MonitorStoreSettings()) as store,
+        ResultStore.open(folder / "monitor.sqlite", MonitorStoreSettings()) as store,
     ):
         feed = Feed(store)
         report(f"The monitor is at {address_of(listener)}\nCtrl-C stops it.")

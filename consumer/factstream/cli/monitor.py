@@ -47,13 +47,13 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         from factstream.monitor.checking import Checking
         from factstream.monitor.feed import Feed
         from factstream.monitor.kafka import read_kafka
-        from factstream.monitor.store import Store
+        from factstream.monitor.store import ResultStore
 
         path = settings.monitor_store or user_state_path("factstream") / "monitor.sqlite"
-        with Store.open(path.expanduser(), settings) as store:
+        with ResultStore.open(path.expanduser(), settings) as store:
             feed, checking = Feed(store), Checking(settings, settings)
             if arguments.rebuild:
-                await feed.start_over("", None)
+                await feed.clear("", None)
             logger.info("The store is %s.", store.path)
             logger.info("The monitor is at %s", address_of(listener))
             await until_stopped(

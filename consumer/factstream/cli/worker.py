@@ -11,7 +11,7 @@ from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.stream.endpoints import MetricsSettings, serving
 from factstream.stream.health import Health
-from factstream.stream.kafka.transport import KafkaTransport, overlook_abandoned_calls
+from factstream.stream.kafka.transport import KafkaTransport, ignore_abandoned_calls
 from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
-    asyncio.get_running_loop().set_exception_handler(overlook_abandoned_calls)
+    asyncio.get_running_loop().set_exception_handler(ignore_abandoned_calls)
     health = Health(settings.stall_timeout)
     shutdown = Shutdown(health, settings.drain_timeout)
     working = asyncio.create_task(_work(settings, health, shutdown))

@@ -9,7 +9,7 @@ from pathlib import Path
 import regex
 
 from factstream.monitor.database import reading
-from factstream.monitor.queries import Filters, Stored, find
+from factstream.monitor.queries import Filters, StoredMessage, find
 from factstream_schemas import Label, result_key
 
 COLUMNS = (
@@ -50,7 +50,7 @@ def _lines(rows: Iterable[Iterable[str]]) -> bytes:
     return file.getvalue().encode()
 
 
-def _row(message: Stored) -> list[str]:
+def _row(message: StoredMessage) -> list[str]:
     verdict, correction = message.verdict, message.correction
     refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
     deciding = [sentence for sentence in verdict.sentences if sentence.label is verdict.label]

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from factstream.monitor.lifetime import Part, together
-from factstream.monitor.store import Store
+from factstream.monitor.lifetime import Part, run_together
+from factstream.monitor.store import ResultStore
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.memory import MemoryBroker
 from factstream.stream.transport import Partition, Record
@@ -17,14 +17,14 @@ from factstream_schemas import Topics
 
 logger = logging.getLogger(__name__)
 
-_TIDY_SECONDS = 5
+_PRUNE_SECONDS = 5
 _Answer = TypeVar("_Answer")
 
 
 class Feed:
     """A reader of the topics reports here, and the page shows what it said."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ResultStore) -> None:
         self.store = store
         self.lag: int | None = None
         """Records that wait on the topics. None until the broker has answered."""
@@ -34,20 +34,20 @@ class Feed:
 
     async def run(self, read: Callable[["Feed"], Part]) -> None:
         try:
-            await together(read(self), self._keep_tidy())
+            await run_together(read(self), self._keep_pruning())
         finally:
             self._writer.shutdown()  # The store closes next, so a write must not be under way.
 
     async def add(self, records: Sequence[Record], positions: Mapping[Partition, int]) -> None:
         await self.in_store(lambda store: store.add(records, positions))
 
-    async def start_over(self, origin: str, because: str | None) -> None:
-        await self.in_store(lambda store: store.start_over(origin))
+    async def clear(self, origin: str, because: str | None) -> None:
+        await self.in_store(lambda store: store.clear(origin))
         if because:
             logger.warning("Rebuilding the store, because %s.", because)
             self._notice = (because, time.time())
 
-    async def in_store(self, call: Callable[[Store], _Answer]) -> _Answer:
+    async def in_store(self, call: Callable[[ResultStore], _Answer]) -> _Answer:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._writer, call, self.store)
         except sqlite3.Error as error:
@@ -73,10 +73,10 @@ class Feed:
             "rebuilt": self._notice and {"cause": self._notice[0], "at": self._notice[1]},
         }
 
-    async def _keep_tidy(self) -> None:
+    async def _keep_pruning(self) -> None:
         while True:
-            if not await self.in_store(Store.tidy):
-                await asyncio.sleep(_TIDY_SECONDS)
+            if not await self.in_store(ResultStore.prune):
+                await asyncio.sleep(_PRUNE_SECONDS)
 
 
 async def read_memory(broker: MemoryBroker, topics: Topics, feed: Feed) -> None:

@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import OffsetOutOfRangeError
 
 from factstream.monitor.feed import Feed
-from factstream.monitor.store import Store
+from factstream.monitor.store import ResultStore
 from factstream.stream.transport import Partition, Record
 from factstream_producers.connection import KafkaSettings, broker_call, close_client
 from factstream_producers.errors import BrokerError
@@ -85,8 +85,8 @@ class _Connection:
         self, origin: str, starts: dict[TopicPartition, int], ends: dict[TopicPartition, int]
     ) -> dict[TopicPartition, int]:
         """A store that may have missed a deletion cannot be trusted, so it starts over."""
-        stored_origin = await self._feed.in_store(Store.origin)
-        positions = await self._feed.in_store(Store.positions)
+        stored_origin = await self._feed.in_store(ResultStore.origin)
+        positions = await self._feed.in_store(ResultStore.positions)
         saved = {TopicPartition(*partition): at for partition, at in positions.items()}
         if stored_origin != origin:
             because = "it was filled from another cluster or other topics"
@@ -96,7 +96,7 @@ class _Connection:
             because = "Kafka dropped results, perhaps deletions, before they were read"
         else:
             return starts | saved
-        await self._feed.start_over(origin, because if saved else None)
+        await self._feed.clear(origin, because if saved else None)
         return starts
 
     async def _read(self, ends: dict[TopicPartition, int]) -> None:

@@ -9,7 +9,7 @@ Part = Coroutine[Any, Any, None]
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-async def together(*parts: Part) -> None:
+async def run_together(*parts: Part) -> None:
     """The first failure stops the others, and is raised as it is."""
     try:
         async with asyncio.TaskGroup() as group:
@@ -21,7 +21,7 @@ async def together(*parts: Part) -> None:
 
 async def until_stopped(*parts: Part) -> None:
     """Return once a signal has stopped them. A second signal ends the process at once."""
-    working = asyncio.create_task(together(*parts))
+    working = asyncio.create_task(run_together(*parts))
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
 
     def stop() -> None:

@@ -30,7 +30,7 @@ class Filters(BaseModel):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredMessage:
     id: str
     cursor: tuple[float, int]
     """Its place in the feed: when it was checked, and its number."""
@@ -44,7 +44,7 @@ def find(
     filters: Filters,
     limit: int,
     before: tuple[float, int] | None = None,
-) -> Iterator[Stored]:
+) -> Iterator[StoredMessage]:
     """Yield messages, the last checked first."""
     tests: list[tuple[str, Any]] = [
         ("m.label = ?", filters.label),
@@ -69,12 +69,12 @@ def find(
         yield from _load(database, "m.id", number)
 
 
-def by_id(database: sqlite3.Connection, ids: Sequence[str]) -> Iterator[Stored]:
+def by_id(database: sqlite3.Connection, ids: Sequence[str]) -> Iterator[StoredMessage]:
     for message_id in ids:
         yield from _load(database, "m.key", bytes.fromhex(message_id))
 
 
-def claims_of(database: sqlite3.Connection, message: Stored) -> list[dict[str, Any]]:
+def claims_of(database: sqlite3.Connection, message: StoredMessage) -> list[dict[str, Any]]:
     """Return the groups that the message's refuted sentences are in."""
     rows = database.execute(
         "SELECT sentence, claim, (SELECT count(*) FROM claims WHERE claim = own.claim) "
@@ -84,7 +84,7 @@ def claims_of(database: sqlite3.Connection, message: Stored) -> list[dict[str, A
     return [{"sentence": n, "claim": claim.hex(), "posts": posts} for n, claim, posts in rows]
 
 
-def summary(message: Stored) -> dict[str, Any]:
+def summary(message: StoredMessage) -> dict[str, Any]:
     """Return a row of the feed. Of a long text it has the part with the first refuted sentence."""
     verdict = message.verdict
     refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
@@ -191,13 +191,13 @@ def _group(database: sqlite3.Connection, claim: bytes, start: float, end: float)
     }
 
 
-def _load(database: sqlite3.Connection, column: str, value: int | bytes) -> Iterator[Stored]:
+def _load(database: sqlite3.Connection, column: str, value: int | bytes) -> Iterator[StoredMessage]:
     for row in database.execute(
         f"SELECT m.*, verdict, (SELECT correction {_CORRECTION}) AS correction "
         f"FROM messages m JOIN texts ON message = m.id WHERE {column} = ?",
         [value],
     ).fetchall():
-        yield Stored(
+        yield StoredMessage(
             row["key"].hex(),
             (row["checked_at"], row["id"]),
             row["posted_at"],

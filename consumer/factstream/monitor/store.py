@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from factstream.language.en.rewordings.evidence import group_key
 from factstream.monitor.database import PADDING, digest, writing
-from factstream.monitor.grouping.evidence import group_key
 from factstream.monitor.search import searchable
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.stream.transport import Partition, Record
@@ -43,7 +43,7 @@ class _Known(LatestResults):
         return self._newest.get(key), self._corrections.get(key, {})
 
 
-class Store:
+class ResultStore:
     """The file's only writer. Its calls block, and must not overlap."""
 
     def __init__(
@@ -76,7 +76,7 @@ class Store:
         rows = self._run("SELECT topic, partition, position FROM positions")
         return {Partition(topic, number): position for topic, number, position in rows}
 
-    def start_over(self, origin: str = "") -> None:
+    def clear(self, origin: str = "") -> None:
         with self._database:
             for table in ("texts", "claims", "messages", "corrections", "gone", "positions"):
                 self._run(f"DELETE FROM {table}")
@@ -101,7 +101,7 @@ class Store:
         if skipped:
             logger.warning("Skipped %d unreadable records, from %s on.", len(skipped), skipped[0])
 
-    def tidy(self) -> bool:
+    def prune(self) -> bool:
         """Drop what is past the limits, and erase what was dropped. True if more is left to do."""
         cutoff = self._cutoff()
         with self._database:

@@ -52,7 +52,7 @@ class Checker(Protocol):
     async def correct(self, message: Message, verdict: Verdict) -> Correction: ...
 
 
-class GaveUp(Exception):
+class CheckFailed(Exception):
     """The message gets no verdict from the checker."""
 
     def __init__(self, reason: DeadLetterReason, cause: str) -> None:
@@ -75,23 +75,23 @@ class Attempts:
         }
 
     async def verify(self, record: Record, message: Message) -> Verdict:
-        """Raises GaveUp, or FactstreamError if the checker seems broken for every message."""
+        """Raises CheckFailed, or FactstreamError if the checker seems broken for every message."""
         settings, successes = self._settings, self._successes
         seconds = settings.verdict_timeout + settings.sentence_timeout * sentences_of_work(message)
         call = partial(self._checker.verify, message, record.source)
         try:
             verdict = await self._retrying("verdict", record, call, seconds)
         except PastLimit as error:
-            raise GaveUp(DeadLetterReason.REFUSED, str(error)) from None
+            raise CheckFailed(DeadLetterReason.REFUSED, str(error)) from None
         except Exception as error:
             # Retries end later than successes, so failures bunch up even while the checker works.
             if self._successes == successes:
                 self._extend_run(message, error)
             if isinstance(error, TimeoutError):
                 cause = f"the verdict overran its deadline of {seconds:g} s"
-                raise GaveUp(DeadLetterReason.TIMED_OUT, cause) from None
+                raise CheckFailed(DeadLetterReason.TIMED_OUT, cause) from None
             cause = f"{type(error).__name__}: {error}"
-            raise GaveUp(DeadLetterReason.CHECKER_FAILED, cause) from None
+            raise CheckFailed(DeadLetterReason.CHECKER_FAILED, cause) from None
         # Chatter, or a post in another language, never reaches the models that may be broken.
         if _FROM_MODELS.intersection(verdict.counts):
             self._successes += 1
@@ -123,8 +123,8 @@ class Attempts:
                 raise
             return result
 
-        outlasting = partial(self.outages.outlast, attempt, record.position)
-        return await retried(outlasting, self._retries[step])
+        waiting_call = partial(self.outages.retry_while_down, attempt, record.position)
+        return await retried(waiting_call, self._retries[step])
 
     def _note_failure(self, step: str, record: Record, error: Exception) -> None:
         if isinstance(error, TimeoutError):

@@ -54,7 +54,7 @@ def replay_of(letter: DeadLetter) -> Record:
     )
 
 
-def as_first_read(record: Record) -> Record:
+def at_original_position(record: Record) -> Record:
     """Give a replay its original offset, so that it cannot outrank an edit made since."""
     named = dict(record.headers).get(_REPLAY_HEADER) or b""
     partition, _, offset = named.rpartition(b":")

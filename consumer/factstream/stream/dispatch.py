@@ -29,7 +29,7 @@ class Dispatcher:
         if free <= 0 or any(lane.running_alone for lane in lanes):
             return
         ready = [lane for lane in lanes if lane.can_start(window)]
-        if suspects := [lane for lane in ready if lane.needs_care]:
+        if suspects := [lane for lane in ready if lane.is_suspect]:
             ready, free = suspects, 1 if idle else 0
         busy = Counter(lane.partition.topic for lane in in_slots)
         while ready and free:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from factstream import records
 from factstream.runtime.log_context import log_about
-from factstream.stream.attempts import Attempts, GaveUp
+from factstream.stream.attempts import Attempts, CheckFailed
 from factstream.stream.outbox import Outbox
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
-from factstream.stream.trimming import stand_in_forms, verdict_forms
+from factstream.stream.trimming import fallback_forms, verdict_forms
 from factstream.stream.turns import Turn, Turns
 from factstream_producers import InputError, RecordTooLarge
 from factstream_producers.errors import LimitExceeded
@@ -37,8 +37,8 @@ class Handler:
         self._attempts = attempts
         self._settings = settings
         self._corrects = correct
-        self._correction_places = asyncio.Semaphore(settings.max_pending_corrections)
-        self._publishing_places = asyncio.Semaphore(_UNACKNOWLEDGED_VERDICTS)
+        self._correction_permits = asyncio.Semaphore(settings.max_pending_corrections)
+        self._publish_permits = asyncio.Semaphore(_UNACKNOWLEDGED_VERDICTS)
 
     async def handle(self, job: Job) -> None:
         """Return once all of the record's outputs are acknowledged. If it raises, some are not."""
@@ -57,7 +57,7 @@ class Handler:
         refuted = []
         for message, turn in _with_turns(job, reading):
             log_about(record.position, message.id)
-            verdict = await self._conclude(job, message, turn, is_sole=len(reading) == 1)
+            verdict = await self._publish_result(job, message, turn, is_sole=len(reading) == 1)
             if verdict and self._needs_correction(verdict):
                 refuted.append((message, verdict, turn))
         while refuted:
@@ -89,7 +89,7 @@ class Handler:
             await turn.wait()
             await self._mark_unchecked(job, message, reason)
 
-    async def _conclude(
+    async def _publish_result(
         self, job: Job, message: Message, turn: Turn, *, is_sole: bool
     ) -> Verdict | None:
         """Publish the message's result, and return it if it is the checker's verdict."""
@@ -104,15 +104,15 @@ class Handler:
                 return None
             if job.kills_workers:
                 cause = "workers died repeatedly while they were checking only this record"
-                raise GaveUp(DeadLetterReason.WORKER_DIED, cause)
+                raise CheckFailed(DeadLetterReason.WORKER_DIED, cause)
             verdict = await self._attempts.verify(job.record, message)
             await turn.wait()
-            async with self._publishing_places:
+            async with self._publish_permits:
                 if is_sole and not self._needs_correction(verdict):
                     job.free_slot()
                 await job.outbox.verdict(verdict_forms(verdict))
             return verdict
-        except GaveUp as failure:
+        except CheckFailed as failure:
             reason = failure.reason
             await job.outbox.dead_letter(reason, str(failure))
         except RecordTooLarge as error:
@@ -127,7 +127,7 @@ class Handler:
     async def _mark_unchecked(self, job: Job, message: Message, reason: str) -> None:
         verdict = records.unchecked(message, job.record.source, reason)
         try:
-            await job.outbox.verdict(stand_in_forms(verdict))
+            await job.outbox.verdict(fallback_forms(verdict))
         except RecordTooLarge as error:
             await self._dead_letter_too_large(job, error)
 
@@ -145,9 +145,9 @@ class Handler:
         """An edit or a delete must not wait for a correction that it makes void."""
 
         async def correct() -> Correction:
-            # With no place free, it keeps its slot, so verdicts slow down and nothing is dropped.
-            async with self._correction_places:
-                if is_last:  # Or it would wait for its next place with neither a slot nor a place.
+            # With no permit free, it keeps its slot, so verdicts slow down and nothing is dropped.
+            async with self._correction_permits:
+                if is_last:  # Or it would wait for its next permit holding neither a slot nor one.
                     job.free_slot()
                 self.pending_corrections += 1
                 try:
@@ -173,7 +173,7 @@ def _correction_forms(
 ) -> Iterator[Correction]:
     yield correction
     withheld = records.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
-    yield from stand_in_forms(withheld)
+    yield from fallback_forms(withheld)
 
 
 def _with_turns(job: Job, messages: Sequence[Message]) -> list[tuple[Message, Turn]]:

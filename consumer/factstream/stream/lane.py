@@ -10,7 +10,7 @@ from factstream.stream.watermark import Watermark
 from factstream_producers import BrokerError
 
 # For how long a partition's records run one at a time, after its owners died repeatedly.
-_CAREFUL_SECONDS = 20
+_ISOLATION_SECONDS = 20
 
 
 class Lane:
@@ -28,7 +28,7 @@ class Lane:
         self._uncommitted: deque[int] = deque()
         self._timestamps: OrderedDict[int, float] = OrderedDict()
         self._opened: Extent | None = None
-        self._careful_until: float | None = None
+        self._isolated_until: float | None = None
 
     @property
     def is_open(self) -> bool:
@@ -68,11 +68,11 @@ class Lane:
         return bool(self.waiting and self.committed) and len(self._uncommitted) < window
 
     @property
-    def needs_care(self) -> bool:
+    def is_suspect(self) -> bool:
         """Say whether the next record may be the one that killed the last owners."""
         if not (self.strikes.suspicious and self._opened and self.waiting):
             return False
-        has_time = self._careful_until is None or time.monotonic() < self._careful_until
+        has_time = self._isolated_until is None or time.monotonic() < self._isolated_until
         return has_time and self.waiting[0].offset < self._opened.end
 
     @property
@@ -86,14 +86,14 @@ class Lane:
         return self._alone_at == self._first_offset and self.strikes.proven
 
     def start(self) -> Record:
-        self._alone_at = self.waiting[0].offset if self.needs_care else None
+        self._alone_at = self.waiting[0].offset if self.is_suspect else None
         self._uncommitted.append(self.waiting[0].offset)
         return self.waiting.popleft()
 
     def finish(self, record: Record) -> None:
         if record.offset == self.watermark.committable:
-            self._careful_until = self._careful_until or time.monotonic() + _CAREFUL_SECONDS
-            self.strikes = Strikes(self.strikes.deaths if self.needs_care else 0)
+            self._isolated_until = self._isolated_until or time.monotonic() + _ISOLATION_SECONDS
+            self.strikes = Strikes(self.strikes.deaths if self.is_suspect else 0)
         self.watermark.finish(record.offset)
         self._timestamps.pop(record.offset, None)
         self.buffered_bytes -= record.size
@@ -102,7 +102,7 @@ class Lane:
         offset = self.watermark.committable
         offset = self._first_offset if offset is None else offset
         # An owner that got on, and lets go in good order, has shown that the partition is workable.
-        strikes = Strikes() if self._careful_until and not holding else self.strikes
+        strikes = Strikes() if self._isolated_until and not holding else self.strikes
         if offset != self._first_offset:
             # The accused record is past, or retention or compaction took it.
             strikes = Strikes(strikes.deaths)

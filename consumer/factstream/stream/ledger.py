@@ -43,12 +43,12 @@ class Ledger:
         if not partitions:
             logger.info("Standing by: the other workers have all the partitions.")
 
-    async def let_go(self, *, in_good_order: bool) -> None:
+    async def release(self, *, cleanly: bool) -> None:
         """Commit what is finished, and forget the lanes."""
         # It waits for a commit under way, which could otherwise rewind the next owner's offset.
         async with self._committing:
             if self.holds_lease:
-                await self._commit(list(self.lanes.values()), holding=not in_good_order)
+                await self._commit(list(self.lanes.values()), holding=not cleanly)
             self.lanes, self.is_assigned, self.failure = {}, False, None
             self._renewed_at = -float("inf")
 

@@ -31,7 +31,9 @@ class Outages:
     def down(self) -> list[str]:
         return sorted(self._waiting.copy())
 
-    async def outlast(self, call: Callable[[], Awaitable[Result]], position: str) -> Result:
+    async def retry_while_down(
+        self, call: Callable[[], Awaitable[Result]], position: str
+    ) -> Result:
         """Return what `call` returns, repeating it for as long as it raises DependencyDown."""
         awaited: set[str] = set()
         wait = _FIRST_WAIT_SECONDS

@@ -10,7 +10,7 @@ from factstream.stream.dead_letters import dead_letters
 from factstream.stream.headers import headers_for
 from factstream.stream.metrics import Metrics
 from factstream.stream.transport import Record, Transport
-from factstream.stream.trimming import stand_in_forms
+from factstream.stream.trimming import fallback_forms
 from factstream_producers import BrokerError, RecordTooLarge
 from factstream_schemas import (
     Correction,
@@ -53,8 +53,8 @@ class Outbox:
 
     async def deletion(self, deletion: Deletion) -> None:
         for topic in self._topics.results - {self._topics.verdicts_topic}:
-            await self._send(topic, stand_in_forms(deletion), lambda _: None)
-        await self._send(self._topics.verdicts_topic, stand_in_forms(deletion), self._count)
+            await self._send(topic, fallback_forms(deletion), lambda _: None)
+        await self._send(self._topics.verdicts_topic, fallback_forms(deletion), self._count)
 
     async def dead_letter(self, reason: DeadLetterReason, cause: str) -> None:
         """A record has one letter, however many of its messages fail."""

@@ -12,11 +12,11 @@ def verdict_forms(verdict: Verdict) -> Iterator[Verdict]:
     """Every form keeps the text, the metadata, each sentence's label and an accusation's quotes."""
     yield verdict
     for citations in (1, 0):
-        sentences = [_without_working(sentence, citations) for sentence in verdict.sentences]
+        sentences = [_without_details(sentence, citations) for sentence in verdict.sentences]
         yield verdict.model_copy(update={"sentences": sentences, "trimmed": True})
 
 
-def stand_in_forms(result: Result) -> Iterator[Result]:
+def fallback_forms(result: Result) -> Iterator[Result]:
     """It has to be published to replace an older result, so it gives up whatever it must."""
     yield result
     cut: dict[str, Any] = {"trimmed": True}
@@ -27,7 +27,7 @@ def stand_in_forms(result: Result) -> Iterator[Result]:
     yield result.model_copy(update=cut | {"metadata": {}, "created_at": None})
 
 
-def _without_working(sentence: SentenceVerdict, citations: int) -> SentenceVerdict:
+def _without_details(sentence: SentenceVerdict, citations: int) -> SentenceVerdict:
     cut: dict[str, Any] = {"elements": [], "refined_claims": []}
     if sentence.label is not Label.REFUTED:
         cut |= {"claim": None, "evidence": sentence.evidence[:citations]}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import partial
 
 from factstream.stream.attempts import Attempts, Checker
-from factstream.stream.dead_letters import as_first_read
+from factstream.stream.dead_letters import at_original_position
 from factstream.stream.dispatch import Dispatcher
 from factstream.stream.handler import Handler, Job
 from factstream.stream.health import Health
@@ -70,7 +70,7 @@ class Worker:
                 asyncio.create_task(loop)
                 for loop in (
                     self._keep_polling(),
-                    self._keep_watch(),
+                    self._keep_checking_health(),
                     self._ledger.keep_committing(),
                     self._progress.keep_measuring(),
                 )
@@ -101,11 +101,11 @@ class Worker:
                     job.cancel()
                 # One that ignores this is left behind. The ledger lets it publish nothing.
                 await asyncio.wait(self._jobs, timeout=_CANCEL_SECONDS)
-            await self._ledger.let_go(in_good_order=self.health.stall() is None)
+            await self._ledger.release(cleanly=self.health.stall() is None)
             self._jobs.clear()
             self._in_slots.clear()
             self._metrics.lag.clear()
-            self._show_load()
+            self._update_gauges()
 
     async def _drain(self) -> None:
         if self._jobs and self._ledger.holds_lease:
@@ -128,7 +128,7 @@ class Worker:
                     self._ledger.lanes[item.partition].receive(item)
             self._start_jobs()
 
-    async def _keep_watch(self) -> None:
+    async def _keep_checking_health(self) -> None:
         """Time is counted in ticks, so that a frozen process does not blame Kafka."""
         seconds_out_of_reach = 0.0
         while True:
@@ -169,12 +169,12 @@ class Worker:
                 self._in_slots[job] = lane
                 job.add_done_callback(self._on_job_done)
             self._transport.pause_only(self._dispatcher.to_pause(lanes, outage=outage))
-        self._show_load()
+        self._update_gauges()
 
     async def _process(self, lane: Lane, record: Record) -> None:
         if lane.running_alone:
             await self._ledger.until_committed(lane)
-        original = as_first_read(record)
+        original = at_original_position(record)
         until_owner = partial(self._ledger.until_owner, lane)
         job = Job(
             original,
@@ -212,7 +212,7 @@ class Worker:
             self.failure = self.failure or error
             self.stop()
 
-    def _show_load(self) -> None:
+    def _update_gauges(self) -> None:
         lanes = self._ledger.lanes.values()
         self._metrics.in_flight.set(len(self._jobs))
         self._metrics.pending_corrections.set(self._handler.pending_corrections)

@@ -176,7 +176,7 @@ class KafkaTransport:
         return list(starts.values())
 
 
-def overlook_abandoned_calls(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+def ignore_abandoned_calls(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """A loop's exception handler. A commit that was given up on fails later, in aiokafka's task."""
     if not isinstance(context.get("exception"), KafkaError):
         loop.default_exception_handler(context)

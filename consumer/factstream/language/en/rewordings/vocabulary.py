@@ -4,11 +4,12 @@ import unicodedata
 
 import regex
 
+from factstream.language.en.rewordings.numbers import iso_dates, plain_numbers, whole_words
 from factstream.language.en.words import inflect
-from factstream.monitor.grouping.numbers import plain_numbers, whole_words
 
 _TOKEN = regex.compile(
-    r"(?:\p{L}\.){2,}|(?<!\w)\.\d+|\d+(?:[.,:]\d+)*|'s\b|\p{L}[\p{L}\p{M}]*(?:'(?!s\b)\p{L}+)*|\S"
+    r"\d{4}-\d\d-\d\d\b"
+    r"|(?:\p{L}\.){2,}|(?<!\w)\.\d+|\d+(?:[.,:]\d+)*|'s\b|\p{L}[\p{L}\p{M}]*(?:'(?!s\b)\p{L}+)*|\S"
 )
 # Case tells milli from mega, and bits from bytes.
 _CASED_UNIT = regex.compile(r"M|[mM](?:W|Wh|J|Hz|V|Pa)|[kKMGT][bB](?:ps)?")
@@ -89,7 +90,7 @@ _HYPHEN = regex.compile(r"(?<=\p{L}\p{L}|\d)-(?=\p{L}\p{L})")
 
 def plain_words(claim: str) -> str:
     """Return lower-case words and signs, with one space between them."""
-    claim = claim if claim.isupper() else _COUNTRY.sub("USA", claim)
+    claim = iso_dates(claim if claim.isupper() else _COUNTRY.sub("USA", claim))
     tokens = _TOKEN.findall(_HYPHEN.sub(" ", unicodedata.normalize("NFC", claim).translate(_SIGNS)))
     words = " ".join(
         token if before[-1].isdigit() and _CASED_UNIT.fullmatch(token) else token.casefold()

@@ -4,9 +4,9 @@ from itertools import dropwhile
 
 import regex
 
+from factstream.language.en.rewordings.claims import LONGEST, common_form
+from factstream.language.en.rewordings.numbers import whole_words
 from factstream.language.en.words import is_demonym, is_english_word, tokenize
-from factstream.monitor.grouping.claims import LONGEST, common_form
-from factstream.monitor.grouping.numbers import whole_words
 from factstream_schemas import Citation
 
 _NAME = regex.compile(r"\b\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+\b")

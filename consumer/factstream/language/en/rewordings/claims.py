@@ -9,10 +9,10 @@ from functools import lru_cache
 import regex
 
 from factstream.language.en.quantities import MONTHS
+from factstream.language.en.rewordings.frames import plain_frame
+from factstream.language.en.rewordings.numbers import whole_words
+from factstream.language.en.rewordings.vocabulary import plain_verbs, plain_words
 from factstream.language.en.words import AUXILIARIES, inflect, verb_lemma
-from factstream.monitor.grouping.frames import plain_frame
-from factstream.monitor.grouping.numbers import whole_words
-from factstream.monitor.grouping.vocabulary import plain_verbs, plain_words
 
 # Longer than any claim that is checked. Such a text is grouped only with its copies.
 LONGEST = 2000

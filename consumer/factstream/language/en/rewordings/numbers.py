@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import regex
 
-from factstream.language.en.quantities import MONTHS
+from factstream.language.en.quantities import find_quantities
 
 _ONES = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -14,7 +14,6 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {word: value for value, word in enumerate(_ONES.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
 }
-_SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "bn": 9, "trillion": 12}
 _UNITS = {
     "%": "percent|per cent",
     "km": "kilometers?|kilometres?",
@@ -25,9 +24,6 @@ _UNITS = {
     "° c": "degrees celsius|degrees c",
     "° f": "degrees fahrenheit|degrees f",
 }
-_MONTHS = [month.lower() for month in MONTHS]
-_MONTH = "(?P<month>" + "|".join(f"{m[:3]}(?:{m[3:]}| \\.)?" for m in _MONTHS) + ")"
-_DAY = r"(?P<day>\d\d?)(?: (?:st|nd|rd|th))?"
 _NUMBER = r"\d{1,15}(?:\.\d{1,9})?"
 
 
@@ -40,34 +36,38 @@ _SPELLED = whole_words(
     rf"|(?P<part>{'|'.join(_VALUES)})"
 )
 _GROUPED = whole_words(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-_SCALED = whole_words(
-    rf"(?:(?P<number>{_NUMBER})|a) (?P<scale>{'|'.join(_SCALES)})"
-    rf"|(?<=[$€£] )(?P<number>{_NUMBER}) (?P<scale>[kmM])"
+_BEFORE_WORD = whole_words(
+    rf"(?:(?<=(?P<currency>[$€£]) ))?(?P<number>{_NUMBER}|a) (?P<word>[a-zM]+)"
 )
 _DOLLARS = whole_words(rf"({_NUMBER}) dollars")
 _UNIT = whole_words(r"(?<=\d )(?:" + "|".join(f"({names})" for names in _UNITS.values()) + ")")
-_DATE = whole_words(
-    rf"(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY})(?: ,)? (?P<year>\d{{4}})"
-    r"|(?P<year>\d{4}) - (?P<month>0[1-9]|1[0-2]) - (?P<day>\d\d)"
-)
+_WORD = regex.compile(r"\b[A-Za-z]+")
+
+
+def iso_dates(claim: str) -> str:
+    capitalised = _WORD.sub(lambda word: word[0].capitalize(), claim)  # As a month must be.
+    for quantity in reversed(find_quantities(capitalised)):
+        if quantity.kind == "date":
+            digits, span = f"{quantity.value:08.0f}", quantity.span
+            date = f"{digits[:4]}-{digits[4:6]}-{digits[6:]}"
+            claim = claim[: span.start] + date + claim[span.end :]
+    return claim
 
 
 def plain_numbers(words: str) -> str:
     """Take and return lower-case words and signs, with one space between them."""
     words = _SPELLED.sub(lambda m: str(sum(_VALUES[part] for part in m.captures("part"))), words)
     words = _GROUPED.sub(lambda match: match[0].replace(",", ""), words)
-    words = _SCALED.sub(_scaled, words)
+    words = _BEFORE_WORD.sub(_scaled, words)
     words = _DOLLARS.sub(r"$ \1", words)
-    words = _UNIT.sub(lambda match: list(_UNITS)[(match.lastindex or 1) - 1], words)
-    return _DATE.sub(_date, words)
+    return _UNIT.sub(lambda match: list(_UNITS)[(match.lastindex or 1) - 1], words)
 
 
 def _scaled(match: regex.Match[str]) -> str:
-    exponent = (_SCALES | {"k": 3, "m": 6, "M": 6})[match["scale"]]
-    return f"{Decimal(match['number'] or 1).scaleb(exponent).normalize():f}"
-
-
-def _date(match: regex.Match[str]) -> str:
-    month = match["month"]
-    number = int(month) if month.isdigit() else [m[:3] for m in _MONTHS].index(month[:3]) + 1
-    return f"{match['year']}-{number:02}-{int(match['day']):02}"
+    """Multiply out "2 million". Any other word after a number stays."""
+    currency = match["currency"] or ""
+    written = f"{currency}{match['number'].replace('a', '1')}{match['word']}"
+    for quantity in find_quantities(written):
+        if quantity.span.end == len(written) and quantity.kind == currency:
+            return f"{Decimal(str(quantity.value)).normalize():f}"
+    return match[0]
