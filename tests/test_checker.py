@@ -1,13 +1,12 @@
 """The Checker's promises, with the real models."""
 
-import gc
-
 import pytest
 
 from factstream import Checker
+from factstream.checker.snapshots import HeldSnapshots
 from factstream.evidence.build import build_index
 from factstream.runtime.errors import FactstreamError
-from factstream_schemas import Message, Passage, Source
+from factstream_schemas import Message, Passage, Source, Verdict
 
 FALSE = "The Eiffel Tower is in Rome."
 
@@ -49,8 +48,19 @@ async def test_a_correction_sees_the_index_that_its_verdict_saw(checker, real_em
     verdict = await live.verify(FALSE)
     await build_index(tmp_path, [tower("Rome")], real_embedder)
     assert (await live.verify(FALSE)).label == "supported"
-    gc.collect()
-    assert (await live.correct(FALSE, verdict)).corrected_text == "The Eiffel Tower is in Paris."
+    stored = Verdict.model_validate_json(verdict.model_dump_json())
+    del verdict
+    assert (await live.correct(FALSE, stored)).corrected_text == "The Eiffel Tower is in Paris."
+
+
+def test_verdicts_that_are_never_corrected_hold_only_a_few_snapshots():
+    held, snapshots = HeldSnapshots(), [object() for _ in range(20)]
+    for number, snapshot in enumerate(snapshots):
+        held.hold(f"first {number}", snapshot)
+        held.hold(f"second {number}", snapshot)
+    held.release("first 19")
+    assert [held.get(f"first {n}") for n in range(20)] == [None] * 12 + snapshots[12:19] + [None]
+    assert held.get("second 19") is snapshots[19]
 
 
 async def test_a_fix_that_leaves_the_sentence_unproven_is_withheld(indexed_checker):

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from factstream.engines.usage import count_model_inputs
+from factstream.evaluate.hiding import HidingStore
 from factstream.evidence.build import build_index
 from factstream.language.edits import apply_edits
 from factstream_schemas import Message, Passage
@@ -79,7 +80,8 @@ async def test_another_time_or_hidden_evidence_is_checked_anew(checker, real_emb
     then, later = (Message(text=text, created_at=day) for day in ("2015-07-01", "2024-07-01"))
     assert (await live.verify(then)).label == "supported"
     assert (await live.verify(later)).sentences[0].reason == "stale_evidence"
-    assert (await live.verify(then, hide=["d"])).sentences[0].reason == "no_evidence"
+    hiding = live.with_evidence(HidingStore(live.evidence_store, ["d"]))
+    assert (await hiding.verify(then)).sentences[0].reason == "no_evidence"
 
 
 async def test_it_can_be_turned_off(fresh):

@@ -14,7 +14,7 @@ import numpy as np
 from huggingface_hub import cached_assets_path
 
 from bench.report import Row
-from factstream.evidence.index.store import WORDS_FOLDER, Store, StoreWriter
+from factstream.evidence.index.passage_index import WORDS_FOLDER, PassageIndex, PassageIndexWriter
 from factstream.evidence.protocols import Hit, Vectors
 
 _SMALL, _LARGE, _PART = 50_000, 500_000, 10_000
@@ -50,7 +50,7 @@ def _built(passages: int) -> Path:
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         (draft / WORDS_FOLDER).mkdir(parents=True)
-        writer = StoreWriter(draft)
+        writer = PassageIndexWriter(draft)
         for number, (texts, vectors) in enumerate(_parts(passages)):
             keyed = enumerate(texts, start=number * _PART)
             rows = [(key, b"", Hit(str(key), "", text, None, None, "index")) for key, text in keyed]
@@ -68,19 +68,19 @@ def _queries() -> list[_Query]:
     return [(" ".join(texts[n].split()[:_QUERY_WORDS]), near[n]) for n in range(_QUERIES)]
 
 
-def _seconds(store: Store, query: _Query) -> float:
+def _seconds(index: PassageIndex, query: _Query) -> float:
     started = time.perf_counter()
-    store.by_words(query[0], _DEPTH, ())
-    store.by_vector(query[1], _DEPTH, ())
+    index.by_words(query[0], _DEPTH)
+    index.by_vector(query[1], _DEPTH)
     return time.perf_counter() - started
 
 
-def _recall(store: Store, queries: list[_Query]) -> float:
+def _recall(index: PassageIndex, queries: list[_Query]) -> float:
     asked = np.array([vector for _, vector in queries])
     similarities = np.hstack([asked @ vectors.T for _, vectors in _parts(_LARGE)])
     exact = np.argpartition(-similarities, 10)[:, :10]
     return mean(
-        len({int(hit.id) for hit in store.by_vector(vector, 10, ())} & set(nearest)) / 10
+        len({int(hit.id) for hit in index.by_vector(vector, 10)} & set(nearest)) / 10
         for vector, nearest in zip(asked, exact.tolist(), strict=True)
     )
 
@@ -93,16 +93,18 @@ def _private_megabytes() -> float:
 async def measure(data: Path) -> list[Row]:
     folders, queries = [_built(_SMALL), _built(_LARGE)], _queries()
     before = _private_megabytes()
-    stores = list(map(Store.open, folders))
+    indexes = list(map(PassageIndex.open, folders))
     # In turns, so that both meet the same machine. The first round brings the files into memory.
     for _ in range(2):
-        times = [[_seconds(store, query) for store in stores] for query in queries]
+        times = [[_seconds(index, query) for index in indexes] for query in queries]
     small, large = (1000 * mean(column) for column in zip(*times, strict=True))
     private = _private_megabytes() - before
     on_disk = sum(file.stat().st_size for file in folders[1].rglob("*")) / 1e6
     work, figures = "A query on 500,000 passages", f"{large:.1f} against {small:.1f} ms on 50,000"
     return [
         Row(work, figures, large / small, target=("≤", 2)),
-        Row("Its dense recall@10", "of exact search", _recall(stores[1], queries), "", ("≥", 0.95)),
+        Row(
+            "Its dense recall@10", "of exact search", _recall(indexes[1], queries), "", ("≥", 0.95)
+        ),
         Row("Its private memory", f"of {on_disk:,.0f} MB, mapped from disk", private, " MB"),
     ]

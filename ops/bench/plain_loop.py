@@ -46,7 +46,7 @@ class PlainLoop:
         return seconds
 
     def _check(self, sentence: str) -> None:
-        if passages := [hit.titled_text for hit in self._index.by_words(sentence, 10, (), "bm25")]:
+        if passages := [hit.titled_text for hit in self._index.by_words(sentence, 10, "bm25")]:
             scores = self._rerank([(sentence, passage) for passage in passages])[:, 0]
             best = scores.argsort(descending=True)[:3].tolist()
             self._infer([(passages[position], sentence) for position in best])

@@ -105,7 +105,7 @@ def test_openvino_cannot_report_home():
 
 def test_openvino_works_after_the_index_library_is_loaded():
     script = (
-        "import sys, factstream.evidence.index.store;"
+        "import sys, factstream.evidence.index.passage_index;"
         "from factstream.engines.local.int8.runtime import load_int8; load_int8('', sys.argv[1])"
     )
     subprocess.run(

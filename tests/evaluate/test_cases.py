@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factstream.evaluate.case_results import EvidenceMode
 from factstream.evaluate.cases import Case, Kind, read_cases, sample
 from factstream.evaluate.gold import prepare_trials, with_gold_passages
-from factstream.evaluate.outcomes import EvidenceMode
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 

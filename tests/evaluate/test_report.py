@@ -2,10 +2,10 @@
 
 import pytest
 
+from factstream.evaluate.case_results import CaseResult, read_results
 from factstream.evaluate.cases import Case
 from factstream.evaluate.judgements import judgements, revisions
 from factstream.evaluate.mistakes import mistakes
-from factstream.evaluate.outcomes import Outcome, read_outcomes
 from factstream.evaluate.output import OutputFolder
 from factstream.evaluate.report import build_report
 from factstream_schemas import Correction, Label, Verdict
@@ -25,22 +25,22 @@ def outcome(case, said, fix=None, reason=None, id="a", **fields):
         | {"label": label, "reason": reason, "confidence": 0.9, "route": "direct"}
         for part, label in said.items()
     ]
-    result = {"id": id, "message_id": id, "text": text}
+    common = {"id": id, "message_id": id, "text": text}
     label = next(label for label in Label if label in said.values())
     fields["verdict"] = Verdict(
-        **result, label=label, counts={}, sentences=sentences, provenance={}
+        **common, label=label, counts={}, sentences=sentences, provenance={}
     )
     if fix:
         start = text.index(fix[0])
         edit = {"start": start, "end": start + len(fix[0]), "replacement": fix[1]}
         fields["correction"] = Correction(
-            **result,
+            **common,
             verdict_id=id,
             status="corrected",
             corrected_text=text.replace(*fix),
             sentences=[sentences[0] | {"corrected_text": "", "edits": [edit]}],
         )
-    return Outcome(**{"run": "only"} | fields, case=Case(id=id, **case))
+    return CaseResult(**{"run": "only"} | fields, case=Case(id=id, **case))
 
 
 def figures(*outcomes):
@@ -127,7 +127,7 @@ def test_there_are_no_correction_figures_when_correcting_is_off():
 
 def test_the_papers_mode_scores_the_vote_and_each_retriever():
     found = figures(
-        Outcome(
+        CaseResult(
             run="only",
             case=Case(id="a", evidence_ids=["d"], **FALSE_CLAIM),
             rewritten={"text": WRONG, "votes": {"bm25": WRONG, "dense": RIGHT}},
@@ -174,9 +174,9 @@ def test_an_interrupted_run_leaves_its_own_results_and_no_stale_report(tmp_path)
     earlier = [outcome(TRUE_CLAIM, "supported")]
     OutputFolder(tmp_path).finish(earlier, build_report(earlier))
     folder = OutputFolder(tmp_path)
-    assert read_outcomes(tmp_path / "results.jsonl") == earlier
+    assert read_results(tmp_path / "results.jsonl") == earlier
 
     later = [outcome(FALSE_CLAIM, "refuted", ("1920", "1889"))]
     folder.add(later)
     assert [path.name for path in tmp_path.iterdir()] == ["results.jsonl"]
-    assert read_outcomes(tmp_path / "results.jsonl") == later
+    assert read_results(tmp_path / "results.jsonl") == later

@@ -5,8 +5,9 @@ from zlib import crc32
 import numpy as np
 import pytest
 
+from factstream.evaluate.hiding import HidingStore
 from factstream.evidence.settings import EvidenceSettings
-from factstream.evidence.sources import EvidenceSources
+from factstream.evidence.sources import ConfiguredStore
 from factstream_schemas import Message, Passage
 
 
@@ -45,15 +46,16 @@ def open_sources(embedder):
     def open_with(index, **changes):
         fields = {"embedding_model": embedder.name, "retrievers": ["bm25", "dense"]} | changes
         settings = EvidenceSettings(index=index, **fields)
-        return EvidenceSources(settings, SimpleNamespace(embedder=embedder))
+        return ConfiguredStore(settings, SimpleNamespace(embedder=embedder))
 
     return open_with
 
 
 @pytest.fixture
 def evidence_of():
-    async def evidence(sources, hide=(), **fields):
-        return await sources.for_message(Message(text="", **fields), await sources.snapshot(), hide)
+    async def evidence(store, hide=(), **fields):
+        store = HidingStore(store, hide) if hide else store
+        return await store.evidence_for(Message(text="", **fields), None)
 
     return evidence
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from factstream.evidence.build import build_index
-from factstream.evidence.index import store
+from factstream.evidence.index import passage_index
 from factstream.evidence.index.manifest import MANIFEST_FILE
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
@@ -230,12 +230,12 @@ async def test_a_held_snapshot_outlives_its_files(folder, documents, embedder, o
         await build_index(folder, [MOVED, Passage(text=f"Fact {number}.")], embedder)
 
     newest = await sources.snapshot()
-    assert newest.version != held.version
+    assert newest.index.version != held.index.version
     assert len(list(folder.glob("factstream-generation-*"))) == 2
     [vector] = await embedder.embed_queries(["Eiffel Tower"])
-    for snapshot, text in ((held, documents[0].text), (newest, MOVED.text)):
-        assert snapshot.by_words("Eiffel", 1, (), "bm25")[0].text == text
-        assert snapshot.by_vector(vector, 1, ())[0].text == text
+    for snapshot, text in ((held.index, documents[0].text), (newest.index, MOVED.text)):
+        assert snapshot.by_words("Eiffel", 1, "bm25")[0].text == text
+        assert snapshot.by_vector(vector, 1)[0].text == text
 
 
 async def test_a_worker_keeps_its_index_when_the_next_is_unusable(
@@ -262,9 +262,9 @@ async def test_approximate_search_finds_what_exact_search_does_after_updates(
     for count in (3000, 1000):
         batch = [Passage(id=str(n), text=text) for n, text in enumerate(texts(count))]
         await build_index(folder, batch, embedder, remove=["2999"] if count == 1000 else [])
-    snapshot = await open_sources(folder).snapshot()
+    snapshot = (await open_sources(folder).snapshot()).index
     queries = await embedder.embed_queries(texts(50))
-    exact = [set(snapshot.by_vector(query, 10, ())) for query in queries]
-    monkeypatch.setattr(store, "_EXACT_SEARCH_LIMIT", 0)
-    approximate = [set(snapshot.by_vector(query, 10, ())) for query in queries]
+    exact = [set(snapshot.by_vector(query, 10)) for query in queries]
+    monkeypatch.setattr(passage_index, "_EXACT_SEARCH_LIMIT", 0)
+    approximate = [set(snapshot.by_vector(query, 10)) for query in queries]
     assert np.mean([len(a & b) / 10 for a, b in zip(exact, approximate, strict=True)]) >= 0.95

@@ -15,7 +15,7 @@ from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.usage import count_model_inputs
 from factstream.evidence.build import build_index
 from factstream.evidence.settings import EvidenceSettings
-from factstream.evidence.sources import EvidenceSources
+from factstream.evidence.sources import ConfiguredStore
 from factstream.runtime.errors import FactstreamError
 
 DEFAULTS = EvidenceSettings()
@@ -31,7 +31,7 @@ async def index(tmp_path_factory, documents, models):
 
 
 async def test_four_retrievers_vote_by_default(index, models, evidence_of):
-    evidence = await evidence_of(EvidenceSources(EvidenceSettings(index=index), models))
+    evidence = await evidence_of(ConfiguredStore(EvidenceSettings(index=index), models))
     rankings = await evidence.rankings("Marie Curie won a Nobel Prize in literature.", 3)
     assert {name: hits[0].id for name, hits in rankings.items()} == dict.fromkeys(
         ["bm25", "dense", "colbert", "cross-encoder"], "curie"
@@ -40,13 +40,13 @@ async def test_four_retrievers_vote_by_default(index, models, evidence_of):
 
 
 async def test_search_finds_a_paraphrase_that_shares_no_word(index, models, evidence_of):
-    evidence = await evidence_of(EvidenceSources(EvidenceSettings(index=index), models))
+    evidence = await evidence_of(ConfiguredStore(EvidenceSettings(index=index), models))
     assert (await evidence.search("cardiac doctors", 1))[0].id == "heart"
 
 
 async def test_one_retriever_runs_no_other_rescorer(index, models, evidence_of):
     settings = EvidenceSettings(index=index, retrievers=["cross-encoder"], rescore_depth=4)
-    evidence = await evidence_of(EvidenceSources(settings, models))
+    evidence = await evidence_of(ConfiguredStore(settings, models))
     with count_model_inputs() as inputs:
         assert list(await evidence.rankings(QUESTION, 3)) == ["cross-encoder"]
     assert inputs == {"embed": 1, "rerank": 4}

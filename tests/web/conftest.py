@@ -45,7 +45,7 @@ def look_up(client):
 
     async def passages(message, on=None, **changes):
         message = Message(text=message) if isinstance(message, str) else message
-        lookup = Lookup(on or client(**changes), message, ())
+        lookup = Lookup(on or client(**changes), message)
         return await lookup.passages(message.text), lookup.gap([message.text])
 
     return passages

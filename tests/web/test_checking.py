@@ -9,6 +9,7 @@ import pytest
 from factstream import Checker
 from factstream.cli import eval as eval_command
 from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.verify.evidence_policy import check_all
 from factstream.verify.steps import Claim
 from factstream_schemas import Message, Passage, Source
 from web_servers import page, result, serper_error
@@ -174,9 +175,16 @@ async def test_a_refutation_needs_the_other_readings_searched_too(web, checker):
     online = checker.with_settings(**web.settings(web_searches_per_day=1))
     claim = Claim(FALSE, alternatives=("The Gulbenkian Museum is in Lisbon.",))
     message = Message(text="It is in Lisbon.")
-    evidence = await online._resources.sources.for_message(message, None)
-    [found] = await online._verify_claims(message, [claim], evidence, None)
+    evidence = await online.evidence_store.evidence_for(message, None)
+    [found] = await check_all(online._resources.elementcheck(message, evidence), [claim])
     assert (found.finding.label, found.finding.reason) == ("unchecked", "web_cap_reached")
+
+
+async def test_the_local_view_searches_the_index_and_sends_nothing(web, indexed_checker):
+    store = indexed_checker.with_settings(**web.settings()).evidence_store
+    local = await (await store.evidence_for(Message(text=IN_THE_INDEX), None)).local()
+    assert {hit.origin for hit in await local.search(IN_THE_INDEX, 3)} == {"index"}
+    assert await local.rankings(IN_THE_INDEX, 3, ["bm25"]) and not web.queries
 
 
 async def test_a_wrong_key_stops_a_checker_from_starting(web):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from factstream.evidence.web.documents import MAX_PAGE_CHARACTERS, chunks_of
 from factstream.evidence.web.lookup import Lookup
-from factstream.evidence.web.snippets import iso_date, read_result
+from factstream.evidence.web.snippets import read_result
+from factstream.language.en.webtext import iso_day
 from factstream_schemas import Message
 from factstream_schemas.dates import parse_time
 from web_servers import page, result
@@ -77,9 +78,9 @@ def test_dates_become_days():
     found = read_result(URL, "", "3 days ago — It is tall.", "")
     assert before.date() <= parse_time(found.date).date() <= before.date() + timedelta(days=1)
     assert found.passages == ("It is tall.",)
-    assert all(map(iso_date, ["an hour ago", "5 mins ago", "2 Weeks ago", "1 year ago"]))
+    assert all(map(iso_day, ["an hour ago", "5 mins ago", "2 Weeks ago", "1 year ago"]))
     days = ["Mar 3, 2024", "3 March 2024", "2024-03-03T10:00:00", "Sun, 03 Mar 2024 10:00:00 GMT"]
-    assert set(map(iso_date, days)) == {"2024-03-03"} and iso_date("soon") is None
+    assert set(map(iso_day, days)) == {"2024-03-03"} and iso_day("soon") is None
     assert read_result(URL, "", "Mar 3, 2024 ... Paris has it.", "").passages == ("Paris has it.",)
 
 
@@ -220,6 +221,6 @@ async def test_cut_sentences_are_kept_apart_unless_they_copy_the_post(web, clien
         "... and has been sold to a man from ...",
     ]
     web.results = [result(f"{URL}/{n}", "", snippet) for n, snippet in enumerate(snippets)]
-    lookup = Lookup(client(), Message(text=POST), ())
+    lookup = Lookup(client(), Message(text=POST))
     assert [hit.text for hit in await lookup.passages(SOLD)] == ["It is tall."]
     assert [hit.text for hit in lookup.fragments(SOLD)] == [own]

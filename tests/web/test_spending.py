@@ -138,7 +138,7 @@ async def test_an_outage_does_not_use_up_the_cap(web, look_up, dead_url, provide
 
 
 async def test_one_message_cannot_spend_the_day(web, client):
-    lookup = Lookup(client(web_searches_per_message=3), Message(text=" ".join(CLAIMS)), ())
+    lookup = Lookup(client(web_searches_per_message=3), Message(text=" ".join(CLAIMS)))
     await asyncio.gather(*map(lookup.passages, [*CLAIMS, CLAIMS[0]]))
     assert len(web.queries) == 3
     assert [lookup.gap([CLAIMS[n]]) for n in (0, 3)] == [None, "web_message_limit"]

@@ -1,9 +1,9 @@
-"""Computes each result once: recent ones are kept, and those under way are shared."""
+"""Computes each result once: finished ones come from a cache, and those under way are shared."""
 
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from cachetools import LRUCache
 from pydantic import TypeAdapter
@@ -16,22 +16,48 @@ Result = TypeVar("Result")
 _ENTRY_OVERHEAD_BYTES = 400
 
 
-class Memo(Generic[Result]):
-    """Results are kept as JSON, so the bound is in bytes and no two callers share an object."""
+class ResultCache(Protocol):
+    """Keeps results, which quote their messages. It may forget any of them at any time.
+
+    A key is a hash of the claim, the evidence's version, the models and the settings, so an entry
+    never needs invalidating. Either call may raise DependencyDown.
+    """
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def set(self, key: str, value: bytes) -> None: ...
+
+
+class MemoryCache:
+    def __init__(self, max_bytes: int) -> None:
+        self._entries = LRUCache[str, bytes](max_bytes, getsizeof=_size)
+
+    async def get(self, key: str) -> bytes | None:
+        return self._entries.get(key)
+
+    async def set(self, key: str, value: bytes) -> None:
+        if _size(value) <= self._entries.maxsize:
+            self._entries[key] = value
+
+
+class ReadThrough(Generic[Result]):
+    """Results of one type. They pass through JSON, so no two callers share an object."""
 
     def __init__(
         self,
+        cache: ResultCache,
+        namespace: str,
         kind: TypeAdapter[Result],
-        max_bytes: int,
-        worth_keeping: Callable[[Result], bool],
+        is_cacheable: Callable[[Result], bool],
         count: Callable[[str], None],
     ) -> None:
         """`count` is told of each lookup: hit, shared or miss."""
+        self._cache = cache
+        self._namespace = hashlib.sha256(namespace.encode()).digest()
         self._kind = kind
-        self._kept = LRUCache[bytes, bytes](max_bytes, getsizeof=_size)
-        self._worth_keeping = worth_keeping
+        self._is_cacheable = is_cacheable
         self._count = count
-        self._under_way: dict[bytes, asyncio.Future[bytes | None]] = {}
+        self._in_flight: dict[str, asyncio.Future[bytes | None]] = {}
 
     async def get(
         self,
@@ -40,18 +66,14 @@ class Memo(Generic[Result]):
         compute: Callable[[list[Input]], Awaitable[list[Result]]],
     ) -> list[Result]:
         """Return compute(inputs). The repr of a key must hold all that its result depends on."""
-        digests = [hashlib.sha256(repr(key(item)).encode()).digest() for item in inputs]
+        digests = [self._digest(key(item)) for item in inputs]
         missing = dict(zip(digests, inputs, strict=True))
-        found: dict[bytes, bytes] = {}
+        found: dict[str, bytes] = {}
         while missing:
-            for digest in [digest for digest in missing if digest in self._kept]:
-                found[digest] = self._kept[digest]
-                del missing[digest]
-                self._count("hit")
-            others = {d: self._under_way[d] for d in missing if d in self._under_way}
+            others = {d: self._in_flight[d] for d in missing if d in self._in_flight}
             # Its own come first, so that two callers never wait for each other.
             if own := {d: missing.pop(d) for d in list(missing) if d not in others}:
-                found |= await self._compute(own, compute)
+                found |= await self._load(own, compute)
             for digest, future in others.items():
                 with not_counted():
                     shared = await asyncio.shield(future)
@@ -69,21 +91,32 @@ class Memo(Generic[Result]):
         [result] = await self.get([key], lambda same: same, compute_all)
         return result
 
-    async def _compute(
-        self, own: dict[bytes, Input], compute: Callable[[list[Input]], Awaitable[list[Result]]]
-    ) -> dict[bytes, bytes]:
+    def _digest(self, key: object) -> str:
+        return hashlib.sha256(self._namespace + repr(key).encode()).hexdigest()
+
+    async def _load(
+        self, own: dict[str, Input], compute: Callable[[list[Input]], Awaitable[list[Result]]]
+    ) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        unfinished = dict(own)
         for digest in own:
-            self._under_way[digest] = asyncio.get_running_loop().create_future()
-            self._count("miss")
-        found: dict[bytes, bytes] = {}
+            self._in_flight[digest] = asyncio.get_running_loop().create_future()
         try:
-            for digest, result in zip(own, await compute(list(own.values())), strict=True):
-                found[digest] = self._kind.dump_json(result)
-                if self._worth_keeping(result) and _size(found[digest]) <= self._kept.maxsize:
-                    self._kept[digest] = found[digest]
-        finally:
             for digest in own:
-                self._under_way.pop(digest).set_result(found.get(digest))
+                entry = await self._cache.get(digest)
+                self._count("miss" if entry is None else "hit")
+                if entry is not None:
+                    found[digest] = entry
+                    del unfinished[digest]
+                    self._in_flight.pop(digest).set_result(entry)
+            results = await compute(list(unfinished.values())) if unfinished else []
+            for digest, result in zip(unfinished, results, strict=True):
+                found[digest] = self._kind.dump_json(result)
+                if self._is_cacheable(result):
+                    await self._cache.set(digest, found[digest])
+        finally:
+            for digest in unfinished:
+                self._in_flight.pop(digest).set_result(found.get(digest))
         return found
 
 

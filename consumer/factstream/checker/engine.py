@@ -19,7 +19,7 @@ from factstream.engines.llm.verifier import LLMVerifier
 from factstream.engines.local.elements import ClauseElements
 from factstream.engines.local.models import LocalModels
 from factstream.runtime.metrics import CheckerMetrics
-from factstream.verify.steps import VerifySteps
+from factstream.verify.steps import Verifier, VerifySteps
 
 MODEL_SETTINGS = [name for name in CheckerSettings.model_fields if name.endswith("_model")]
 
@@ -28,17 +28,26 @@ class Engine:
     """Retrieval, and the scoring of corrections, are local with either engine, as in the papers."""
 
     def __init__(
-        self, settings: CheckerSettings, local: LocalModels, llm: LLMServer | None
+        self,
+        settings: CheckerSettings,
+        local: LocalModels,
+        llm: LLMServer | None,
+        verifier: Verifier | None,
     ) -> None:
         self._settings = settings
         self._local = local
         self._llm = llm
+        self._custom_verifier = verifier
         self._loading = threading.Lock()
         self.retrieval = local.retrieval
 
     @classmethod
     async def open(
-        cls, settings: CheckerSettings, metrics: CheckerMetrics, stack: AsyncExitStack
+        cls,
+        settings: CheckerSettings,
+        verifier: Verifier | None,
+        metrics: CheckerMetrics,
+        stack: AsyncExitStack,
     ) -> Self:
         """Reach the LLM server, and load the retrieval models. `stack` closes them."""
         llm = LLMServer(settings, metrics) if settings.engine == "llm" else None
@@ -47,7 +56,7 @@ class Engine:
             await shake_hands(llm, settings)
         local = await asyncio.to_thread(LocalModels, settings, settings, metrics)
         stack.push_async_callback(local.close)
-        return cls(settings, local, llm)
+        return cls(settings, local, llm, verifier)
 
     def preload(self) -> None:
         """Load all else that the settings call for, so that no message waits for it. Blocks."""
@@ -60,13 +69,12 @@ class Engine:
     @cached_property
     def verify_steps(self) -> VerifySteps:
         finding, extracting = self._llm_for("checkworthiness"), self._llm_for("extraction")
-        refining, verifying = self._llm_for("refinement"), self._llm_for("verification")
-        reranker = self.retrieval.reranker
+        refining = self._llm_for("refinement")
         return VerifySteps(
             claim_finder=LLMClaimFinder(finding) if finding else self._local.claim_finder(),
             extractor=LLMElements(extracting) if extracting else ClauseElements(),
             refiner=LLMElements(refining) if refining else ClauseElements(),
-            verifier=LLMVerifier(verifying, reranker) if verifying else self._local.verifier,
+            verifier=self._verifier(),
         )
 
     def correct_steps(self) -> CorrectSteps:
@@ -76,11 +84,13 @@ class Engine:
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
-        steps = self._settings.steps_by_llm
+        custom = self._custom_verifier
+        steps = [s for s in self._settings.steps_by_llm if custom is None or s != "verification"]
         unused = {
             "llm_model": not steps,
             "infill_model": "filling" in steps,
-            "nli_model": "verification" in steps and not self._settings.correct,
+            "nli_model": ("verification" in steps or custom is not None)
+            and not self._settings.correct,
         }
         models = {
             name.removesuffix("_model"): model
@@ -88,7 +98,16 @@ class Engine:
             if (model := getattr(self._settings, name)) and not unused.get(name)
         }
         by_llm = {"llm_steps": steps, "prompts_version": prompts_version()} if steps else {}
+        if custom is not None:
+            models["verifier"] = getattr(custom, "name", type(custom).__qualname__)
         return {"engine": self._settings.engine, "models": models, **by_llm}
+
+    def _verifier(self) -> Verifier:
+        if self._custom_verifier is not None:
+            return self._custom_verifier
+        if server := self._llm_for("verification"):
+            return LLMVerifier(server, self.retrieval.reranker)
+        return self._local.verifier
 
     @cached_property
     def _correct_steps(self) -> CorrectSteps:

@@ -1,13 +1,14 @@
 """Assembles the records that a Checker returns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from factstream.language.edits import apply_edits
 from factstream.language.markup import Sentence
 from factstream.records import result_for
 from factstream.verify.elementcheck import Outcome
+from factstream.verify.steps import Claim, Finding
 from factstream_schemas import (
     Correction,
     Label,
@@ -19,7 +20,22 @@ from factstream_schemas import (
 )
 
 
-def sentence_verdict(text: str, sentence: Sentence, outcome: Outcome) -> SentenceVerdict:
+def sentence_verdicts(
+    text: str,
+    sentences: Sequence[Sentence],
+    found: Sequence[Claim | Finding],
+    outcomes: Mapping[Claim, Outcome],
+) -> list[SentenceVerdict]:
+    """`found` has each sentence's claim, or the finding that it holds none."""
+    return [
+        _sentence_verdict(
+            text, sentence, outcomes[item] if isinstance(item, Claim) else Outcome(item)
+        )
+        for sentence, item in zip(sentences, found, strict=True)
+    ]
+
+
+def _sentence_verdict(text: str, sentence: Sentence, outcome: Outcome) -> SentenceVerdict:
     return SentenceVerdict(
         start=sentence.span.start,
         end=sentence.span.end,

@@ -1,17 +1,16 @@
-"""Check once: which results a message may take from an earlier one, and what they depend on."""
+"""Which results a message may take from an earlier one, and what they depend on."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from factstream.checker.cache import Memo
-from factstream.checker.settings import CheckerSettings
+from factstream.checker.cache import MemoryCache, ReadThrough, ResultCache
 from factstream.language.edits import shifted
 from factstream.runtime.metrics import CheckerMetrics
-from factstream.verify.elementcheck import Outcome
+from factstream.runtime.tasks import concurrently
+from factstream.verify.elementcheck import ElementCheck, Outcome
 from factstream.verify.staleness import can_go_stale
 from factstream.verify.steps import Claim
 from factstream_schemas import Label, Message, SentenceCorrection, SentenceVerdict
@@ -24,76 +23,86 @@ _CORRECTION = TypeAdapter(SentenceCorrection)
 _LASTING_REASONS = (None, "no_candidate", "not_supported", "error_outside_sentence")
 
 
-@dataclass(frozen=True)
-class Basis:
-    """What a result rests on, beside its text and its checker's models and settings."""
+class CachedSteps:
+    """Runs a step, or takes its result from the cache. Evidence with no version is never cached."""
 
-    index_version: str
-    made_at: datetime
+    def __init__(
+        self,
+        cache: ResultCache | None,
+        namespace: str,
+        metrics: CheckerMetrics,
+        *,
+        verifier_reads_date: bool,
+    ) -> None:
+        """`namespace` names the models and settings."""
+        self._enabled = cache is not None
+        self._verifier_reads_date = verifier_reads_date
+        entries = MemoryCache(0) if cache is None else cache
 
-
-class Reuse:
-    """One checker's results. A call with no basis, as for a message's own evidence, shares none."""
-
-    def __init__(self, settings: CheckerSettings, metrics: CheckerMetrics) -> None:
-        self._enabled = settings.cache_megabytes > 0
-        self._reads_the_date = "verification" in settings.steps_by_llm
-
-        def memo(
-            name: str, kind: TypeAdapter[Result], keep: Callable[[Result], bool]
-        ) -> Memo[Result]:
+        def results(
+            name: str, kind: TypeAdapter[Result], is_cacheable: Callable[[Result], bool]
+        ) -> ReadThrough[Result]:
             lookups = metrics.cache_lookups
             counters = {how: lookups.labels(name, how) for how in ("hit", "shared", "miss")}
-            size = settings.cache_megabytes * 1_000_000 // 3
-            return Memo(kind, size, keep, lambda how: counters[how].inc())
+            return ReadThrough(
+                entries, name + namespace, kind, is_cacheable, lambda how: counters[how].inc()
+            )
 
-        self._messages = memo(
+        self._messages = results(
             "message", _SENTENCES, lambda all_: all(s.label is not Label.UNCHECKED for s in all_)
         )
-        self._claims = memo("claim", _OUTCOME, lambda o: o.finding.label is not Label.UNCHECKED)
-        self._corrections = memo("correction", _CORRECTION, lambda c: c.reason in _LASTING_REASONS)
+        self._claims = results("claim", _OUTCOME, lambda o: o.finding.label is not Label.UNCHECKED)
+        self._corrections = results(
+            "correction", _CORRECTION, lambda c: c.reason in _LASTING_REASONS
+        )
 
     async def message(
         self,
-        basis: Basis | None,
+        check: ElementCheck | None,
         message: Message,
-        verify: Callable[[], Awaitable[list[SentenceVerdict]]],
+        label: Callable[[ElementCheck | None, Message], Awaitable[list[SentenceVerdict]]],
     ) -> list[SentenceVerdict]:
-        if basis is None or not self._enabled:
-            return await verify()
-        return await self._messages.get_one((basis, message.text, message.prompt), verify)
+        if check is None or not self._applies_to(check):
+            return await label(check, message)
+        key = (check.evidence.version, check.made_at, message.text, message.prompt)
+        return await self._messages.get_one(key, partial(label, check, message))
 
     async def claims(
         self,
-        basis: Basis | None,
+        check: ElementCheck,
         claims: list[Claim],
-        check: Callable[[list[Claim]], Awaitable[list[Outcome]]],
+        verify: Callable[[ElementCheck, list[Claim]], Awaitable[list[Outcome]]],
     ) -> list[Outcome]:
         """A claim is self-contained, so the rest of its message is no part of the key."""
-        if basis is None or not self._enabled:
-            return await check(claims)
+        if not self._applies_to(check):
+            return await verify(check, claims)
         return await self._claims.get(
-            claims, lambda c: (self._for(basis, [c.text, *c.alternatives]), c), check
+            claims, partial(self._claim_key, check), partial(verify, check)
         )
 
-    async def correction(
+    async def corrections(
         self,
-        basis: Basis | None,
-        sentence: SentenceVerdict,
+        check: ElementCheck,
+        sentences: Sequence[SentenceVerdict],
         correct: Callable[[SentenceVerdict], Awaitable[SentenceCorrection]],
-    ) -> SentenceCorrection:
-        if basis is None or not self._enabled:
-            return await correct(sentence)
-        alone = sentence.model_copy(update={"start": 0, "end": sentence.end - sentence.start})
-        wording = alone.model_dump_json(include={"text", "claim", "elements", "refined_claims"})
-        # A fix may bring in what goes stale, as "is the mayor" for "is the baker".
-        found = await self._corrections.get_one((basis, wording), lambda: correct(alone))
-        found.start, found.end = sentence.start, sentence.end
-        found.edits = shifted(found.edits, sentence.start)
-        return found
+    ) -> list[SentenceCorrection]:
+        async def cached(sentence: SentenceVerdict) -> SentenceCorrection:
+            alone = sentence.model_copy(update={"start": 0, "end": sentence.end - sentence.start})
+            wording = alone.model_dump_json(include={"text", "claim", "elements", "refined_claims"})
+            # A fix may bring in what goes stale, as "is the mayor" for "is the baker".
+            key = (check.evidence.version, check.made_at, wording)
+            found = await self._corrections.get_one(key, partial(correct, alone))
+            found.start, found.end = sentence.start, sentence.end
+            found.edits = shifted(found.edits, sentence.start)
+            return found
 
-    def _for(self, basis: Basis, readings: Sequence[str]) -> object:
+        return await concurrently(map(cached if self._applies_to(check) else correct, sentences))
+
+    def _applies_to(self, check: ElementCheck) -> bool:
+        return self._enabled and check.evidence.version is not None
+
+    def _claim_key(self, check: ElementCheck, claim: Claim) -> object:
         """Leave out the time where it cannot matter."""
-        if any(map(can_go_stale, readings)):
-            return basis
-        return basis.index_version, self._reads_the_date and basis.made_at.date()
+        if any(map(can_go_stale, [claim.text, *claim.alternatives])):
+            return check.evidence.version, check.made_at, claim
+        return check.evidence.version, self._verifier_reads_date and check.made_at.date(), claim

@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from rich.text import Text
 
 from factstream.cli import worker
+from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.cli.diagnostics.disclosure import shown_settings, without_secrets
-from factstream.cli.diagnostics.findings import Finding
 from factstream.cli.terminal import printable, stdout
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
 from factstream.runtime.errors import FactstreamError
@@ -34,7 +34,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     from factstream.cli.diagnostics.kafka import check_kafka
     from factstream.cli.diagnostics.llm import check_llm
 
-    logging.getLogger("factstream.engines").setLevel(logging.WARNING)  # The findings say it.
+    logging.getLogger("factstream.engines").setLevel(logging.WARNING)  # The diagnoses say it.
     _print_settings(settings)
     checks = {
         "broker": check_kafka(settings, settings),
@@ -43,37 +43,37 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         "web": _in_thread(lambda: check_web(settings)),
         "model": _in_thread(lambda: _check_models(settings)),
     }
-    running = {name: _findings(name, check) for name, check in checks.items()}
+    running = {name: _diagnoses(name, check) for name, check in checks.items()}
     # Importing torch would slow the checks that have a time limit, so the others follow them.
     limited = {name: asyncio.create_task(running[name]) for name in ("broker", "LLM")}
     stdout.print("Checks", style="bold")
     failures = 0
-    for findings in (running | limited).values():
-        for finding in await findings:
-            failures += finding.status == "FAIL"
-            _print_finding(finding, settings)
+    for diagnoses in (running | limited).values():
+        for diagnosis in await diagnoses:
+            failures += diagnosis.status == "FAIL"
+            _print_diagnosis(diagnosis, settings)
     stdout.print(f"\n{failures} failed." if failures else "\nNothing failed.")
     return 1 if failures else 0
 
 
-def _check_models(settings: Settings) -> Iterable[Finding]:
+def _check_models(settings: Settings) -> Iterable[Diagnosis]:
     from factstream.cli.diagnostics.models import check_models
 
     return check_models(settings)
 
 
-async def _in_thread(check: Callable[[], Iterable[Finding]]) -> AsyncIterator[Finding]:
-    for finding in await asyncio.to_thread(lambda: list(check())):
-        yield finding
+async def _in_thread(check: Callable[[], Iterable[Diagnosis]]) -> AsyncIterator[Diagnosis]:
+    for diagnosis in await asyncio.to_thread(lambda: list(check())):
+        yield diagnosis
 
 
-async def _findings(subject: str, check: AsyncIterator[Finding]) -> list[Finding]:
+async def _diagnoses(subject: str, check: AsyncIterator[Diagnosis]) -> list[Diagnosis]:
     try:
-        return [finding async for finding in check]
+        return [diagnosis async for diagnosis in check]
     except (FactstreamError, BrokerError) as error:
-        return [Finding("FAIL", subject, str(error))]
+        return [Diagnosis("FAIL", subject, str(error))]
     except Exception as error:
-        return [Finding("FAIL", subject, f"the check ended with {type(error).__name__}: {error}")]
+        return [Diagnosis("FAIL", subject, f"the check ended with {type(error).__name__}: {error}")]
 
 
 def _print_settings(settings: Settings) -> None:
@@ -87,7 +87,7 @@ def _print_settings(settings: Settings) -> None:
         stdout.print(printable("\n".join(lines or ["  none"])), end="\n\n", soft_wrap=True)
 
 
-def _print_finding(finding: Finding, settings: Settings) -> None:
-    detail = printable(without_secrets(finding.detail, settings))
-    status = (f"  {finding.status:<5}", _STYLES[finding.status])
-    stdout.print(Text.assemble(status, f"{finding.subject:<7}{detail}"), soft_wrap=True)
+def _print_diagnosis(diagnosis: Diagnosis, settings: Settings) -> None:
+    detail = printable(without_secrets(diagnosis.detail, settings))
+    status = (f"  {diagnosis.status:<5}", _STYLES[diagnosis.status])
+    stdout.print(Text.assemble(status, f"{diagnosis.subject:<7}{detail}"), soft_wrap=True)

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.cli.terminal import progress_bar, report, stdout
+from factstream.evaluate.case_results import CaseResult, EvidenceMode, read_results
 from factstream.evaluate.cases import VERIFIED_LABELS, Case, Kind, read_cases, sample, with_label
 from factstream.evaluate.gold import Trial, prepare_trials, with_gold_passages
-from factstream.evaluate.outcomes import EvidenceMode, Outcome, read_outcomes
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
 
@@ -76,7 +76,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     if arguments.rescore:
         if given := next((name for name in _RUN_OPTIONS if getattr(arguments, name)), None):
             raise FactstreamError(f"--{given.replace('_', '-')} has no effect with --rescore")
-        outcomes = read_outcomes(arguments.rescore)
+        results = read_results(arguments.rescore)
         output = arguments.out and OutputFolder(arguments.out)
     else:
         # All input is read and checked before any model is loaded.
@@ -89,13 +89,13 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
             settings = settings.model_copy(update={"web_search": None, "web_mode": "snippets"})
         async with _index_for(trials, corpus, settings, arguments.web_only) as index:
             settings = settings.model_copy(update={"index": index})
-            outcomes = await _run_trials(trials, settings, arguments, output)
+            results = await _run_trials(trials, settings, arguments, output)
     if arguments.bartscore:
-        await _add_bartscores(outcomes, arguments.bartscore, settings.device)
+        await _add_bartscores(results, arguments.bartscore, settings.device)
 
-    figures = build_report(outcomes)
+    figures = build_report(results)
     if output:
-        output.finish(outcomes, figures)
+        output.finish(results, figures)
         report(f"Saved the report, the mistakes and all results in {output.path}.")
     if arguments.json:
         print(figures.model_dump_json())
@@ -185,7 +185,7 @@ async def _run_trials(
     settings: Settings,
     arguments: argparse.Namespace,
     output: "OutputFolder | None",
-) -> list[Outcome]:
+) -> list[CaseResult]:
     from factstream.evaluate.runner import Runner
 
     async with loaded_checker(settings) as checker:
@@ -193,25 +193,25 @@ async def _run_trials(
         with progress_bar() as bar:
             task = bar.add_task("Checking cases", total=len(trials))
 
-            def on_case(outcomes: list[Outcome]) -> None:
+            def on_case(results: list[CaseResult]) -> None:
                 bar.advance(task)
                 if output:
-                    output.add(outcomes)
+                    output.add(results)
 
             return await runner.run(trials, on_case)
 
 
-async def _add_bartscores(outcomes: Sequence[Outcome], model: str, device: str) -> None:
+async def _add_bartscores(results: Sequence[CaseResult], model: str, device: str) -> None:
     from factstream.evaluate.bartscore import BartScorer, can_be_scored
 
-    if not (scored := list(filter(can_be_scored, outcomes))):
+    if not (scored := list(filter(can_be_scored, results))):
         report("No BARTScore: it needs refuted cases with gold passages, and corrections.")
         return
     scorer = await asyncio.to_thread(BartScorer, model, device)
     with progress_bar() as progress:
-        for outcome in progress.track(scored, description="BARTScore"):
-            evidence = " ".join(passage.text for passage in outcome.gold_evidence)
-            outcome.bartscore = await asyncio.to_thread(scorer.score, outcome.output, evidence)
+        for result in progress.track(scored, description="BARTScore"):
+            evidence = " ".join(passage.text for passage in result.gold_evidence)
+            result.bartscore = await asyncio.to_thread(scorer.score, result.output, evidence)
 
 
 def _positive(text: str) -> int:

@@ -4,17 +4,15 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from factstream.engines.local.loading import choose_device, model_folder
-from factstream.evaluate.outcomes import Outcome
+from factstream.evaluate.case_results import CaseResult
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Label
 
 MAX_TOKENS = 1024  # BART has no positions past this.
 
 
-def can_be_scored(outcome: Outcome) -> bool:
-    return (
-        outcome.correcting and outcome.case.label == Label.REFUTED and bool(outcome.gold_evidence)
-    )
+def can_be_scored(result: CaseResult) -> bool:
+    return result.correcting and result.case.label == Label.REFUTED and bool(result.gold_evidence)
 
 
 class BartScorer:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from factstream.evaluate.bootstrap import Bootstrap, Estimate, difference
+from factstream.evaluate.case_results import CaseResult
 from factstream.evaluate.judgements import Revision, revisions
-from factstream.evaluate.outcomes import Outcome
 from factstream.evaluate.sari import sari
 from factstream_schemas import Label
 
@@ -25,8 +25,8 @@ def ndcg(ranking: Sequence[str], relevant: Collection[str]) -> float:
     return gain / sum(discounts[: len(relevant)])
 
 
-def correction_measures(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
-    revised = [revision for outcome in outcomes for revision in revisions(outcome)]
+def correction_measures(results: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
+    revised = [revision for result in results for revision in revisions(result)]
     false = [revision for revision in revised if revision.gold == Label.REFUTED]
     return {
         "sari": _sari(false, bootstrap),
@@ -37,29 +37,29 @@ def correction_measures(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> di
             (r.group, r.output != r.text) for r in revised if r.gold == Label.SUPPORTED
         ),
         "bartscore": bootstrap.mean(
-            (o.case.group_id, o.bartscore) for o in outcomes if o.bartscore is not None
+            (o.case.group_id, o.bartscore) for o in results if o.bartscore is not None
         ),
     }
 
 
-def retriever_measures(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
-    return _single_retrievers(outcomes, bootstrap) | {
+def retriever_measures(results: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
+    return _single_retrievers(results, bootstrap) | {
         f"ndcg_at_10.{name}": bootstrap.mean(
             (o.case.group_id, ndcg(o.rankings.get(name, []), set(o.case.evidence_ids)))
-            for o in outcomes
+            for o in results
             if o.rankings
         )
-        for name in sorted({name for outcome in outcomes for name in outcome.rankings})
+        for name in sorted({name for result in results for name in result.rankings})
     }
 
 
-def _single_retrievers(outcomes: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+def _single_retrievers(results: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
     """Score each retriever's own winner, from the run that also held the vote."""
     ballots = [
-        (revision, outcome.rewritten.votes)
-        for outcome in outcomes
-        if outcome.rewritten
-        for revision in revisions(outcome)
+        (revision, result.rewritten.votes)
+        for result in results
+        if result.rewritten
+        for revision in revisions(result)
         if revision.gold == Label.REFUTED and revision.reference is not None
     ]
     alone = {

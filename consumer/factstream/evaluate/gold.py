@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from factstream.evaluate.case_results import EvidenceMode
 from factstream.evaluate.cases import Case, Kind
-from factstream.evaluate.outcomes import EvidenceMode
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Message, Passage
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from factstream.evaluate.case_results import CaseResult
 from factstream.evaluate.cases import VERIFIED_LABELS, Kind
-from factstream.evaluate.outcomes import Outcome
 from factstream.language.spans import Span
 from factstream_schemas import Label, SentenceVerdict, Verdict
 
@@ -40,8 +40,8 @@ class Revision:
     reference: str | None
 
 
-def judgements(outcome: Outcome) -> list[Judgement]:
-    case, verdict = outcome.case, outcome.verdict
+def judgements(result: CaseResult) -> list[Judgement]:
+    case, verdict = result.case, result.verdict
     if verdict is None:
         return []
     if case.kind != Kind.ANSWERS:
@@ -53,15 +53,15 @@ def judgements(outcome: Outcome) -> list[Judgement]:
     ]
 
 
-def revisions(outcome: Outcome) -> list[Revision]:
-    case = outcome.case
-    if not (outcome.correcting or outcome.rewritten):
+def revisions(result: CaseResult) -> list[Revision]:
+    case = result.case
+    if not (result.correcting or result.rewritten):
         return []
     if case.kind == Kind.CLAIMS and case.label:
-        return [Revision(case.group_id, case.label, case.text, outcome.output, case.correction)]
+        return [Revision(case.group_id, case.label, case.text, result.output, case.correction)]
     return [
         Revision(
-            case.group_id, gold.label, span.of(case.text), _edited(span, outcome), gold.correction
+            case.group_id, gold.label, span.of(case.text), _edited(span, result), gold.correction
         )
         for gold, span in zip(case.sentences, case.sentence_spans(), strict=True)
         if gold.label
@@ -98,11 +98,11 @@ def _kept(sentence: SentenceVerdict) -> bool:
     return sentence.label != Label.NOT_CHECKWORTHY and sentence.reason != "unsupported_language"
 
 
-def _edited(span: Span, outcome: Outcome) -> str:
-    text = span.of(outcome.case.text)
-    if outcome.correction is None or outcome.correction.status != "corrected":
+def _edited(span: Span, result: CaseResult) -> str:
+    text = span.of(result.case.text)
+    if result.correction is None or result.correction.status != "corrected":
         return text
-    edits = [edit for sentence in outcome.correction.sentences for edit in sentence.edits]
+    edits = [edit for sentence in result.correction.sentences for edit in sentence.edits]
     for edit in sorted(edits, key=lambda edit: edit.start, reverse=True):
         if span.overlaps(Span(edit.start, edit.end)) or edit.start == edit.end == span.start:
             start, end = max(edit.start - span.start, 0), edit.end - span.start

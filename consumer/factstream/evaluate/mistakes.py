@@ -1,36 +1,36 @@
-"""Says what is wrong with an outcome, if anything."""
+"""Says what is wrong with a result, if anything."""
 
+from factstream.evaluate.case_results import CaseResult
 from factstream.evaluate.cases import Kind
 from factstream.evaluate.correction_measures import same_text
 from factstream.evaluate.judgements import Judgement, Revision, judgements, revisions
-from factstream.evaluate.outcomes import Outcome
 from factstream_schemas import Label
 
 
-def label_accepted(outcome: Outcome) -> bool | None:
-    if outcome.case.accept is None or outcome.verdict is None:
+def label_accepted(result: CaseResult) -> bool | None:
+    if result.case.accept is None or result.verdict is None:
         return None
-    return outcome.verdict.label in outcome.case.accept
+    return result.verdict.label in result.case.accept
 
 
-def correction_as_expected(outcome: Outcome) -> bool | None:
-    expected = outcome.case.corrected_has
-    if expected is None or not outcome.correcting:
+def correction_as_expected(result: CaseResult) -> bool | None:
+    expected = result.case.corrected_has
+    if expected is None or not result.correcting:
         return None
-    return outcome.output != outcome.case.text and expected in outcome.output
+    return result.output != result.case.text and expected in result.output
 
 
-def mistakes(outcome: Outcome) -> list[dict[str, str]]:
+def mistakes(result: CaseResult) -> list[dict[str, str]]:
     """Return each mistake's kind, and the text that it is about."""
     found: list[tuple[str | None, str]] = []
-    if outcome.case.kind != Kind.EXPECTATIONS:
-        hidden = outcome.evidence_mode.hides
-        found += [(_wrong_label(item, hidden), item.text) for item in judgements(outcome)]
-        found += [(_wrong_revision(item, hidden), item.text) for item in revisions(outcome)]
-    if label_accepted(outcome) is False:
-        found.append(("label not accepted", outcome.case.text))
-    if correction_as_expected(outcome) is False:
-        found.append(("correction lacks the expected text", outcome.case.text))
+    if result.case.kind != Kind.EXPECTATIONS:
+        hidden = result.evidence_mode.hides
+        found += [(_wrong_label(item, hidden), item.text) for item in judgements(result)]
+        found += [(_wrong_revision(item, hidden), item.text) for item in revisions(result)]
+    if label_accepted(result) is False:
+        found.append(("label not accepted", result.case.text))
+    if correction_as_expected(result) is False:
+        found.append(("correction lacks the expected text", result.case.text))
     return [{"kind": kind, "text": text} for kind, text in found if kind]
 
 

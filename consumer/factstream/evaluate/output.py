@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
+from factstream.evaluate.case_results import CaseResult
 from factstream.evaluate.mistakes import mistakes
-from factstream.evaluate.outcomes import Outcome
 from factstream.evaluate.plot import plot_precision_recall
 from factstream.evaluate.report import Report
 from factstream.runtime.errors import FactstreamError
@@ -28,28 +28,28 @@ class OutputFolder:
         except OSError as error:
             raise FactstreamError(f"cannot write to the folder {path}: {error.strerror}") from error
 
-    def add(self, outcomes: Sequence[Outcome]) -> None:
-        """Save outcomes at once, so that an interrupted run can still be scored."""
+    def add(self, results: Sequence[CaseResult]) -> None:
+        """Save results at once, so that an interrupted run can still be scored."""
         if not self._started:
             # An earlier run's files stay until this one has something to put in their place.
             for name in (RESULTS, REPORT, MISTAKES, PLOT):
                 (self.path / name).unlink(missing_ok=True)
             self._started = True
         with (self.path / RESULTS).open("ab") as file:
-            file.write(_lines(outcome.model_dump(mode="json") for outcome in outcomes))
+            file.write(_lines(result.model_dump(mode="json") for result in results))
 
-    def finish(self, outcomes: Sequence[Outcome], report: Report) -> None:
-        records = [outcome.model_dump(mode="json") for outcome in outcomes]
+    def finish(self, results: Sequence[CaseResult], report: Report) -> None:
+        records = [result.model_dump(mode="json") for result in results]
         wrong = (
             {"mistakes": found} | record
-            for record, found in zip(records, map(mistakes, outcomes), strict=True)
+            for record, found in zip(records, map(mistakes, results), strict=True)
             if found
         )
         self._replace(RESULTS, _lines(records))
         self._replace(MISTAKES, _lines(wrong))
         self._replace(REPORT, report.model_dump_json(indent=2).encode() + b"\n")
         if any(run.confusion for run in report.runs.values()):
-            plot_precision_recall(outcomes, self.path / PLOT)
+            plot_precision_recall(results, self.path / PLOT)
 
     def _replace(self, name: str, data: bytes) -> None:
         partial = self.path / f".{name}.partial"

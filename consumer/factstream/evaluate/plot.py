@@ -6,20 +6,20 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from factstream.evaluate.case_results import CaseResult
 from factstream.evaluate.judgements import judgements
-from factstream.evaluate.outcomes import Outcome
 from factstream.evaluate.report import by_run
 from factstream.evaluate.verdict_measures import precision_recall
 from factstream_schemas import Label
 
 
-def plot_precision_recall(outcomes: Sequence[Outcome], path: Path) -> None:
+def plot_precision_recall(results: Sequence[CaseResult], path: Path) -> None:
     """Draw one curve for each run. Its dot is the threshold that the run used."""
     figure = Figure(figsize=(10, 4.6), dpi=130, layout="constrained")
     figure.suptitle("Precision and recall as the confidence threshold falls")
     runs = {
-        name: [item for outcome in run for item in judgements(outcome)]
-        for name, run in by_run(outcomes).items()
+        name: [item for result in run for item in judgements(result)]
+        for name, run in by_run(results).items()
     }
     for position, label in enumerate((Label.REFUTED, Label.SUPPORTED), 1):
         axes = figure.add_subplot(1, 2, position)

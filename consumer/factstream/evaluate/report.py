@@ -1,4 +1,4 @@
-"""Turns outcomes into the figures of a report."""
+"""Turns results into the figures of a report."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from factstream.evaluate.bootstrap import Bootstrap, Estimate, Figure, difference
+from factstream.evaluate.case_results import CaseResult, EvidenceMode
 from factstream.evaluate.cases import Kind
 from factstream.evaluate.correction_measures import correction_measures, retriever_measures
 from factstream.evaluate.judgements import judgements
 from factstream.evaluate.mistakes import correction_as_expected, label_accepted, mistakes
-from factstream.evaluate.outcomes import EvidenceMode, Outcome
 from factstream.evaluate.verdict_measures import checkworthiness_measures, verdict_measures
 from factstream_schemas import Label
 
@@ -39,19 +39,19 @@ class Report(BaseModel):
     runs: dict[str, RunReport]
 
 
-def by_run(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
+def by_run(results: Sequence[CaseResult]) -> dict[str, list[CaseResult]]:
     runs = defaultdict(list)
-    for outcome in outcomes:
-        runs[outcome.run].append(outcome)
+    for result in results:
+        runs[result.run].append(result)
     return runs
 
 
-def build_report(outcomes: Sequence[Outcome]) -> Report:
-    groups = {outcome.case.group_id for outcome in outcomes}
+def build_report(results: Sequence[CaseResult]) -> Report:
+    groups = {result.case.group_id for result in results}
     bootstrap = Bootstrap(groups)
     runs: dict[str, RunReport] = {}
     first: dict[str, Estimate] = {}
-    for name, run in by_run(outcomes).items():
+    for name, run in by_run(results).items():
         measures = _measures(run, bootstrap)
         paired = [key for key in _COMPARED if key in first and key in measures]
         runs[name] = RunReport(
@@ -65,23 +65,23 @@ def build_report(outcomes: Sequence[Outcome]) -> Report:
         )
         first = first or measures
     return Report(
-        kind=outcomes[0].case.kind.name.lower(),
-        evidence_mode=outcomes[0].evidence_mode,
-        paper_mode=outcomes[0].rewritten is not None,
-        cases=len({outcome.case.id for outcome in outcomes}),
+        kind=results[0].case.kind.name.lower(),
+        evidence_mode=results[0].evidence_mode,
+        paper_mode=results[0].rewritten is not None,
+        cases=len({result.case.id for result in results}),
         groups=len(groups),
         runs=runs,
     )
 
 
-def _measures(run: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+def _measures(run: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
     kind = run[0].case.kind
-    judged = [item for outcome in run for item in judgements(outcome)]
+    judged = [item for result in run for item in judgements(result)]
     measures = verdict_measures(judged, bootstrap)
     if kind in (Kind.CHECKWORTHINESS, Kind.ANSWERS):
         measures |= checkworthiness_measures(judged, bootstrap)
     for name, test in (("accepted", label_accepted), ("corrected_has", correction_as_expected)):
-        tested = ((outcome.case.group_id, test(outcome)) for outcome in run)
+        tested = ((result.case.group_id, test(result)) for result in run)
         measures[name] = bootstrap.share(
             (group, passed) for group, passed in tested if passed is not None
         )
@@ -94,22 +94,22 @@ def _measures(run: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimat
     )
 
 
-def _shares(run: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+def _shares(run: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
     """Say which way the sentences went, and why corrections were withheld."""
     routes = [
-        (outcome.case.group_id, sentence.route)
-        for outcome in run
-        if outcome.verdict
-        for sentence in outcome.verdict.sentences
+        (result.case.group_id, sentence.route)
+        for result in run
+        if result.verdict
+        for sentence in result.verdict.sentences
         if sentence.route
     ]
     withheld = [
         (
-            outcome.case.group_id,
-            outcome.correction.status == "withheld" and outcome.correction.reason,
+            result.case.group_id,
+            result.correction.status == "withheld" and result.correction.reason,
         )
-        for outcome in run
-        if outcome.correction
+        for result in run
+        if result.correction
     ]
     return {
         f"{name}.{value}": bootstrap.share((group, item == value) for group, item in items)
@@ -118,7 +118,7 @@ def _shares(run: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]
     }
 
 
-def _model_inputs(run: Sequence[Outcome], bootstrap: Bootstrap) -> dict[str, Estimate]:
+def _model_inputs(run: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
     steps = {(stage, step) for o in run for stage, used in o.model_inputs.items() for step in used}
     return {
         f"model_inputs.{stage}.{step}": bootstrap.mean(
@@ -139,7 +139,7 @@ def _figures(measures: dict[str, Estimate]) -> dict[str, Figure]:
     return figures
 
 
-def _confusion(run: Sequence[Outcome]) -> dict[Label, dict[Label, int]]:
+def _confusion(run: Sequence[CaseResult]) -> dict[Label, dict[Label, int]]:
     if run[0].case.kind not in (Kind.CLAIMS, Kind.ANSWERS):
         return {}
     counts = Counter((item.gold, item.predicted) for o in run for item in judgements(o))

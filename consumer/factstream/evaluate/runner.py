@@ -6,10 +6,11 @@ from typing import Literal
 
 from factstream.checker.checker import Checker
 from factstream.engines.usage import count_model_inputs
+from factstream.evaluate.case_results import CaseResult, EvidenceMode, Rewritten
 from factstream.evaluate.cases import Kind
 from factstream.evaluate.correction_measures import NDCG_DEPTH
 from factstream.evaluate.gold import Trial
-from factstream.evaluate.outcomes import EvidenceMode, Outcome, Rewritten
+from factstream.evaluate.hiding import HidingStore
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Label
 
@@ -36,34 +37,36 @@ class Runner:
             }
 
     async def run(
-        self, trials: Sequence[Trial], on_case: Callable[[list[Outcome]], None] | None = None
-    ) -> list[Outcome]:
-        """Return outcomes in the cases' order. `on_case` gets each case's as they finish."""
+        self, trials: Sequence[Trial], on_case: Callable[[list[CaseResult]], None] | None = None
+    ) -> list[CaseResult]:
+        """Return results in the cases' order. `on_case` gets each case's as they finish."""
         slots = asyncio.Semaphore(_CASES_AT_ONCE)
 
-        async def run_one(trial: Trial) -> list[Outcome]:
+        async def run_one(trial: Trial) -> list[CaseResult]:
             try:
                 async with slots:
-                    outcomes = await self._run_case(trial)
+                    results = await self._run_case(trial)
             except FactstreamError as error:
                 raise FactstreamError(f"case {trial.case.id!r}: {error}") from error
             if on_case:
-                on_case(outcomes)
-            return outcomes
+                on_case(results)
+            return results
 
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(run_one(trial)) for trial in trials]
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
-        return [outcome for task in tasks for outcome in task.result()]
+        return [result for task in tasks for result in task.result()]
 
-    async def _run_case(self, trial: Trial) -> list[Outcome]:
+    async def _run_case(self, trial: Trial) -> list[CaseResult]:
         correcting = self._checker.settings.correct and trial.case.kind != Kind.CHECKWORTHINESS
         rankings = await self._rankings(trial) if correcting else {}
-        outcomes: list[Outcome] = []
+        results: list[CaseResult] = []
         for name, checker in self._runs.items():
-            outcome = Outcome(
+            if trial.hide:
+                checker = checker.with_evidence(HidingStore(checker.evidence_store, trial.hide))
+            result = CaseResult(
                 run=name,
                 evidence_mode=trial.mode,
                 case=trial.case,
@@ -72,42 +75,41 @@ class Runner:
                 rankings=rankings,
             )
             if self._paper_mode:
-                await _rewrite(checker, trial, outcome)
+                await _rewrite(checker, trial, result)
             else:
-                if outcomes and self._shares_verdicts:
-                    outcome.verdict = outcomes[0].verdict
-                    outcome.model_inputs["verify"] = outcomes[0].model_inputs["verify"]
-                await _check(checker, trial, outcome)
-            outcomes.append(outcome)
-        return outcomes
+                if results and self._shares_verdicts:
+                    result.verdict = results[0].verdict
+                    result.model_inputs["verify"] = results[0].model_inputs["verify"]
+                await _check(checker, trial, result)
+            results.append(result)
+        return results
 
     async def _rankings(self, trial: Trial) -> dict[str, list[str]]:
         if trial.mode != EvidenceMode.RETRIEVED or not trial.case.evidence_ids:
             return {}
-        evidence = await self._checker.evidence_for(trial.message)
-        if evidence is None:
+        evidence = await self._checker.evidence_store.evidence_for(trial.message, None)
+        web_only = self._checker.settings.index is None and trial.message.evidence is None
+        if evidence is None or web_only:
             return {}
-        rankings = await evidence.rankings(trial.case.text, NDCG_DEPTH)
+        rankings = await (await evidence.local()).rankings(trial.case.text, NDCG_DEPTH)
         return {
             name: list(dict.fromkeys(hit.id for hit in hits)) for name, hits in rankings.items()
         }
 
 
-async def _check(checker: Checker, trial: Trial, outcome: Outcome) -> None:
-    if outcome.verdict is None:
+async def _check(checker: Checker, trial: Trial, result: CaseResult) -> None:
+    if result.verdict is None:
         with count_model_inputs() as inputs:
-            outcome.verdict = await checker.verify(trial.message, hide=trial.hide)
-        outcome.model_inputs["verify"] = dict(inputs)
-    if outcome.correcting and outcome.verdict.label == Label.REFUTED:
+            result.verdict = await checker.verify(trial.message)
+        result.model_inputs["verify"] = dict(inputs)
+    if result.correcting and result.verdict.label == Label.REFUTED:
         with count_model_inputs() as inputs:
-            outcome.correction = await checker.correct(
-                trial.message, outcome.verdict, hide=trial.hide
-            )
-        outcome.model_inputs["correct"] = dict(inputs)
+            result.correction = await checker.correct(trial.message, result.verdict)
+        result.model_inputs["correct"] = dict(inputs)
 
 
-async def _rewrite(checker: Checker, trial: Trial, outcome: Outcome) -> None:
+async def _rewrite(checker: Checker, trial: Trial, result: CaseResult) -> None:
     with count_model_inputs() as inputs:
-        rewrite = await checker.rewrite(trial.message, hide=trial.hide)
-    outcome.rewritten = Rewritten(text=rewrite.text, votes=rewrite.votes)
-    outcome.model_inputs["correct"] = dict(inputs)
+        rewrite = await checker.rewrite(trial.message)
+    result.rewritten = Rewritten(text=rewrite.text, votes=rewrite.votes)
+    result.model_inputs["correct"] = dict(inputs)

@@ -21,8 +21,13 @@ from factstream.evidence.index.manifest import (
     Manifest,
     read_manifest,
 )
-from factstream.evidence.index.snapshot import open_store
-from factstream.evidence.index.store import VECTORS_FILE, WORDS_FOLDER, StoreWriter, word_files
+from factstream.evidence.index.passage_index import (
+    VECTORS_FILE,
+    WORDS_FOLDER,
+    PassageIndexWriter,
+    word_files,
+)
+from factstream.evidence.index.snapshot import open_passages
 from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, NamedEmbedder
@@ -131,7 +136,7 @@ class _Draft:
         self._folder = folder
         self._current = read_manifest(folder) or Manifest(embedding_model=embedding_model)
         self._current.require_model(embedding_model, folder)
-        self._old = open_store(folder, self._current) if self._current.generation else None
+        self._old = open_passages(folder, self._current) if self._current.generation else None
         self._next = self._current.model_copy(update={"generation": self._current.generation + 1})
         self._next.lucene |= lucene
         self._files = self._next.files(folder)
@@ -144,7 +149,7 @@ class _Draft:
         if self._old is not None:
             for file in word_files(self._current.files(folder)):
                 _share(file, self._files / WORDS_FOLDER / file.name)
-        self.writer = StoreWriter(self._files)
+        self.writer = PassageIndexWriter(self._files)
         if self._old is not None:
             self.writer.load_vectors(self._current.files(folder))
 
@@ -175,11 +180,11 @@ class _Draft:
         if prune and self._old is not None:
             for document_id in {hit.id for _, hit in self._old.passages()} - self._seen.keys():
                 self.report.removed += self._drop(document_id)
-        store = self.writer.finish()
-        self._next.passages = len(store)
+        index = self.writer.finish()
+        self._next.passages = len(index)
         if self._next.lucene and self._next.version != self._current.version:
             # Anserini's indexer cannot remove a document, and this needs no model.
-            write_lucene(self._files / LUCENE_FOLDER, store.passages())
+            write_lucene(self._files / LUCENE_FOLDER, index.passages())
         for file in word_files(self._files):
             if file.suffix == ".json":
                 # Tantivy keeps these to their owner, and workers often run as another user.

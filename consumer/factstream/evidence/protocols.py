@@ -1,13 +1,14 @@
-"""What verification and correction need from evidence, and what evidence needs from models."""
+"""The contracts of evidence, and what evidence needs from models."""
 
-from collections.abc import Collection, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from factstream_schemas import Citation, Origin
+from factstream_schemas import Citation, Message, Origin, Source
 
 Vectors = NDArray[np.float32]
 
@@ -22,9 +23,9 @@ class Hit:
     id: str
     title: str
     text: str
-    url: str | None
-    date: str | None
-    origin: Origin
+    url: str | None = None
+    date: str | None = None
+    origin: Origin = "index"
 
     @property
     def titled_text(self) -> str:
@@ -42,20 +43,84 @@ class Hit:
         )
 
 
-class Evidence(Protocol):
-    """One unchanging view of the passages that a message is checked against."""
+@dataclass(frozen=True)
+class Gap:
+    """Why a search left out passages that it should have covered."""
 
+    reason: str
+    """Results give it as their `reason`."""
+    partial: bool = False
+    """True if most of the search was done."""
+
+
+class Evidence(ABC):
+    """One unchanging view of the passages that a message is checked against.
+
+    Only `search` is required. Any async call may raise DependencyDown: an outage is never an empty
+    result. Evidence reports what it has and lacks, and decides nothing.
+    """
+
+    version: str | None = None
+    """Set it only if evidence of this version finds the same for every message and at any time.
+    Results are then cached under it."""
+
+    @abstractmethod
     async def search(self, query: str, k: int) -> list[Hit]:
-        """Return the best k passages by BM25 and dense search fused, with no reranking."""
+        """Return the best k passages of each source, best first. They are reranked later."""
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What a verdict says of its evidence, as JSON values."""
+        return {"index_version": self.version}
+
+    def gap(self, queries: Iterable[str]) -> Gap | None:
+        """Return what the earlier searches for these queries could not cover."""
+        return None
+
+    async def local(self, queries: Iterable[str] = ()) -> "Evidence":
+        """Return a view whose searches send nothing to an outside service.
+
+        It includes what such a service finds for `queries`, which alone may be sent.
+        """
+        return self
+
+    def fragments(self, query: str) -> list[Hit]:
+        """Return the sentences that an earlier search left out because they were cut short."""
+        return []
+
+    def is_reference(self, url: str | None) -> bool:
+        """Tell whether the operator lists the address as that of a reference work."""
+        return False
 
     @property
     def voters(self) -> Sequence[str]:
-        """The configured retrievers, the costliest last."""
+        """The retrievers that vote on a correction, the costliest last."""
+        return ("search",)
 
     async def rankings(
         self, query: str, k: int, voters: Sequence[str] = ()
     ) -> dict[str, list[Hit]]:
         """Return the best k passages of each of these retrievers, or else of all, by its name."""
+        return {"search": await self.search(query, k)}
+
+
+class EvidenceStore(ABC):
+    """Says what each message is checked against. Only `evidence_for` is required."""
+
+    @abstractmethod
+    async def evidence_for(self, message: Message, source: Source | None) -> Evidence | None:
+        """Return None if there is no source at all. Leave the real work to the first search."""
+
+    async def snapshot(self) -> "EvidenceStore":
+        """Return a store that stays at the current version, the same object until that changes.
+
+        A checker holds it from a refuted verdict until its correction.
+        """
+        return self
+
+    def describe(self) -> str:
+        """Name the sources for a log line or a status page, with no secrets."""
+        return type(self).__name__
 
 
 class Embedder(Protocol):
@@ -89,12 +154,12 @@ class SearchModels(Protocol):
 
 
 class Searchable(Protocol):
-    """Unchanging passages. Its calls block, are thread-safe, and leave out the `hide` ids."""
+    """Unchanging passages. Its calls block and are thread-safe."""
 
-    def by_words(self, query: str, k: int, hide: Collection[str], retriever: str) -> list[Hit]:
+    def by_words(self, query: str, k: int, retriever: str) -> list[Hit]:
         """Return the best k passages by `bm25`, `lucene-bm25` or `rm3`."""
 
-    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit] | None:
+    def by_vector(self, vector: Vectors, k: int) -> list[Hit] | None:
         """Return the nearest k passages, or None if no vectors are stored."""
 
 

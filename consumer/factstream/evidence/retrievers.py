@@ -2,9 +2,10 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any
 
-from factstream.evidence.protocols import Hit, Reranker, Searchable, SearchModels, Vectors
+from factstream.evidence.protocols import Evidence, Hit, Reranker, Searchable, SearchModels, Vectors
 from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
 
 # Fusion looks past the top k, where a passage that both retrievers like can still win.
@@ -13,20 +14,23 @@ _FUSION_DEPTH = 30
 _RANK_OFFSET = 5
 
 
-class Retrievers:
-    """The evidence for one message. `open_sources` is awaited once, by the first search."""
+class LocalEvidence(Evidence):
+    """Passages on this machine. `open_sources` is awaited once, by the first search."""
 
     def __init__(
         self,
         open_sources: Callable[[], Awaitable[Sequence[Searchable]]],
         models: SearchModels,
         settings: EvidenceSettings,
-        hide: Collection[str] = (),
+        *,
+        version: str | None,
+        index_version: str | None,
     ) -> None:
         self._open_sources = open_sources
         self._models = models
         self._settings = settings
-        self._hide = frozenset(hide)
+        self.version = version
+        self._index_version = index_version
         self._sources: Sequence[Searchable] | None = None
         self._opening = asyncio.Lock()
 
@@ -34,6 +38,10 @@ class Retrievers:
         depth = max(k, _FUSION_DEPTH)
         both = await asyncio.gather(self._lexical(query, depth), self._dense(query, depth))
         return fuse(both)[:k]
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {"index_version": self._index_version}
 
     @property
     def voters(self) -> Sequence[str]:
@@ -62,7 +70,7 @@ class Retrievers:
 
     async def _lexical(self, query: str, k: int, retriever: str = "bm25") -> list[Hit]:
         rankings = [
-            await asyncio.to_thread(source.by_words, query, k, self._hide, retriever)
+            await asyncio.to_thread(source.by_words, query, k, retriever)
             for source in await self._opened()
         ]
         return fuse(rankings)[:k]
@@ -74,11 +82,11 @@ class Retrievers:
         return fuse([await self._nearest(source, query, vector, k) for source in sources])[:k]
 
     async def _nearest(self, source: Searchable, query: str, vector: Vectors, k: int) -> list[Hit]:
-        nearest = await asyncio.to_thread(source.by_vector, vector, k, self._hide)
+        nearest = await asyncio.to_thread(source.by_vector, vector, k)
         if nearest is not None:
             return nearest
         # A Lucene index holds no vectors, so its best matches are embedded now.
-        pool = await asyncio.to_thread(source.by_words, query, k, self._hide, "bm25")
+        pool = await asyncio.to_thread(source.by_words, query, k, "bm25")
         if not pool:
             return []
         vectors = await self._models.embedder.embed_passages([hit.titled_text for hit in pool])

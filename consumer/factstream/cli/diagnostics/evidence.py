@@ -6,33 +6,35 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from factstream.cli.diagnostics.findings import Finding
+from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.settings import EvidenceSettings
 
 
-def check_index(settings: EvidenceSettings) -> Iterator[Finding]:
+def check_index(settings: EvidenceSettings) -> Iterator[Diagnosis]:
     if settings.index:
         index = open_index(settings.index, settings)
-        yield Finding("ok", "index", f"{settings.index}: {index.summary}, version {index.version}.")
+        yield Diagnosis(
+            "ok", "index", f"{settings.index}: {index.summary}, version {index.version}."
+        )
     elif settings.web_search:
-        yield Finding("skip", "index", "None is set.")
+        yield Diagnosis("skip", "index", "None is set.")
     else:
         cause = "None is set, so only messages with their own evidence are checked. Set --index."
-        yield Finding("note", "index", cause)
+        yield Diagnosis("note", "index", cause)
 
 
-def check_web(settings: EvidenceSettings) -> Iterator[Finding]:
+def check_web(settings: EvidenceSettings) -> Iterator[Diagnosis]:
     if not settings.web_search:
         return
     file = settings.web_usage_file or user_state_path("factstream") / "web-usage.sqlite"
     file = file.expanduser()
     if file.is_dir() or not can_create_in(file.parent) or _is_read_only(file):
         cause = f"cannot count searches in {file}. Set --web-usage-file to a writable file."
-        yield Finding("FAIL", "web", cause)
+        yield Diagnosis("FAIL", "web", cause)
     else:
         untried = f"{settings.web_search} was not asked. A worker tests it when it starts."
-        yield Finding("note", "web", f"Searches are counted in {file}. {untried}")
+        yield Diagnosis("note", "web", f"Searches are counted in {file}. {untried}")
 
 
 def can_create_in(folder: Path) -> bool:

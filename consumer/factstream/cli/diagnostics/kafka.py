@@ -11,7 +11,7 @@ from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
-from factstream.cli.diagnostics.findings import Finding
+from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream_producers import BrokerError, KafkaSettings
 from factstream_producers.connection import broker_call, close_client, why_no_connection
 from factstream_schemas import Topics
@@ -21,7 +21,7 @@ _NO_LEADER = -1
 _ADVICE = "Check --bootstrap-servers, --security-protocol and the brokers' advertised.listeners."
 
 
-async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[Finding]:
+async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[Diagnosis]:
     seconds = min(_SECONDS, settings.broker_timeout)
     admin = None
     try:
@@ -37,14 +37,14 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
             compacted = await _compacted(admin, [name for name in names if name in found])
     except BrokerError as error:
         has_advice = "--" in str(error) or "Check" in str(error)
-        yield Finding("FAIL", "broker", str(error) if has_advice else f"{error} {_ADVICE}")
-        yield Finding("skip", "topics", "They need the broker.")
+        yield Diagnosis("FAIL", "broker", str(error) if has_advice else f"{error} {_ADVICE}")
+        yield Diagnosis("skip", "topics", "They need the broker.")
         return
     finally:
         if admin:
             await close_client(admin.close())
     size = f"{len(brokers)} broker{'s' * (len(brokers) != 1)}"
-    yield Finding("ok", "broker", f"{settings.bootstrap_servers}, with {size}.")
+    yield Diagnosis("ok", "broker", f"{settings.bootstrap_servers}, with {size}.")
     for name in names:
         yield _judge(name, found.get(name), name in compacted, topics)
 
@@ -88,19 +88,21 @@ async def _compacted(admin: AIOKafkaAdminClient, names: list[str]) -> set[str]:
     }
 
 
-def _judge(name: str, topic: dict[str, Any] | None, compacted: bool, topics: Topics) -> Finding:
+def _judge(name: str, topic: dict[str, Any] | None, compacted: bool, topics: Topics) -> Diagnosis:
     if topic is None:
         if name in topics.inputs - Topics().inputs:
-            return Finding("FAIL", "topic", f"{name} does not exist. Check its name, or create it.")
-        return Finding("note", "topic", f"{name} does not exist yet. A worker creates it.")
+            return Diagnosis(
+                "FAIL", "topic", f"{name} does not exist. Check its name, or create it."
+            )
+        return Diagnosis("note", "topic", f"{name} does not exist yet. A worker creates it.")
     partitions = topic["partitions"]
     if any(partition["leader"] == _NO_LEADER for partition in partitions):
         cause = "has a partition with no leader. Start the brokers that hold it."
-        return Finding("FAIL", "topic", f"{name} {cause}")
+        return Diagnosis("FAIL", "topic", f"{name} {cause}")
     if compacted and name in topics.results:
         cause = "is compacted, which can remove a current result. Set cleanup.policy=delete."
-        return Finding("FAIL", "topic", f"{name} {cause}")
+        return Diagnosis("FAIL", "topic", f"{name} {cause}")
     if compacted:
-        return Finding("note", "topic", f"{name} is compacted, so do not replay dead letters.")
+        return Diagnosis("note", "topic", f"{name} is compacted, so do not replay dead letters.")
     size = f"{len(partitions)} partition{'s' * (len(partitions) != 1)}"
-    return Finding("ok", "topic", f"{name} has {size}.")
+    return Diagnosis("ok", "topic", f"{name} has {size}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from factstream.cli.diagnostics.findings import Finding
+from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.engines.llm.handshake import shake_hands
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import EngineSettings
@@ -12,21 +12,21 @@ from factstream.runtime.metrics import CheckerMetrics
 _SECONDS = 20
 
 
-async def check_llm(settings: EngineSettings) -> AsyncIterator[Finding]:
+async def check_llm(settings: EngineSettings) -> AsyncIterator[Diagnosis]:
     if settings.engine != "llm":
         if settings.llm_url:
-            yield Finding("note", "LLM", "--llm-url is not used without --engine llm.")
+            yield Diagnosis("note", "LLM", "--llm-url is not used without --engine llm.")
         else:
-            yield Finding("skip", "LLM", "The engine is local.")
+            yield Diagnosis("skip", "LLM", "The engine is local.")
         return
     impatient = {"llm_attempts": 1, "llm_timeout": min(_SECONDS, settings.llm_timeout)}
     server = LLMServer(settings.model_copy(update=impatient), CheckerMetrics())
     try:
         await shake_hands(server, settings)
     except DependencyDown as error:
-        yield Finding("FAIL", "LLM", f"{error} Start it, let it load, or correct --llm-url.")
+        yield Diagnosis("FAIL", "LLM", f"{error} Start it, let it load, or correct --llm-url.")
     else:
         model = f"{server.model!r}, with a window of {server.window:,} tokens"
-        yield Finding("ok", "LLM", f"{server.service.description} answers as {model}.")
+        yield Diagnosis("ok", "LLM", f"{server.service.description} answers as {model}.")
     finally:
         await server.service.close()

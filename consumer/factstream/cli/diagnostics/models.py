@@ -10,8 +10,8 @@ from huggingface_hub import constants, model_info
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from factstream.checker.settings import CheckerSettings
+from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.cli.diagnostics.evidence import can_create_in
-from factstream.cli.diagnostics.findings import Finding
 from factstream.engines.local.loading import cached_folder, choose_device
 from factstream.engines.local.worthiness import ENCODER
 from factstream.runtime.errors import FactstreamError
@@ -19,11 +19,11 @@ from factstream.runtime.errors import FactstreamError
 _HUB_SECONDS = 5
 
 
-def check_models(settings: CheckerSettings) -> Iterator[Finding]:
+def check_models(settings: CheckerSettings) -> Iterator[Diagnosis]:
     with ThreadPoolExecutor() as pool:
         yield from pool.map(_find, needed_models(settings))
     if settings.segmenter and not find_spec("wtpsplit"):
-        yield Finding("FAIL", "model", "--segmenter needs an extra: pip install '.[sat]'")
+        yield Diagnosis("FAIL", "model", "--segmenter needs an extra: pip install '.[sat]'")
     yield _check_device(settings.device)
 
 
@@ -42,20 +42,22 @@ def needed_models(settings: CheckerSettings) -> list[str]:
     return list(dict.fromkeys(name for name, needed in models if name and needed))
 
 
-def _find(name: str) -> Finding:
+def _find(name: str) -> Diagnosis:
     if Path(name).is_dir():
         if any(Path(name, file).is_file() for file in ("config.json", "modules.json")):
-            return Finding("ok", "model", f"{name} is a model's folder.")
-        return Finding("FAIL", "model", f"{name} has no config.json. Give the model's own folder.")
+            return Diagnosis("ok", "model", f"{name} is a model's folder.")
+        return Diagnosis(
+            "FAIL", "model", f"{name} has no config.json. Give the model's own folder."
+        )
     try:
         if cached_folder(name):
-            return Finding("ok", "model", f"{name} is cached.")
+            return Diagnosis("ok", "model", f"{name} is cached.")
         obstacle = _why_no_download(name)
     except HFValidationError:
-        return Finding("FAIL", "model", f"{name} is no folder and no model's name. Correct it.")
+        return Diagnosis("FAIL", "model", f"{name} is no folder and no model's name. Correct it.")
     if obstacle:
-        return Finding("FAIL", "model", f"{name} is not cached, and {obstacle}")
-    return Finding("note", "model", f"{name} is not cached. The first start downloads it.")
+        return Diagnosis("FAIL", "model", f"{name} is not cached, and {obstacle}")
+    return Diagnosis("note", "model", f"{name} is not cached. The first start downloads it.")
 
 
 def _why_no_download(name: str) -> str | None:
@@ -73,13 +75,13 @@ def _why_no_download(name: str) -> str | None:
     return None
 
 
-def _check_device(setting: str) -> Finding:
+def _check_device(setting: str) -> Diagnosis:
     try:
         device = choose_device(setting)
     except FactstreamError as error:
-        return Finding("FAIL", "device", str(error))
+        return Diagnosis("FAIL", "device", str(error))
     if device == "cpu":
-        return Finding("ok", "device", "The local models run on the CPU.")
+        return Diagnosis("ok", "device", "The local models run on the CPU.")
     if int(device.partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
-        return Finding("FAIL", "device", f"The last GPU is cuda:{count - 1}. Correct --device.")
-    return Finding("ok", "device", f"The local models run on {device}.")
+        return Diagnosis("FAIL", "device", f"The last GPU is cuda:{count - 1}. Correct --device.")
+    return Diagnosis("ok", "device", f"The local models run on {device}.")

@@ -15,6 +15,7 @@ from factstream.engines.llm.chat import (
 )
 from factstream.engines.llm.settings import EngineSettings
 from factstream.engines.usage import record_model_inputs
+from factstream.runtime.blame import RequestAtFault, send_or_blame
 from factstream.runtime.errors import DependencyDown
 from factstream.runtime.http import ReplyTooLarge, Service
 from factstream.runtime.metrics import CheckerMetrics
@@ -51,34 +52,23 @@ class LLMServer:
     async def complete(self, step: str, chat: Chat, *, divisible: bool) -> Completion | None:
         """Return None if the server fails this chat alone. Raises Overflow or DependencyDown."""
         try:
-            return await self._complete_or_blame(step, chat, divisible)
+            completion = await send_or_blame(
+                lambda: self.send(step, chat),
+                lambda: self.send("probe", chat.with_example()),
+                lambda error: _may_be_the_chats_fault(error, divisible),
+                # The parts of a divisible one are tried next, and judged on their own.
+                tries=1 if divisible else 2,
+            )
+        except RequestAtFault as failure:
+            name = self.service.description
+            logger.warning("For one %s request alone, %s %s.", step, name, failure)
+            return None
         except Rejected as rejection:
             # The key was revoked or the model replaced, say.
             raise DependencyDown("llm", f"{self.service.description} {rejection}.") from None
-
-    async def _complete_or_blame(self, step: str, chat: Chat, divisible: bool) -> Completion | None:
-        # A chat is at fault only if it fails both before and after the prompt's own example passes.
-        # Otherwise one such message would pass for an outage, and stop its worker for good.
-        for _ in range(1 if divisible else 2):
-            try:
-                completion = await self.send(step, chat)
-            except Rejected as rejection:
-                # Some hosted APIs answer 403 to text that they have flagged.
-                if not rejection.blames_request and rejection.status != 403:
-                    raise
-                failure: BaseException | None = rejection
-            except DependencyDown as outage:
-                # A smaller call may be answered in time. Overload is never one input's fault.
-                failure = outage.__cause__
-                if not divisible and not isinstance(failure, GenerationFailed | ReplyTooLarge):
-                    raise
-            else:
-                if completion.was_clamped(chat.max_tokens):
-                    raise Overflow
-                return completion
-            await self.send("probe", chat.with_example())
-        logger.warning("For one %s request alone, %s %s.", step, self.service.description, failure)
-        return None
+        if completion.was_clamped(chat.max_tokens):
+            raise Overflow
+        return completion
 
     async def send(self, step: str, chat: Chat) -> Completion:
         """Raises Overflow, Rejected or DependencyDown."""
@@ -102,3 +92,13 @@ class LLMServer:
         for kind, tokens in completion.usage.by_kind().items() if completion.usage else ():
             self.metrics.llm_tokens.labels(step, kind).inc(tokens)
         return completion
+
+
+def _may_be_the_chats_fault(error: Exception, divisible: bool) -> bool:
+    if isinstance(error, Rejected):
+        # Some hosted APIs answer 403 to text that they have flagged.
+        return error.blames_request or error.status == 403
+    if not isinstance(error, DependencyDown):
+        return False
+    # A smaller call may be answered in time. Overload is never one input's fault.
+    return divisible or isinstance(error.__cause__, GenerationFailed | ReplyTooLarge)

@@ -1,7 +1,7 @@
 """Lucene's BM25 and RM3, through Pyserini."""
 
 import weakref
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from factstream.evidence.index.java import JAVA_THREAD, in_java, java_class
-from factstream.evidence.index.store import terms_of
+from factstream.evidence.index.passage_index import terms_of
 from factstream.evidence.ingest.records import document_from
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, Vectors
@@ -74,17 +74,17 @@ class LuceneOnlyIndex:
         self.version = version
         self.summary = f"Lucene, {self._searcher.size:,} documents"
 
-    def by_words(self, query: str, k: int, hide: Collection[str], retriever: str) -> list[Hit]:
+    def by_words(self, query: str, k: int, retriever: str) -> list[Hit]:
         terms = set(terms_of(query))
         hits = []
-        for document_id, stored in self._searcher.search(query, k + len(hide), retriever):
+        for document_id, stored in self._searcher.search(query, k, retriever):
             # Lucene ranks whole documents. A long one is stood for by its closest passage.
             passages = passages_of(_document(stored), document_id, "index")
-            if passages and document_id not in hide:
+            if passages:
                 hits.append(max(passages, key=lambda hit: len(terms & set(terms_of(hit.text)))))
-        return hits[:k]
+        return hits
 
-    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> None:
+    def by_vector(self, vector: Vectors, k: int) -> None:
         return None
 
 

@@ -10,7 +10,7 @@ from factstream.evidence.index.lucene import (
     lucene_version,
 )
 from factstream.evidence.index.manifest import Manifest, read_manifest
-from factstream.evidence.index.store import Store
+from factstream.evidence.index.passage_index import PassageIndex
 from factstream.evidence.protocols import Hit, IndexSnapshot, Vectors
 from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
 from factstream.runtime.errors import FactstreamError
@@ -23,7 +23,7 @@ class Generation:
         self.manifest = manifest
         self.version = manifest.version
         self.summary = manifest.size
-        self._store = open_store(folder, manifest)
+        self._passages = open_passages(folder, manifest)
         self._lucene: LuceneSearcher | None = None
         if wanted := LUCENE_RETRIEVERS.intersection(retrievers):
             if not manifest.lucene:
@@ -33,17 +33,16 @@ class Generation:
                 )
             self._lucene = LuceneSearcher(manifest.files(folder) / LUCENE_FOLDER, "rm3" in wanted)
 
-    def by_words(self, query: str, k: int, hide: Collection[str], retriever: str) -> list[Hit]:
+    def by_words(self, query: str, k: int, retriever: str) -> list[Hit]:
         if retriever not in LUCENE_RETRIEVERS:
-            return self._store.by_words(query, k, hide)
+            return self._passages.by_words(query, k)
         if self._lucene is None:
             raise FactstreamError(f"the index was opened without {retriever} among the retrievers")
-        found = self._lucene.search(query, k + self._store.count(hide), retriever)
-        hits = (self._store.passage(int(key)) for key, _ in found)
-        return [hit for hit in hits if hit.id not in hide][:k]
+        found = self._lucene.search(query, k, retriever)
+        return [self._passages.passage(int(key)) for key, _ in found]
 
-    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit]:
-        return self._store.by_vector(vector, k, hide)
+    def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
+        return self._passages.by_vector(vector, k)
 
 
 def open_index(
@@ -65,9 +64,9 @@ def open_index(
     return Generation(folder, manifest, settings.retrievers)
 
 
-def open_store(folder: Path, manifest: Manifest) -> Store:
+def open_passages(folder: Path, manifest: Manifest) -> PassageIndex:
     try:
-        return Store.open(manifest.files(folder))
+        return PassageIndex.open(manifest.files(folder))
     except (OSError, ValueError, RuntimeError) as error:
         raise FactstreamError(
             f"cannot open the index {folder}: {error}. If it is damaged, build one in a new folder."

@@ -6,11 +6,11 @@ from async_lru import alru_cache
 
 from factstream.evidence.web.addresses import Link
 from factstream.evidence.web.domains import Domains
-from factstream.evidence.web.gaps import Gap
+from factstream.evidence.web.gaps import GapReason
 from factstream.evidence.web.reader import Reader
 from factstream.evidence.web.search import SearXNG, Serper
 from factstream.evidence.web.settings import WebSettings
-from factstream.evidence.web.snippets import Found
+from factstream.evidence.web.snippets import WebResult
 from factstream.evidence.web.usage import Usage
 from factstream.runtime.deadlines import not_counted
 from factstream.runtime.errors import DependencyDown, FactstreamError
@@ -31,7 +31,7 @@ class Web:
         size, seconds = settings.web_cache_size, settings.web_cache_seconds
         self._search = alru_cache(size, ttl=seconds)(self._provider.search)
         self._read = alru_cache(size // _SEARCHES_PER_CACHED_PAGE, ttl=seconds)(self._reader.read)
-        for gap in Gap:
+        for gap in GapReason:
             metrics.web_gaps.labels(gap)
 
     @property
@@ -48,7 +48,7 @@ class Web:
         if self.reads_pages:
             await self._reader.check_settings()
 
-    async def search(self, query: str) -> list[Found]:
+    async def search(self, query: str) -> list[WebResult]:
         """Raises NotLookedUp or DependencyDown, as `read` does."""
         if self._search.cache_contains(query):
             self.metrics.web_cache_hits.labels("search").inc()
@@ -56,7 +56,7 @@ class Web:
         with not_counted():
             return await self._search(query)
 
-    async def read(self, link: Link) -> Found | None:
+    async def read(self, link: Link) -> WebResult | None:
         if self._read.cache_contains(link):
             self.metrics.web_cache_hits.labels("read").inc()
         with not_counted():

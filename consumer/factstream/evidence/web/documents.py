@@ -8,20 +8,13 @@ from markdown_it.token import Token
 
 from factstream.evidence.passages import split_passages
 from factstream.evidence.web.snippets import is_whole, visible
-from factstream.language.en import stance
+from factstream.language.en import stance, webtext
 
 MAX_PAGE_CHARACTERS = 200_000
 _CHUNK_CHARACTERS = 1000
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _LISTS = ("bullet_list_open", "ordered_list_open")
-_NOTE_MARK = regex.compile(r" ?\[(?:\d{1,3}|[a-z]|note \d+|edit|citation needed)\]")
-# A fact-check puts the claim that it examines under such a label.
-_CLAIM_LABEL = regex.compile(
-    r"(?i)(?:(?:the|an?|what was|what['’]s|viral|common) )*"
-    r"(?:claim(?:ed)?|myth|rumou?r|misconception|false)(?: #?\d+)?:?"
-)
 _LABELLED = regex.compile(r"[\w ]{1,20}:")
-_COMMENTS = regex.compile(r"(?i)(?:\d+ |reader |user )?(?:comments|replies|responses)(?: \(\d+\))?")
 
 
 def chunks_of(markdown: str) -> tuple[str, ...]:
@@ -58,10 +51,10 @@ def _paragraphs(markdown: str) -> list[str]:
         elif token.type != "inline":
             paragraphs.append("")
         elif text := _wording(token):
-            if inside[-1] == "heading_open" and _COMMENTS.fullmatch(text):
+            if inside[-1] == "heading_open" and webtext.heads_comments(text):
                 break
             listed = inside[0] in _LISTS
-            disowned = _CLAIM_LABEL.fullmatch(lead_in) or (
+            disowned = webtext.labels_a_claim(lead_in) or (
                 listed and stance.announces_falsehoods(lead_in)
             )
             is_prose = inside[-1] == "paragraph_open" and "blockquote_open" not in inside
@@ -86,4 +79,4 @@ def _wording(inline: Token) -> str:
             words.append("^")  # Or ten to the sixth would read as 106.
         elif token.type in ("text", "code_inline") and not struck:
             words.append(token.content)
-    return visible(_NOTE_MARK.sub("", "".join(words).replace("^[", "[")))
+    return visible(webtext.without_note_marks("".join(words).replace("^[", "[")))

@@ -1,21 +1,18 @@
 """Finds a message's own words in what the web returns, so that it cannot vouch for itself."""
 
-import unicodedata
 from dataclasses import replace
 
 import regex
 
 from factstream.evidence.protocols import Hit
-from factstream.evidence.web.snippets import is_dispute, is_fragment, runs_of
+from factstream.evidence.web.snippets import is_fragment, runs_of
 from factstream.language.en import stance
-from factstream.language.en.words import word_set
+from factstream.language.en.webtext import comparable_words, marks_fact_check
 from factstream.language.markup import find_sentences, plain_wording
 from factstream.language.sentences import split_sentences
 
 # Fewer words than this are shared by chance.
 _MIN_SENTENCE_WORDS, _MIN_EXCERPT_WORDS = 2, 4
-# Copies add and drop these, and they never decide whether a sentence is true.
-_FILLERS = word_set("a an the that just really actually now breaking rt")
 _QUOTED = regex.compile(r"[\"“«„]([^\"“”«»]+)|(?<!\w)['‘](.+?)['’](?!\w)")
 
 
@@ -44,7 +41,7 @@ class Echoes:
             or self._is_rejected(sentence, after)
             or stance.denies_previous(sentence)
         }
-        if self._is_echo(hit.title, is_reference) and not is_dispute(hit.title):
+        if self._is_echo(hit.title, is_reference) and not marks_fact_check(hit.title):
             hit = replace(hit, title="")
         return [replace(hit, text=run) for run in runs_of(hit.text, spans, kept.__contains__)]
 
@@ -84,6 +81,4 @@ def _rejects(sentence: str) -> bool:
 
 def _words(text: str) -> str:
     """Return the words with a space on either side of each, so that `in` matches whole ones."""
-    plain = regex.sub(r"[\p{M}'’]|(?<=\d),(?=\d)", "", unicodedata.normalize("NFKD", text))
-    words = regex.findall(r"[\p{L}\p{N}]+", plain.casefold().replace("&", " and "))
-    return f" {' '.join(word for word in words if word not in _FILLERS)} "
+    return f" {' '.join(comparable_words(text))} "

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Gap(StrEnum):
+class GapReason(StrEnum):
     """Each is a `reason` in results. Where a claim has several, the first listed is given."""
 
     CAP_REACHED = "web_cap_reached"
@@ -17,6 +17,6 @@ class Gap(StrEnum):
 class NotLookedUp(Exception):
     """One search or page cannot be had, and waiting would not help. It is never cached."""
 
-    def __init__(self, gap: Gap) -> None:
+    def __init__(self, gap: GapReason) -> None:
         super().__init__(gap)
         self.gap = gap

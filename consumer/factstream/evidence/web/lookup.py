@@ -1,20 +1,20 @@
 """Looks up one message's claims on the web."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from factstream.evidence.index.store import StoreWriter
+from factstream.evidence.index.passage_index import PassageIndexWriter
 from factstream.evidence.protocols import Hit
 from factstream.evidence.web.addresses import Link, MessageAddresses
 from factstream.evidence.web.client import Web
 from factstream.evidence.web.echoes import Echoes
-from factstream.evidence.web.gaps import Gap, NotLookedUp
+from factstream.evidence.web.gaps import GapReason, NotLookedUp
 from factstream.evidence.web.query import plain_query
 from factstream.evidence.web.search import TOP_RESULTS
-from factstream.evidence.web.snippets import Found
+from factstream.evidence.web.snippets import WebResult
 from factstream.runtime.tasks import concurrently
 from factstream_schemas import Message
 
@@ -25,12 +25,11 @@ _CHUNKS_RANKED = 30
 
 
 class Lookup:
-    def __init__(self, web: Web, message: Message, hide: Collection[str]) -> None:
+    def __init__(self, web: Web, message: Message) -> None:
         self._web = web
         self._message = message
-        self._hide = hide
         self._queries: set[str] = set()
-        self._gaps: dict[str, set[Gap]] = {}
+        self._gaps: dict[str, set[GapReason]] = {}
         self._fragments: dict[str, list[Hit]] = {}
 
     @property
@@ -59,10 +58,10 @@ class Lookup:
         """Return the cut sentences that `passages` left out."""
         return self._fragments.get(claim, [])
 
-    def gap(self, claims: Iterable[str]) -> Gap | None:
+    def gap(self, claims: Iterable[str]) -> GapReason | None:
         """Return why the web was not fully searched for these claims, if it was not."""
         gaps = {gap for claim in claims for gap in self._gaps.get(claim, ())}
-        return next((gap for gap in Gap if gap in gaps), None)
+        return next((gap for gap in GapReason if gap in gaps), None)
 
     def is_reference(self, url: str | None) -> bool:
         link = Link.parse(url or "")
@@ -79,34 +78,34 @@ class Lookup:
     def _query(self, claim: str) -> str:
         query = plain_query(claim)
         if not query:
-            raise NotLookedUp(Gap.SEARCH_FAILED)
+            raise NotLookedUp(GapReason.SEARCH_FAILED)
         if len(self._queries | {query}) > self._web.settings.web_searches_per_message:
-            raise NotLookedUp(Gap.MESSAGE_LIMIT)
+            raise NotLookedUp(GapReason.MESSAGE_LIMIT)
         self._queries.add(query)
         return query
 
-    def _note(self, claim: str, gap: Gap) -> None:
+    def _note(self, claim: str, gap: GapReason) -> None:
         self._gaps.setdefault(claim, set()).add(gap)
         self._web.metrics.web_gaps.labels(gap).inc()
 
-    def _admitted(self, found: Iterable[Found]) -> list[Found]:
+    def _admitted(self, found: Iterable[WebResult]) -> list[WebResult]:
         return [result for result in found if self._admits(result.link)]
 
     def _admits(self, link: Link) -> bool:
         own = self._addresses.is_own(link)
-        return self._web.domains.admits(link) and not own and link.url not in self._hide
+        return self._web.domains.admits(link) and not own
 
     def _may_fetch(self, link: Link) -> bool:
         return link.is_public and not self._addresses.names_site_of(link)
 
-    async def _pages(self, claim: str, results: Sequence[Found]) -> list[Found]:
+    async def _pages(self, claim: str, results: Sequence[WebResult]) -> list[WebResult]:
         """Return each result's page, or its snippet where the page was not read."""
 
-        async def page_of(result: Found) -> Found | None:
+        async def page_of(result: WebResult) -> WebResult | None:
             try:
                 return await self._web.read(result.link) if self._may_fetch(result.link) else None
             except NotLookedUp as error:
-                if error.gap is not Gap.PAGES_UNREADABLE:
+                if error.gap is not GapReason.PAGES_UNREADABLE:
                     self._note(claim, error.gap)
                 return None
 
@@ -124,15 +123,17 @@ class Lookup:
                 unread += 1
         if unread:
             some_read = unread < len(usable)
-            self._note(claim, Gap.SOME_PAGES_UNREADABLE if some_read else Gap.PAGES_UNREADABLE)
+            self._note(
+                claim, GapReason.SOME_PAGES_UNREADABLE if some_read else GapReason.PAGES_UNREADABLE
+            )
         return usable
 
     def _best_chunks(self, claim: str, chunks: list[Hit]) -> list[Hit]:
         if not chunks:
             return []
-        writer = StoreWriter()
+        writer = PassageIndexWriter()
         writer.add([(key, b"", chunk) for key, chunk in enumerate(chunks)])
-        ranked = writer.finish().by_words(claim, _CHUNKS_RANKED, ())
+        ranked = writer.finish().by_words(claim, _CHUNKS_RANKED)
         left = filter(None, (self._without_echoes([chunk]) for chunk in ranked))
         return [hit for hits in islice(left, _TOP_CHUNKS) for hit in hits]
 
@@ -144,7 +145,7 @@ class Lookup:
         ]
 
 
-def _hits(found: Iterable[Found]) -> list[Hit]:
+def _hits(found: Iterable[WebResult]) -> list[Hit]:
     hits = (
         Hit(item.link.url, item.title, text, item.link.url, item.date, "web")
         for item in found

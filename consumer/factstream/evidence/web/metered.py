@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 from aiolimiter import AsyncLimiter
 
 from factstream.evidence.web import usage
-from factstream.evidence.web.gaps import Gap, NotLookedUp
+from factstream.evidence.web.gaps import GapReason, NotLookedUp
 from factstream.evidence.web.settings import WebSettings
+from factstream.runtime.blame import RequestAtFault, send_or_blame
 from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.runtime.http import Reply, Service, Unavailable
 from factstream.runtime.metrics import CheckerMetrics
@@ -134,11 +135,11 @@ class MeteredService:
             self._no_credit_until = time.monotonic() + _CREDIT_RECHECK_SECONDS
             name = self._service.description
             logger.warning("%s has no credit left. Until it has, %s.", name, _MEANWHILE)
-        return NotLookedUp(Gap.CREDIT_EXHAUSTED)
+        return NotLookedUp(GapReason.CREDIT_EXHAUSTED)
 
     def _require_credit(self) -> None:
         if time.monotonic() < self._no_credit_until:
-            raise NotLookedUp(Gap.CREDIT_EXHAUSTED)
+            raise NotLookedUp(GapReason.CREDIT_EXHAUSTED)
 
     async def _take(self) -> str:
         day, kind, cap = usage.today(), self._allowance.kind, self._allowance.per_day
@@ -148,7 +149,7 @@ class MeteredService:
             self._capped_day = day
             reached = f"The cap is reached (--web-{kind}-per-day {cap})"
             logger.warning("%s. Until 00:00 UTC, %s.", reached, _MEANWHILE)
-        raise NotLookedUp(Gap.CAP_REACHED)
+        raise NotLookedUp(GapReason.CAP_REACHED)
 
 
 def failure(reply: Reply, hint: str = "") -> Unavailable:
@@ -156,20 +157,18 @@ def failure(reply: Reply, hint: str = "") -> Unavailable:
     return RateLimited(f"{error}{hint}", error.retry_after) if reply.status == 429 else error
 
 
-async def unless_only_this_fails(
-    request: Callable[[], Awaitable[Answer]], control: Callable[[], Awaitable[object]], gap: Gap
+async def answer_or_gap(
+    request: Callable[[], Awaitable[Answer]],
+    control: Callable[[], Awaitable[object]],
+    reason: GapReason,
 ) -> Answer:
-    """Tell an outage from a request that always fails, which would pause a worker for ever.
+    """Raises NotLookedUp if this request alone fails, and DependencyDown if `control` does too."""
+    try:
+        return await send_or_blame(request, control, _may_be_the_requests_fault)
+    except RequestAtFault:
+        raise NotLookedUp(reason) from None
 
-    `control` is a request that works whenever the service does.
-    """
-    # Twice, since an outage may have ended just before the first control.
-    for _ in range(2):
-        try:
-            return await request()
-        except DependencyDown as error:
-            cause = error.__cause__
-            if isinstance(cause, RateLimited) or not isinstance(cause, Unavailable):
-                raise
-        await control()
-    raise NotLookedUp(gap)
+
+def _may_be_the_requests_fault(error: Exception) -> bool:
+    cause = error.__cause__
+    return isinstance(cause, Unavailable) and not isinstance(cause, RateLimited)

@@ -4,6 +4,8 @@ import unicodedata
 
 import regex
 
+from factstream.language.en.search import spell_exponents, spell_minus_signs
+
 _MAX_QUERY_CHARACTERS = 400
 # Anything with a scheme, an e-mail address, or a host followed by a path.
 _ADDRESS = regex.compile(r"(?i)://|^\W*www\.|\w@[\w-]+\.\w|\w\.\p{L}{2,}\.?(?::\d+)?[/?#]\w")
@@ -12,19 +14,17 @@ _WORD = regex.compile(
     rf"\p{{Sc}}?\d+(?:,\d{{3}})*(?:[.:]\d+\p{{L}}*)?(?![\p{{L}}\p{{N}}])%?|{_LETTERS}(?:['-]{_LETTERS})*"
 )
 _INITIALS = regex.compile(r"\b(?:\p{Lu}\.){2,}")
-_MINUS = regex.compile(r"(?<!\S)[-−](?=\d)")
-# Normalised, these would run into the digits before them.
-_EXPONENT = regex.compile(r"(?<=\d)⁻?[⁰¹²³⁴-⁹]+")
+# Normalised, it would run into the digits before it.
 _FRACTION = regex.compile(r"(?P<whole>\d{1,9})?(?P<part>[¼-¾⅐-⅞])")
 _OPERATORS = frozenset({"OR", "AND", "NOT", "NEAR", "AROUND"})
 
 
 def plain_query(claim: str) -> str:
     """Keep words and numbers. Every operator needs a mark or capitals, and an address is none."""
-    text = _FRACTION.sub(_spelled_fraction, _EXPONENT.sub(r" to the power \g<0>", claim))
+    text = _FRACTION.sub(_spelled_fraction, spell_exponents(claim))
     text = regex.sub(r"\p{Cf}", "", unicodedata.normalize("NFKC", text)).replace("’", "'")
     text = " ".join(part for part in text.split() if not _ADDRESS.search(part))
-    text = _INITIALS.sub(lambda match: match[0].replace(".", ""), _MINUS.sub("minus ", text))
+    text = _INITIALS.sub(lambda match: match[0].replace(".", ""), spell_minus_signs(text))
     query = " ".join(word.lower() if word in _OPERATORS else word for word in _WORD.findall(text))
     if len(query) <= _MAX_QUERY_CHARACTERS:
         return query

@@ -8,16 +8,17 @@ import regex
 
 from factstream.evidence.web.addresses import Link
 from factstream.evidence.web.documents import chunks_of
-from factstream.evidence.web.gaps import Gap
+from factstream.evidence.web.gaps import GapReason
 from factstream.evidence.web.metered import (
     Allowance,
     MeteredService,
+    answer_or_gap,
     failure,
-    unless_only_this_fails,
 )
 from factstream.evidence.web.search import text_of
 from factstream.evidence.web.settings import WebSettings
-from factstream.evidence.web.snippets import Found, iso_date, plain_title
+from factstream.evidence.web.snippets import WebResult, plain_title
+from factstream.language.en.webtext import iso_day
 from factstream.runtime.errors import DependencyDown
 from factstream.runtime.http import Reply, ReplyTooLarge, Unavailable
 from factstream.runtime.metrics import CheckerMetrics
@@ -48,10 +49,10 @@ class Reader(MeteredService):
         if self._has_key:
             await self.probe("GET", "/", self._read)
 
-    async def read(self, link: Link) -> Found | None:
+    async def read(self, link: Link) -> WebResult | None:
         """Return None if the reader says that the page cannot be read."""
-        data = await unless_only_this_fails(
-            lambda: self._fetch(link), self._fetch_control, Gap.PAGES_UNREADABLE
+        data = await answer_or_gap(
+            lambda: self._fetch(link), self._fetch_control, GapReason.PAGES_UNREADABLE
         )
         # A target's 404 or CAPTCHA comes as a page like any other, but for the warning.
         if data is None or _HARMLESS.sub("", str(data.get("warning") or "")).strip():
@@ -61,7 +62,7 @@ class Reader(MeteredService):
         if reached is None or not chunks:
             return None
         title = plain_title(text_of(data, "title"), reached)
-        return Found(reached, title, iso_date(text_of(data, "publishedTime")), chunks)
+        return WebResult(reached, title, iso_day(text_of(data, "publishedTime")), chunks)
 
     async def _fetch(self, link: Link) -> dict[str, Any] | None:
         try:

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from factstream.evidence.web.gaps import Gap, NotLookedUp
+from factstream.evidence.web.gaps import GapReason, NotLookedUp
 from factstream.evidence.web.metered import (
     Allowance,
     MeteredService,
+    answer_or_gap,
     failure,
-    unless_only_this_fails,
 )
 from factstream.evidence.web.settings import WebSettings
-from factstream.evidence.web.snippets import Found, read_result
+from factstream.evidence.web.snippets import WebResult, read_result
 from factstream.runtime.http import Reply, Unavailable
 from factstream.runtime.metrics import CheckerMetrics
 
@@ -34,17 +34,19 @@ class Serper(MeteredService):
         """A request with no query is turned down either way, and the status says why."""
         await self.probe("POST", "/search", self._read, json={})
 
-    async def search(self, query: str) -> list[Found]:
-        return await unless_only_this_fails(
-            lambda: self._search(query), lambda: self._search(_CONTROL_QUERY), Gap.SEARCH_FAILED
+    async def search(self, query: str) -> list[WebResult]:
+        return await answer_or_gap(
+            lambda: self._search(query),
+            lambda: self._search(_CONTROL_QUERY),
+            GapReason.SEARCH_FAILED,
         )
 
-    async def _search(self, query: str) -> list[Found]:
+    async def _search(self, query: str) -> list[WebResult]:
         # Autocorrection would search for another claim than the one that was made.
         body = {"q": query, "num": TOP_RESULTS, "hl": "en", "autocorrect": False}
         return await self.call("search", "POST", "/search", self._read, json=body)
 
-    def _read(self, reply: Reply) -> list[Found]:
+    def _read(self, reply: Reply) -> list[WebResult]:
         body = reply.json()
         body = body if isinstance(body, dict) else {}
         if reply.status == 200 and isinstance(body.get("statusCode"), int):
@@ -54,7 +56,7 @@ class Serper(MeteredService):
         if reply.status == 402 or (reply.status == 400 and "credit" in str(body).lower()):
             raise self.out_of_credit()
         if reply.status == 400 and "message" in body:
-            raise NotLookedUp(Gap.SEARCH_FAILED)
+            raise NotLookedUp(GapReason.SEARCH_FAILED)
         if _is_elsewhere(reply):
             raise self.refusal(f"{reply.failure()}. Check --serper-url")
         if reply.status != 200:
@@ -76,19 +78,21 @@ class SearXNG(MeteredService):
         """It looks at the format before it misses the query, and asks no engine."""
         await self.probe("POST", "/search", self._read, data={"format": "json"})
 
-    async def search(self, query: str) -> list[Found]:
+    async def search(self, query: str) -> list[WebResult]:
         # Most instances have an engine that is always blocked, so each query that finds nothing
         # looks like an outage.
-        return await unless_only_this_fails(
-            lambda: self._search(query), lambda: self._search(_CONTROL_QUERY), Gap.SEARCH_FAILED
+        return await answer_or_gap(
+            lambda: self._search(query),
+            lambda: self._search(_CONTROL_QUERY),
+            GapReason.SEARCH_FAILED,
         )
 
-    async def _search(self, query: str) -> list[Found]:
+    async def _search(self, query: str) -> list[WebResult]:
         # POST keeps the claim out of access logs.
         form = {"q": query, "format": "json", "language": "en", "categories": "general"}
         return await self.call("search", "POST", "/search", self._read, data=form)
 
-    def _read(self, reply: Reply) -> list[Found]:
+    def _read(self, reply: Reply) -> list[WebResult]:
         body = reply.json()
         body = body if isinstance(body, dict) else {}
         if reply.status == 403:
@@ -96,7 +100,7 @@ class SearXNG(MeteredService):
                 "does not give JSON (HTTP 403). Add json to search.formats in its settings.yml"
             )
         if reply.status == 400 and "error" in body:
-            raise NotLookedUp(Gap.SEARCH_FAILED)
+            raise NotLookedUp(GapReason.SEARCH_FAILED)
         if reply.status == 401 or _is_elsewhere(reply):
             raise self.refusal(f"{reply.failure()}. Check --searxng-url")
         if reply.status != 200:
@@ -115,7 +119,7 @@ def _is_elsewhere(reply: Reply) -> bool:
     return reply.status in (404, 405) or 300 <= reply.status < 400
 
 
-def _results(items: Any, link: str, snippet: str, date: str) -> list[Found]:
+def _results(items: Any, link: str, snippet: str, date: str) -> list[WebResult]:
     if not isinstance(items, list):
         raise Unavailable(_NO_RESULTS)
     rows = [item for item in items[:_MAX_RESULTS] if isinstance(item, dict)]

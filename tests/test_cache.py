@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from pydantic import TypeAdapter
 
-from factstream.checker.cache import Memo
+from factstream.checker.cache import MemoryCache, ReadThrough
 
 
 class Rig:
@@ -14,8 +14,12 @@ class Rig:
         self.lookups, self.computed, self.gate = Counter(), [], asyncio.Event()
         self.gate.set()
         keep = lambda result: result != ["fleeting"] * 2  # noqa: E731
-        self.memo = Memo(
-            TypeAdapter(list[str]), max_bytes, keep, lambda k: self.lookups.update([k])
+        self.results = ReadThrough(
+            MemoryCache(max_bytes),
+            "",
+            TypeAdapter(list[str]),
+            keep,
+            lambda k: self.lookups.update([k]),
         )
 
     async def compute(self, inputs):
@@ -26,7 +30,7 @@ class Rig:
         return [[text, text] for text in inputs]
 
     async def get(self, *inputs):
-        return await self.memo.get(inputs, str, self.compute)
+        return await self.results.get(inputs, str, self.compute)
 
     async def start(self, *inputs):
         self.gate.clear()

@@ -1,7 +1,7 @@
 """Passages in Tantivy, which ranks by BM25, and their vectors in USearch."""
 
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +12,7 @@ from tantivy import Filter, Occur, Query
 from usearch.index import Index as VectorIndex
 
 from factstream.evidence.protocols import Hit, Vectors
+from factstream.language.en.search import LANGUAGE
 
 WORDS_FOLDER = "words"
 VECTORS_FILE = "vectors.usearch"
@@ -26,8 +27,8 @@ _ANALYZER = (
     .filter(Filter.remove_long(64))
     .filter(Filter.lowercase())
     .filter(Filter.ascii_fold())
-    .filter(Filter.stopword("english"))
-    .filter(Filter.stemmer("english"))
+    .filter(Filter.stopword(LANGUAGE))
+    .filter(Filter.stemmer(LANGUAGE))
     .build()
 )
 _SCHEMA = (
@@ -47,11 +48,11 @@ def terms_of(text: str) -> list[str]:
 
 
 def word_files(folder: Path) -> list[Path]:
-    """Return the files that make up a store's Tantivy index."""
+    """Return the files that make up the Tantivy index in a folder."""
     return [file for file in (folder / WORDS_FOLDER).iterdir() if file.suffix != ".lock"]
 
 
-class Store:
+class PassageIndex:
     """One unchanging state of the passages. Its calls block and are thread-safe."""
 
     def __init__(self, words: tantivy.Index, vectors: VectorIndex | None) -> None:
@@ -61,7 +62,7 @@ class Store:
         self._vectors_lock = threading.Lock()
 
     @classmethod
-    def open(cls, folder: Path) -> "Store":
+    def open(cls, folder: Path) -> "PassageIndex":
         """Map the files into memory, where they outlive their deletion from the folder."""
         # Tantivy writes a lock file to open an index, and ours may be on a read-only volume.
         with TemporaryDirectory(prefix="factstream-", ignore_cleanup_errors=True) as scratch:
@@ -69,39 +70,35 @@ class Store:
             links.mkdir()
             for file in word_files(folder):
                 (links / file.name).symlink_to(file.absolute())
-            store = cls(tantivy.Index.open(str(links)), _restore(folder / VECTORS_FILE, view=True))
+            index = cls(tantivy.Index.open(str(links)), _restore(folder / VECTORS_FILE, view=True))
             # Out of reach of Tantivy's watcher thread, which can write that file again.
             links.rename(links.with_name("done"))
-            return store
+            return index
 
     def __len__(self) -> int:
         return self._searcher.num_docs
 
-    def by_words(
-        self, query: str, k: int, hide: Collection[str], retriever: str = "bm25"
-    ) -> list[Hit]:
+    def by_words(self, query: str, k: int, retriever: str = "bm25") -> list[Hit]:
         any_term = Query.boolean_query(
             [
                 (Occur.Should, Query.term_query(_SCHEMA, "words", term, "freq"))
                 for term in terms_of(query)
             ]
         )
-        found = self._searcher.search(any_term, k + self.count(hide), count=False).hits
+        found = self._searcher.search(any_term, k, count=False).hits
         rows = [(score, self._searcher.doc(address)) for score, address in found]
         # Equal scores would otherwise come in the order of indexing.
         rows.sort(key=lambda row: (-row[0], row[1]["key"][0]))
-        hits = (_hit(row) for _, row in rows)
-        return [hit for hit in hits if hit.id not in hide][:k]
+        return [_hit(row) for _, row in rows]
 
-    def by_vector(self, vector: Vectors, k: int, hide: Collection[str]) -> list[Hit]:
+    def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
         if self._vectors is None or not len(self):
             return []
-        depth, exact = k + self.count(hide), len(self) <= _EXACT_SEARCH_LIMIT
+        exact = len(self) <= _EXACT_SEARCH_LIMIT
         with self._vectors_lock:
-            nearest = self._vectors.search(vector, depth, exact=exact, threads=1)
+            nearest = self._vectors.search(vector, k, exact=exact, threads=1)
         ranked = sorted(zip(nearest.distances.tolist(), nearest.keys.tolist(), strict=True))
-        hits = (self.passage(key) for _, key in ranked)
-        return [hit for hit in hits if hit.id not in hide][:k]
+        return [self.passage(key) for _, key in ranked]
 
     def passage(self, key: int) -> Hit:
         return _hit(next(self._rows(Query.term_query(_SCHEMA, "key", key), 1)))
@@ -115,17 +112,13 @@ class Store:
         rows = list(self._rows(query, self._searcher.doc_freq("id", document_id)))
         return (rows[0]["digest"][0], [row["key"][0] for row in rows]) if rows else None
 
-    def count(self, document_ids: Collection[str]) -> int:
-        """Return at least the number of passages that these documents have."""
-        return sum(self._searcher.doc_freq("id", name) for name in document_ids)
-
     def _rows(self, query: Query, limit: int) -> Iterator[tantivy.Document]:
         found = self._searcher.search(query, limit, count=False).hits if limit else []
         return (self._searcher.doc(address) for _, address in found)
 
 
-class StoreWriter:
-    """Changes the store in `folder`, which nobody may be reading, or makes one in memory."""
+class PassageIndexWriter:
+    """Changes the index in `folder`, which nobody may be reading, or makes one in memory."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._words = tantivy.Index(_SCHEMA, str(folder / WORDS_FOLDER) if folder else None)
@@ -160,12 +153,12 @@ class StoreWriter:
         if self._vectors is not None:
             self._vectors.remove(np.array(keys, dtype=np.uint64))
 
-    def finish(self) -> Store:
+    def finish(self) -> PassageIndex:
         self._writer.commit()
         self.close()
         if self._vectors is not None and self._vectors_file is not None:
             self._vectors.save(self._vectors_file)
-        return Store(self._words, self._vectors)
+        return PassageIndex(self._words, self._vectors)
 
     def close(self) -> None:
         """Wait for Tantivy's threads, which would otherwise write to the folder later."""

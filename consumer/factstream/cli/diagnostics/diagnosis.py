@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     status: Literal["ok", "note", "FAIL", "skip"]
     subject: str
     detail: str

@@ -31,7 +31,7 @@ class Rewritten(BaseModel):
     votes: dict[str, str]
 
 
-class Outcome(BaseModel):
+class CaseResult(BaseModel):
     schema_version: Literal[1] = 1
     run: str = Field(description="Which of the compared settings produced it.")
     evidence_mode: EvidenceMode = EvidenceMode.RETRIEVED
@@ -57,15 +57,15 @@ class Outcome(BaseModel):
         return self.case.text
 
 
-def read_outcomes(path: Path) -> list[Outcome]:
-    outcomes = []
+def read_results(path: Path) -> list[CaseResult]:
+    results = []
     for number, fields in json_objects(path):
         try:
-            outcomes.append(Outcome.model_validate(fields))
+            results.append(CaseResult.model_validate(fields))
         except ValidationError as error:
             raise FactstreamError(
                 f"{path}, line {number}: not a result of 'factstream eval' ({first_problem(error)})"
             ) from error
-    if not outcomes:
+    if not results:
         raise FactstreamError(f"{path} has no results")
-    return outcomes
+    return results
