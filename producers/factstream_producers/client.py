@@ -15,6 +15,7 @@ from factstream_producers.errors import BrokerError, InputError
 from factstream_producers.publisher import Publisher
 from factstream_producers.readers.json_values import as_id
 from factstream_producers.readers.messages import require_within_limits
+from factstream_producers.readers.privacy import is_private
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import (
     Correction,
@@ -81,6 +82,8 @@ class Client:
     ) -> tuple[Verdict, Correction | None]:
         if message.deleted:
             raise InputError("a delete gets no verdict. Send it with Publisher.publish.")
+        if is_private({"metadata": message.metadata}):
+            raise InputError("its metadata marks it as private, so it would get no verdict.")
         require_within_limits(message)
         message = message.model_copy(update={"id": as_id(message.id) or uuid4().hex})
         verdict, correction = None, None

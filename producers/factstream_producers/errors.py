@@ -29,3 +29,7 @@ class RecordTooLarge(Exception):
 
 class BrokerError(Exception):
     """Kafka is out of reach, or refused a request."""
+
+
+def missing_extra(what: str, extra: str) -> str:
+    return f"{what} needs the extra '{extra}'. In factstream's folder: pip install '.[{extra}]'"

@@ -54,7 +54,7 @@ def test_a_corpus_may_be_gzipped(read):
 def test_a_damaged_page_is_not_indexed_as_garble(read):
     result = read("a.txt", CAFE.text.encode() + b"\nBad \xff byte.")
     assert (result.documents, result.is_garbled) == ([], True)
-    assert result.problems[0].startswith("a.txt: line 1: it is garbled")
+    assert result.problems[0].startswith("a.txt: line 2: it is not UTF-8")
 
 
 @reusing_the_folder

@@ -42,6 +42,8 @@ def pyserini_index(java, tmp_path_factory, documents):
     # RM3 ignores a term that is in more than a tenth of the documents.
     records += [{"id": f"n{number}", "contents": f"Filler {number}."} for number in range(40)]
     records.append({"id": "hive", "contents": "Wax combs fill a hive."})
+    kilt = "Harbour Museum\nIt has a lighthouse.\nIt opened in 1987.\n"
+    records.append({"id": "kilt", "contents": kilt, "wikipedia_title": "Harbour Museum"})
 
     def build(*flags):
         source, folder = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("lucene")
@@ -70,6 +72,12 @@ async def test_rm3_finds_what_shares_words_only_with_the_best_hits(
     rankings = await evidence.rankings("nectar", 3)
     assert ids(rankings["lucene-bm25"]) == ["bees"]
     assert ids(rankings["rm3"]) == ["bees", "hive"]
+
+
+async def test_a_document_of_kilt_has_its_title(lucene_only, open_sources, evidence_of):
+    evidence = await evidence_of(open_sources(lucene_only, retrievers=BOTH))
+    [hit] = (await evidence.rankings("lighthouse", 1))["lucene-bm25"]
+    assert (hit.title, hit.text) == ("Harbour Museum", "It has a lighthouse.\nIt opened in 1987.")
 
 
 async def test_a_lucene_only_index_gives_titled_verbatim_passages(

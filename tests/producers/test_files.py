@@ -6,8 +6,7 @@ from itertools import islice
 import pytest
 
 from factstream_producers import InputError
-from factstream_producers.errors import GarbledText
-from factstream_producers.files import MessageFiles, text
+from factstream_producers.files import MessageFiles, lines
 from factstream_producers.readers import FormatSettings, Skip
 from factstream_schemas import Message, Passage
 from feed_records import mastodon_event, status
@@ -56,8 +55,7 @@ def test_a_file_gives_the_same_messages_however_it_was_saved(read, name, encodin
 
 def test_a_damaged_byte_never_garbles_a_file_in_silence(read):
     data = f"{TEXTS[0]}\n".encode() + b"Bad \xff byte.\nPlain.\n"
-    assert isinstance(read(data)[0].content, GarbledText)
-    assert outcomes(read(data, encoding="utf-8")) == [(1, TEXTS[0]), (2, None), (3, "Plain.")]
+    assert outcomes(read(data)) == [(1, TEXTS[0]), (2, None), (3, "Plain.")]
     far_down = f"{'Plain. ' * 1000}\n".encode() * 150 + data
     assert outcomes(read(far_down))[-3:] == [(151, TEXTS[0]), (152, None), (153, "Plain.")]
 
@@ -108,7 +106,7 @@ def test_a_bad_line_is_named_and_the_rest_is_read(read, name, data, expected):
 
 
 def test_a_line_past_the_limit_spoils_only_itself(read, monkeypatch):
-    monkeypatch.setattr(text, "MAX_ROW_CHARACTERS", 100)
+    monkeypatch.setattr(lines, "MAX_ROW_CHARACTERS", 100)
     first, second = read("a" * 200_000 + "\nb\n")
     assert ("longer than 100" in str(first.content), second.content.text) == (True, "b")
 
@@ -171,7 +169,7 @@ def test_a_pipe_gives_rows_before_it_ends(monkeypatch, name):
     ("name", "data", "cause"),
     [
         ("a.gz", gzip.compress(b"text\n" * 99, mtime=0)[:-9], "gzip data is damaged or cut short"),
-        ("a.xlsx", b"PK\x03\x04text", "not text"),
+        ("a.docx", b"PK\x03\x04text", "not text"),
         ("a.csv", b"id,body\n1,a\n", "no header row with a 'text' column.*--text-field"),
         ("a.csv", b"text,Text\na,b\n", "'text' twice"),
     ],

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import feed_records as records
 from factstream_producers import InputError
-from factstream_producers.files import MessageFiles, read_rows, text
+from factstream_producers.files import MessageFiles, lines, read_rows
 from factstream_producers.readers import RecordSettings, Skip, read_record
 from factstream_producers.readers.html import html_to_text
 from factstream_schemas import Message, to_json
@@ -22,6 +22,12 @@ POST = records.status("<p>a <a>b</a></p>")
 SEEDS = [
     {"id": 1, "text": "a", "evidence": [{"text": "b"}], "metadata": {"x": [1]}, "deleted": False},
     {"post": {"n": 1, "parts": ["a"], "visibility": "public"}, "edited_at": "x"},
+    {"before": {"id": 1}, "after": {"id": 1, "text": "a", "private": False}, "op": "u"},
+    {
+        "data": [{"id": "2", "text": "a", "edit_history_tweet_ids": ["1", "2"], "author_id": "9"}],
+        "includes": {"users": [{"id": "9"}], "tweets": [{"id": "3", "note_tweet": {"text": "a"}}]},
+    },
+    {"id": "2", "text": "RT @a: b…", "referenced_tweets": [{"type": "retweeted", "id": "3"}]},
     records.jetstream_v1(records.commit("a", langs=["en"])),
     records.jetstream_v2(records.commit("a", operation="update")),
     records.status("", reblog=POST),
@@ -144,8 +150,7 @@ json_values = st.recursive(
 def test_an_array_is_split_into_its_items_wherever_its_chunks_end(
     tmp_path, monkeypatch, items, indent, chunk
 ):
-    monkeypatch.setattr(text, "_CHUNK_BYTES", chunk)
-    monkeypatch.setattr(text, "_HEAD_CHUNKS", 1)
+    monkeypatch.setattr(lines, "_PIECE_CHARACTERS", chunk)
     monkeypatch.setattr("factstream_producers.files.rows._SNIFFED_CHARACTERS", 1)
     (tmp_path / "a.json").write_text(json.dumps(items, indent=indent))
     assert [row.value for row in read_rows(tmp_path / "a.json")] == items

@@ -90,6 +90,8 @@ def test_prose_is_a_message_as_it_stands(text):
         (b"Obj\x01\x04\x14avro.codec", "Avro"),
         (b"\x08\x96\x01\x12\rParis is big.", "Protobuf"),
         (b"\n!Paris is the capital of Portugal.", "Protobuf"),
+        (rb"{\rtf1\ansi Paris is big.\par}", "RTF"),
+        (b'<?xml version="1.0"?><post>Paris is big.</post>', "XML"),
         (b"caf\xe9", "not UTF-8"),
     ],
 )
@@ -133,7 +135,6 @@ def test_a_key_is_an_id_only_if_the_operator_says_so():
     assert texts(b"a", key=b"k") == {"here": "a"}
     assert texts(b"a", key=b"k", keys_are_ids=True) == {"k": "a"}
     assert texts({"id": 1, "text": "a"}, key=b"k", keys_are_ids=True) == {"1": "a"}
-    assert read(None, key=b"k") is Skip.TOMBSTONE
     assert read(None, key=b"k", keys_are_ids=True) == deletes("k")
     assert read({"deleted": True}, key=b"k", keys_are_ids=True) == deletes("k")
 
@@ -307,6 +308,11 @@ def test_a_private_post_is_found_in_any_record_cut_after_its_text_begins():
         ('<a><span class="invisible">https://</span><span>a.b/c</span></a>', "https://a.b/c"),
         ("<p>It has <del>9</del> 10<sup>6</sup>.<script>x()</script>", "It has 10^6."),
         ("<blockquote><p>Theirs.</p></blockquote><p>Mine.</p>", "> Theirs.\n\nMine."),
+        (
+            "<table><tr><th>Plan<th>Fee<tr><td>Week<td><s>9</s> 8</table>a",
+            "Plan: Week; Fee: 8\n\na",
+        ),
+        ("<p>a<!-- b --> c<nav>d</nav></p></html><p>e", "a c\n\ne"),
         ("<ul><li>a</li>\n<li>b</li></ul>", "a\nb"),
         ("1 &lt; 2, é 😀 &lt;b&gt;", "1 < 2, é 😀 <b>"),
         ('<meta charset="koi8-r"><p>é</p>', "é"),

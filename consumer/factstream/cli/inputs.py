@@ -17,8 +17,8 @@ from factstream_producers.readers import FormatSettings, Skip
 from factstream_schemas import Message
 
 ENCODING_HINT = (
-    "Name the file's encoding with --encoding, such as windows-1252. With --encoding utf-8, "
-    "only the lines that have damaged bytes are left out."
+    "If the file has another encoding, name it with --encoding, such as windows-1252, "
+    "windows-1250 or mac-roman."
 )
 _READ_AHEAD = 64
 _Item = TypeVar("_Item")
@@ -30,7 +30,7 @@ def add_files_argument(parser: argparse.ArgumentParser, also: str = "") -> None:
         nargs="+",
         metavar="FILE",
         help="JSON Lines, a JSON array, CSV, TSV, or text with one message on each line, gzipped "
-        f"or not; - is standard input{also}",
+        f"or not; .xlsx or .parquet; - is standard input{also}",
     )
     parser.add_argument(
         "--format",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from factstream_producers.errors import InputError
-from factstream_producers.files.text import Gathered, Row, TextFile
+from factstream_producers.files.lines import Row, RowBuffer, TextFile
 from factstream_producers.limits import MAX_DEPTH
 from factstream_producers.readers.json_values import parse_json
 
@@ -51,7 +51,7 @@ class _Splitter:
     def __init__(self) -> None:
         self.line = 1
         self.in_array = False
-        self.item: Gathered | None = None
+        self.item: RowBuffer | None = None
         self.item_line = 1
         self._depth = 0
         self._openers: dict[int, str] = {}
@@ -60,7 +60,7 @@ class _Splitter:
         self._at_line_start = True
         self._expects_value = False
 
-    def feed(self, piece: str) -> Iterator[tuple[int, Gathered]]:
+    def feed(self, piece: str) -> Iterator[tuple[int, RowBuffer]]:
         """`piece` has no line feed but at its end."""
         if self.item and self._at_line_start and piece[0] == "{" and not self._expects_value:
             yield self._take("")  # It was cut short, and the next one starts here.
@@ -77,7 +77,7 @@ class _Splitter:
                 if token == "[" and not self.in_array:
                     self.in_array = True
                     continue
-                self.item, self.item_line, start = Gathered(), self.line, position
+                self.item, self.item_line, start = RowBuffer(), self.line, position
             if token in "[{":
                 self._depth += 1
                 self._openers[min(self._depth, MAX_DEPTH)] = token
@@ -92,8 +92,8 @@ class _Splitter:
                 yield self._take("")
         self.line += self._at_line_start
 
-    def _take(self, last: str) -> tuple[int, Gathered]:
-        item, self.item, self._depth = self.item or Gathered(), None, 0
+    def _take(self, last: str) -> tuple[int, RowBuffer]:
+        item, self.item, self._depth = self.item or RowBuffer(), None, 0
         item.add(last)
         return self.item_line, item
 

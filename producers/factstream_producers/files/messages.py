@@ -1,6 +1,8 @@
 """Reads the messages of some files, and gives an id to each that has none."""
 
+import ast
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,16 +17,19 @@ from pydantic import TypeAdapter, ValidationError
 
 from factstream_producers.errors import InputError
 from factstream_producers.files.rows import Layout, Line, read_rows
-from factstream_producers.files.tables import Cells, NoHeader
+from factstream_producers.files.tables import SPLIT_ROW, Cells, NoHeader
+from factstream_producers.limits import MAX_CONTEXT_CHARACTERS
 from factstream_producers.readers import FormatSettings, Reading, Skip, read_object, read_text
-from factstream_producers.readers.json_values import Object, meant_as_json, parse_json
+from factstream_producers.readers.json_values import Object, meant_as_json, parse_json, to_json
 from factstream_producers.readers.mastodon import FORMAT as MASTODON
 from factstream_producers.readers.messages import plain_name
 from factstream_schemas import Message
+from factstream_schemas.dates import parse_time
 
 _POSTS_REMEMBERED = 20_000
 # What databases, spreadsheets and data frames write for a missing value.
 _NO_VALUE = ("NULL", "null", r"\N", "#N/A", "NaN", "nan", "None")
+_OPENS_LIST_OR_DICT = re.compile(r"""\[?\{['"]|\[['"]""")
 _BOOLEAN = TypeAdapter(bool)
 
 
@@ -57,8 +62,8 @@ class MessageFiles:
         label = "standard input" if name == "-" else str(name)
         made_up_ids = self._made_up_ids(name)
         try:
-            for line, found in self._readings(name):
-                place = f"{label}, line {line}"
+            for row, found in self._readings(name):
+                place = f"{label}, {row}"
                 if not isinstance(found, list):
                     yield Entry(place, found)
                     continue
@@ -69,7 +74,7 @@ class MessageFiles:
             hint = " If it has another name, set --text-field." * isinstance(error, NoHeader)
             raise InputError(f"cannot read {label}: {error}{hint}") from None
 
-    def _readings(self, name: str | Path) -> Iterator[tuple[int, Reading | InputError]]:
+    def _readings(self, name: str | Path) -> Iterator[tuple[str, Reading | InputError]]:
         text_field = self._settings.text_field
         rows = read_rows(
             name,
@@ -79,9 +84,9 @@ class MessageFiles:
         )
         for row in rows:
             try:
-                yield row.line, self._reading(row.value)
+                yield row.place, self._reading(row.value)
             except InputError as error:
-                yield row.line, error
+                yield row.place, error
 
     def _reading(self, value: object) -> Reading:
         if isinstance(value, InputError):
@@ -104,15 +109,20 @@ class MessageFiles:
         id_name = plain_name(settings.id_field or "id")
         evidence_name = plain_name(settings.evidence_field or "evidence")
         cells = cells.with_whole_numbers(id_name)
-        fields: Object = {n: cell for n, cell in cells.items() if cell or n in (text_name, id_name)}
-        if fields.get(id_name) in _NO_VALUE:
-            fields[id_name] = ""
+        fields: Object = {n: cell for n, cell in cells.items() if cell not in ("", *_NO_VALUE)}
+        fields |= {name: cells[name] for name in cells.keys() & {text_name}}
+        fields |= {name: fields.get(name, "") for name in cells.keys() & {id_name}}
+        if fields.get("created_at", "").endswith((".", "!", "?")) and not parse_time(
+            fields["created_at"]
+        ):
+            raise InputError(f"its created_at is no time. {SPLIT_ROW}")
         if "deleted" in fields:
             with suppress(ValidationError):
                 fields["deleted"] = _BOOLEAN.validate_python(fields["deleted"])
         for name in fields.keys() & {"metadata", evidence_name}:
-            if meant_as_json(cells[name]):
-                fields[name] = parse_json(cells[name])
+            cell = cells[name]
+            if meant_as_json(cell) or (_OPENS_LIST_OR_DICT.match(cell) and cell[-1] in "]}"):
+                fields[name] = _structure(name, cell)
         return fields
 
     def _made_up_ids(self, name: str | Path) -> Iterator[str]:
@@ -141,6 +151,21 @@ class MessageFiles:
             return False
         before, self._posts[message.id] = self._posts.get(message.id), _digest(message)
         return before == self._posts[message.id]
+
+
+def _structure(column: str, cell: str) -> object:
+    """Read JSON, or a list or dict as Python prints it, which is how pandas saves one."""
+    try:
+        return parse_json(cell)
+    except InputError as error:
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            # NumPy prints no commas, and Python would join such strings into one.
+            if (
+                len(cell) <= MAX_CONTEXT_CHARACTERS
+                and repr(value := ast.literal_eval(cell)) == cell
+            ):
+                return parse_json(to_json(value).decode())
+        raise InputError(f"'{column}': {error}") from None
 
 
 def _digest(message: Message) -> bytes:

@@ -7,8 +7,12 @@ from typing import Literal
 
 from factstream_producers.errors import InputError
 from factstream_producers.files.json_rows import json_lines, json_values
+from factstream_producers.files.lines import Row, TextFile
+from factstream_producers.files.parquet import parquet_rows
 from factstream_producers.files.tables import ROWS_ABOVE_HEADER, find_header, table_rows
-from factstream_producers.files.text import Row, TextFile, open_text
+from factstream_producers.files.text import open_text
+from factstream_producers.files.workbooks import workbook_rows
+from factstream_producers.readers.framing import refuse_markup
 from factstream_producers.readers.json_values import meant_as_json, opens_object
 
 Layout = Literal["json", "csv", "text", "events"]
@@ -46,7 +50,20 @@ def read_rows(
     Without a `layout`, the file's name or start decides. A table must have one of `columns`.
     Raises InputError, without the file's name, if the rest of the file cannot be read.
     """
-    with open_text(name, encoding) as file:
+    match Path(name).suffix.lower():
+        case ".xlsx":
+            return workbook_rows(name, columns)
+        case ".parquet":
+            return parquet_rows(name)
+    return _text_rows(name, layout, columns, encoding)
+
+
+def _text_rows(
+    name: str | Path, layout: Layout | None, columns: Collection[str], encoding: str | None
+) -> Iterator[Row]:
+    with open_text(name, encoding) as (data, head):
+        file = TextFile(data, head)
+        refuse_markup(file.head)
         start = _first_lines(file)
         match layout or _layout_of(name) or _guess(start, columns):
             case "json":
@@ -64,7 +81,6 @@ def read_rows(
 
 
 def _first_lines(file: TextFile) -> list[str]:
-    file.wait_for_a_line(_SNIFFED_CHARACTERS)
     lines = (line.strip() for line in file.head.lstrip()[:_SNIFFED_CHARACTERS].split("\n"))
     return [line for line in lines if line][: ROWS_ABOVE_HEADER + 1] or [""]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from factstream_producers.errors import InputError
-from factstream_producers.files.text import MAX_ROW_CHARACTERS, Row, TextFile
+from factstream_producers.files.lines import MAX_ROW_CHARACTERS, Row, TextFile
 from factstream_producers.readers.messages import plain_name
 
 ROWS_ABOVE_HEADER = 20
@@ -28,6 +28,9 @@ class Cells(dict[str, str]):
 class NoHeader(InputError):
     """No line near the top names a column that is needed."""
 
+    def __init__(self, columns: Collection[str]) -> None:
+        super().__init__(f"it has no header row with a {' or '.join(map(repr, columns))} column.")
+
 
 @dataclass(frozen=True)
 class Header:
@@ -40,14 +43,24 @@ def find_header(line: str, columns: Collection[str]) -> Header | None:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     for delimiter in ",;\t|":
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        names = _names(cells)
-        if not set(names).isdisjoint(_names(columns)):
+        if names := header_names(cells, columns):
             if len(names) == 1:
                 return Header("\t", names)  # With no second column, a comma needs no quotes.
             while not names[-1]:
                 names.pop()
             return Header(delimiter, names)
     return None
+
+
+def header_names(cells: Collection[str], columns: Collection[str]) -> list[str]:
+    """Return the cells' plain names, or none if they are not a header."""
+    names = _names(cells)
+    return [] if set(names).isdisjoint(_names(columns)) else names
+
+
+def require_distinct(names: list[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"its header has the column {twice[0][:40]!r} twice.")
 
 
 def table_rows(file: TextFile, columns: Collection[str]) -> Iterator[Row]:
@@ -75,7 +88,7 @@ def table_rows(file: TextFile, columns: Collection[str]) -> Iterator[Row]:
         first = lines.taken[0]
         if problem := file.problem("".join(row.value for row in lines.taken)):
             yield Row(first.line, problem)
-        elif "".join(cells).strip() and not _repeats(header, cells):
+        elif "".join(cells).strip() and not repeats_header(header.names, cells):
             yield Row(first.line, _record(cells, header, wanted, lines.is_second_reading(first)))
 
 
@@ -85,14 +98,11 @@ def _read_header(lines: Iterator[Row], columns: Collection[str]) -> Header | Non
     for line in islice((row.value for row in lines if row.value.strip()), ROWS_ABOVE_HEADER + 1):
         is_empty = False
         if header := find_header(line[:MAX_ROW_CHARACTERS], columns):
-            if twice := [
-                name for name, count in Counter(header.names).items() if name and count > 1
-            ]:
-                raise InputError(f"its header has the column {twice[0][:40]!r} twice.")
+            require_distinct(header.names)
             return header
     if is_empty:
         return None
-    raise NoHeader(f"it has no header row with a {' or '.join(map(repr, columns))} column.")
+    raise NoHeader(columns)
 
 
 def _record(
@@ -107,10 +117,10 @@ def _record(
     return Cells(record)
 
 
-def _repeats(header: Header, cells: list[str]) -> bool:
+def repeats_header(names: list[str], cells: list[str]) -> bool:
     """Files joined end to end keep their headers."""
-    pairs = zip(cells, header.names, strict=False)
-    return len(cells) >= len(header.names) and all(plain_name(a) == b for a, b in pairs)
+    pairs = zip(cells, names, strict=False)
+    return len(cells) >= len(names) and all(plain_name(a) == b for a, b in pairs)
 
 
 def _names(cells: Collection[str]) -> list[str]:

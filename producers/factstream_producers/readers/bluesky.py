@@ -1,5 +1,7 @@
 """Events of Bluesky's Jetstream, in both of its wire formats."""
 
+import re
+
 from factstream_producers.errors import InputError
 from factstream_producers.readers.json_values import Object, as_id, optional, required
 from factstream_producers.readers.messages import build_message, delete, present, reading
@@ -7,6 +9,9 @@ from factstream_producers.readers.outcome import Reading, Skip
 
 POSTS = "app.bsky.feed.post"
 _V2 = "network.bsky.jetstream.subscribeEvents#"
+_LINK = "app.bsky.richtext.facet#link"
+_MAX_LINKS = 100
+_SHORTENED_ADDRESS = re.compile(rb"[^\s.]++\.\S++")
 
 
 def flatten(record: Object) -> Object | None:
@@ -36,7 +41,9 @@ def read_event(event: Object) -> Reading:
         if operation not in ("create", "update"):
             raise InputError("'operation' is not create, update or delete")
         post = required(event, "record", dict)
-        text = optional(post, "text", str) or ""
+        text = _with_whole_links(optional(post, "text", str) or "", post.get("facets"))
+        if (title := _card_title(post)) not in text:
+            text = f"{text}\n\n{title}" if text.strip() else title
         if not text.strip():
             return [delete(uri)] if operation == "update" else Skip.EMPTY
         metadata = {
@@ -47,3 +54,33 @@ def read_event(event: Object) -> Reading:
         }
         created_at = optional(post, "createdAt", str)
         return [build_message(id=uri, text=text, created_at=created_at, metadata=present(metadata))]
+
+
+def _with_whole_links(text: str, facets: object) -> str:
+    """Apps show `example.com/news/20...`, which would read as words. Linked words are kept."""
+    data, done, pieces = text.encode(), 0, []
+    for start, end, address in sorted(_links(facets))[:_MAX_LINKS]:
+        if done <= start < end <= len(data) and _SHORTENED_ADDRESS.fullmatch(data, start, end):
+            pieces += [data[done:start], address.encode()]
+            done = end
+    return b"".join([*pieces, data[done:]]).decode(errors="ignore")
+
+
+def _links(facets: object) -> list[tuple[int, int, str]]:
+    """Offsets count bytes of UTF-8. A malformed facet is passed over, as apps do."""
+    links = []
+    for facet in facets if isinstance(facets, list) else ():
+        match facet:
+            case {"index": {"byteStart": int(start), "byteEnd": int(end)}, "features": list(kinds)}:
+                for kind in kinds:
+                    match kind:
+                        case {"$type": name, "uri": str(address)} if name == _LINK:
+                            links.append((start, end, address))
+    return [link for link in links if re.fullmatch(r"https?://\S+", link[2])]
+
+
+def _card_title(post: Object) -> str:
+    match post.get("embed"):
+        case {"external": {"title": str(title)}} | {"media": {"external": {"title": str(title)}}}:
+            return " ".join(title.split())
+    return ""

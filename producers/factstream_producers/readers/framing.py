@@ -9,10 +9,23 @@ _CONFLUENT_PREFIX_BYTES = {b"\x00": 5, b"\x01": 17}
 # White space and the terminal's bell and escape are left out, since text can hold them.
 _CONTROL = re.compile(r"[\x00-\x06\x08\x0e-\x1a]")
 _JSON_INSTEAD = "which factstream does not read. Send JSON or text."
+_MARKUP = re.compile(r"\s*<(?:\?xml\s|!doctype html|(?:rss|feed|rdf:RDF|html)[\s>])", re.IGNORECASE)
 
 
 def is_binary(text: str) -> bool:
     return _CONTROL.search(text) is not None
+
+
+def refuse_rtf(text: str) -> None:
+    if text.lstrip().startswith("{\\rtf"):
+        raise InputError("it is RTF. Save it as plain text.")
+
+
+def refuse_markup(text: str) -> None:
+    """A document's tags and control words are never checked as if they were prose."""
+    refuse_rtf(text)
+    if _MARKUP.match(text):
+        raise InputError("it is a feed, XML or a web page. Give its posts as JSON, CSV or text.")
 
 
 def payload_text(value: bytes, content_type: str = "", *, has_schema: bool = False) -> str:

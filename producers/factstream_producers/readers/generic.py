@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from factstream_producers.errors import InputError
+from factstream_producers.readers import debezium
 from factstream_producers.readers.json_values import Object, as_id
 from factstream_producers.readers.messages import (
     build_message,
@@ -20,7 +21,12 @@ from factstream_schemas import Message
 
 _OWN_NAMES = Message.model_fields.keys()
 # Someone else's JSON may use our names for other things.
-_TAKEN_IF = {"prompt": str, "created_at": str, "evidence": list, "metadata": dict}
+_TAKEN_IF: dict[str, Any] = {
+    "prompt": str,
+    "created_at": str | int | float,
+    "evidence": list,
+    "metadata": dict,
+}
 
 
 def names_its_text(record: Object, settings: FormatSettings) -> bool:
@@ -47,10 +53,11 @@ def read_message(record: Object, settings: FormatSettings, key_id: str | None = 
         *parents, fields["text"] = _walk(record, settings.text_field or "")
         fields |= {n: None for n, kind in _TAKEN_IF.items() if not isinstance(fields[n], kind)}
         fields["deleted"] = str(fields["deleted"]).lower() in ("true", "1")  # As databases say it.
-    for post in (by_plain_name(parent) for parent in parents if isinstance(parent, dict)):
-        if is_private(post):
-            # An edit looks like a new post here, and the earlier text may have been public.
-            return [delete(str(fields["id"]))] if fields["id"] else Skip.PRIVATE
+    if any(map(is_private, parents)) or debezium.is_deleted_row(record):
+        # A private edit looks like a new post here, and the earlier text may have been public.
+        return [delete(str(fields["id"]))] if fields["id"] else _without_id(record)
+    if fields["text"] == debezium.UNCHANGED and not fields["deleted"]:
+        return Skip.REPEAT
     fields |= named_fields(record, settings)
     with reading(fields["id"]):
         if fields["text"] is None and not fields["deleted"]:
@@ -62,11 +69,17 @@ def read_message(record: Object, settings: FormatSettings, key_id: str | None = 
     return [build_message(**fields)]
 
 
+def _without_id(record: Object) -> Skip:
+    if debezium.is_deleted_row(record):
+        raise InputError("the deleted row has no 'id'. If it has another name, set --id-field.")
+    return Skip.PRIVATE
+
+
 def _message_id(record: Object, own: Object, settings: FormatSettings) -> str | None:
     if (named := _find(record, settings.id_field)) is not None:
         return as_id(named)
     # Our own messages share the topics with the records that the paths are for.
-    if settings.id_field and not own.keys() <= _OWN_NAMES:
+    if settings.id_field and not own.keys() - {"__deleted"} <= _OWN_NAMES:
         raise InputError(f"it has no '{settings.id_field}', which --id-field names")
     return as_id(own.get("id"))
 

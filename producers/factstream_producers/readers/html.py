@@ -1,67 +1,130 @@
-"""The text of a post's HTML, in time that is linear in its length."""
+"""The text of a post's or a page's HTML, as its reader sees it."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from lxml import etree
 
-from factstream_producers.limits import MAX_DEPTH, MAX_HTML_CHARACTERS, require_within, too_deep
+from factstream_producers.errors import LimitExceeded
+from factstream_producers.limits import MAX_DEPTH, MAX_HTML_CHARACTERS, require_within
 
-_PARAGRAPHS = {"p", "div", "blockquote", "pre", "ul", "ol", "table", "hr"} | {
-    f"h{level}" for level in range(1, 7)
+Element = Any
+
+_PARAGRAPHS = {
+    *("p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "pre"),
+    *("ul", "ol", "dt", "dd", "hr", "table", "tr", "caption", "figcaption", "summary", "address"),
+    *(f"h{level}" for level in range(1, 7)),
 }
-_LINES = {"li", "tr"}
+_NOT_PROSE = {"head", "script", "style", "noscript", "template", "svg", "nav", "button", "select"}
 # Struck-out text is what the author no longer says.
-_UNSAID = {"head", "script", "style", "template", "del", "s", "strike"}
+_STRUCK_OUT = {"del", "s", "strike"}
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _PIECE = 4096
 
 
 def html_to_text(html: str) -> str:
+    """Read a post, in time that is linear in its length. Raises LimitExceeded."""
     require_within("the HTML", len(html), MAX_HTML_CHARACTERS, "characters")
-    parser = etree.HTMLParser(target=_Text())
+    return text_of(parse_html(html, MAX_DEPTH))
+
+
+def parse_html(html: str, max_depth: int) -> Element:
+    parser = etree.HTMLPullParser(
+        ("start", "end"), remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    depth = 0
     # The parser's time grows with depth times length. In pieces, it is stopped as it gets deep.
     for start in range(0, len(html) or 1, _PIECE):
         parser.feed(html[start : start + _PIECE] or " ")
-    return str(parser.close())
+        for event, _ in parser.read_events():
+            if (depth := depth + (1 if event == "start" else -1)) > max_depth:
+                raise LimitExceeded(f"the HTML is nested more than {max_depth:,} levels deep")
+    root = parser.close()
+    return etree.Element("html") if root is None else root
 
 
-class _Text:
+def text_of(root: Element) -> str:
+    """Paragraphs and table rows end in an empty line, and the lines of a quotation start with >."""
+    rows: dict[Element, str] = {}
+    for table in reversed(list(root.iter("table"))):  # Inner ones first.
+        rows |= _spelled_out(table, rows)
+    # What follows </html> is parsed as further roots.
+    roots = [root, *root.itersiblings()] if root.getparent() is None else [root]
+    return "\n\n".join(filter(None, (_text(part, rows) for part in roots)))
+
+
+def _text(root: Element, rows: Mapping[Element, str]) -> str:
+    writer = _Writer()
+    walk = etree.iterwalk(root, ("start", "end"))
+    for event, element in walk:
+        if event == "end":
+            writer.end(element.tag)
+            writer.write("" if element is root else element.tail or "")
+            continue
+        is_shown = not _is_left_out(element)
+        writer.start(element.tag)
+        if is_shown and element not in rows:
+            writer.write("^" * (element.tag == "sup") + (element.text or ""))  # 10^6 is not 106.
+        else:
+            walk.skip_subtree()
+            writer.write(rows.get(element, "") * is_shown)
+    return "".join(writer.pieces).strip()
+
+
+def _is_left_out(element: Element) -> bool:
+    tag = element.tag
+    is_footnote = tag == "sup" and "reference" in element.get("class", "").split()
+    return tag in _NOT_PROSE or tag in _STRUCK_OUT or "hidden" in element.attrib or is_footnote
+
+
+def _spelled_out(table: Element, inner_rows: Mapping[Element, str]) -> dict[Element, str]:
+    """Give each cell its column's heading, so that a row can be quoted by itself."""
+    rows = {}
+    headings: list[str] = []
+    for row in table.xpath("(tr | *[not(self::table)]/tr)[not(@hidden)]"):
+        cells = row.xpath("(td | th)[not(@hidden)]")
+        texts = [" ".join(_text(cell, inner_rows).split()) for cell in cells]
+        if len(cells) > 1 and all(cell.tag == "th" for cell in cells) and not headings:
+            headings, texts = texts, []
+        elif len(texts) == len(headings):
+            pairs = zip(headings, texts, strict=True)
+            texts = [f"{name[:200]}: {text}" if name and text else text for name, text in pairs]
+        elif len(cells) == 2 and cells[0].tag == "th":
+            texts = [": ".join(texts)]
+        rows[row] = "; ".join(filter(None, texts))
+    return rows
+
+
+class _Writer:
+    """Folds white space as a browser does."""
+
     def __init__(self) -> None:
-        self._open: list[str] = []
-        self._pieces: list[str] = []
+        self.pieces: list[str] = []
+        self._open = {"pre": 0, "blockquote": 0}
         self._breaks = 0  # Line ends that are due before the next word.
         self._space = False
 
-    def start(self, tag: str, _attributes: object) -> None:
-        self._open.append(tag)
-        if len(self._open) > MAX_DEPTH:
-            raise too_deep("the HTML")
-        if tag == "br":
-            self._breaks += 1
-        elif tag == "sup":
-            self.data("^")  # Or ten to the sixth would read as 106.
-        self._separate(tag)
+    def start(self, tag: str) -> None:
+        self._breaks += tag == "br"
+        self._separate(tag, 1)
 
     def end(self, tag: str) -> None:
-        del self._open[-1:]
-        self._separate(tag)
+        self._separate(tag, -1)
 
-    def data(self, text: str) -> None:
-        if not _UNSAID.isdisjoint(self._open):
-            return
-        text = text if "pre" in self._open else _SPACES.sub(" ", text)
+    def write(self, text: str) -> None:
+        text = text if self._open["pre"] else _SPACES.sub(" ", text)
         if words := text.strip(" "):
-            if self._breaks or not self._pieces:
-                self._pieces.append("\n" * self._breaks + "> " * ("blockquote" in self._open))
+            if self._breaks or not self.pieces:
+                self.pieces.append("\n" * self._breaks + "> " * (self._open["blockquote"] > 0))
             elif self._space or text.startswith(" "):
-                self._pieces.append(" ")
-            self._pieces.append(words)
+                self.pieces.append(" ")
+            self.pieces.append(words)
             self._breaks = 0
-        self._space = text.endswith(" ")
+        self._space = text.endswith(" ") if text else self._space
 
-    def close(self) -> str:
-        return "".join(self._pieces).strip()
-
-    def _separate(self, tag: str) -> None:
-        self._breaks = max(self._breaks, 2 if tag in _PARAGRAPHS else int(tag in _LINES))
+    def _separate(self, tag: str, step: int) -> None:
+        if tag in self._open:
+            self._open[tag] += step
+        self._breaks = max(self._breaks, 2 if tag in _PARAGRAPHS else int(tag == "li"))
         self._space |= tag in ("td", "th")

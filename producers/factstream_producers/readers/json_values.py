@@ -1,8 +1,12 @@
 """Parses JSON within the limits, tells it from prose, and takes typed fields out of it."""
 
+import math
 import re
+from contextlib import suppress
+from datetime import date
 from typing import Any, TypeVar
 
+import orjson
 from pydantic_core import from_json
 
 from factstream_producers.errors import InputError
@@ -33,7 +37,7 @@ def parse_json(text: str) -> Any:
     text = _HALF_A_PAIR.sub(lambda found: r"\ufffd" if found[1] else found[0], text)
     try:
         # Unlike orjson, this parser keeps every digit of a long number.
-        value = from_json(text, allow_inf_nan=False)
+        value = from_json(text)
     except (ValueError, TypeError) as error:
         if "recursion limit" in str(error):
             raise too_deep("the JSON") from None
@@ -41,7 +45,32 @@ def parse_json(text: str) -> Any:
         raise InputError(f"not valid JSON: {cause}") from None
     if text.count("{") + text.count("[") > MAX_DEPTH:
         require_shallow(value)
-    return value
+    return _without_nan(value) if "NaN" in text or "Infinity" in text else value
+
+
+def _without_nan(value: Any) -> Any:
+    """Python's `json` writes NaN where a data frame has no value."""
+    if isinstance(value, dict):
+        return {name: _without_nan(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_nan, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(value: object) -> bytes:
+    """Write what an Avro or Parquet library has read. Bytes that are not text become null."""
+    try:
+        return orjson.dumps(value, default=_as_text, option=orjson.OPT_NON_STR_KEYS)
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"it holds a value that JSON cannot: {error}") from None
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+        return None
+    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def require_shallow(value: Any) -> None:

@@ -10,6 +10,7 @@ from factstream_producers.readers.html import html_to_text
 from factstream_producers.readers.json_values import Object, as_id, optional, parse_json, required
 from factstream_producers.readers.messages import build_message, delete, present, reading
 from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.privacy import is_private
 
 FORMAT = "mastodon"
 _POST_EVENTS = ("update", "status.update", "delete")
@@ -77,7 +78,7 @@ def read_status(status: Object, instance: str | None, *, edited: bool = False) -
 
 def _is_public(status: Object) -> bool:
     # Other servers add audiences of their own, all of them narrower.
-    return required(status, "visibility", str) in ("public", "unlisted")
+    return not is_private(status) and required(status, "visibility", str) in ("public", "unlisted")
 
 
 def _post_id(value: Any, instance: str | None) -> str:

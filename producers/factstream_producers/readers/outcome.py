@@ -16,6 +16,7 @@ class Skip(StrEnum):
     REFUSAL = "refusal"
     TOOL_CALL = "tool_call"
     STREAMED_CHUNK = "streamed_chunk"
+    TRUNCATED = "truncated"
     REPEAT = "repeat"
 
 

@@ -1,21 +1,72 @@
-"""Finds private posts, also in records that cannot be parsed."""
+"""Finds private posts, also in records that cannot be parsed.
+
+A record that states who may see it is public only if we know the value to mean that.
+"""
 
 import re
 from base64 import b64decode
+from contextlib import suppress
+from typing import Any
 
-from factstream_producers.readers.json_values import Object
+from factstream_producers.errors import InputError
+from factstream_producers.readers.json_values import opens_object, parse_json
 
-_NOT_PUBLIC = ("private", "direct", "limited", "local", "list", "followers", "friends", "specified")
-# The quotes are escaped where a status travels as JSON inside a string.
-_PRIVATE = re.compile(
-    rb"""visibility\\*+["']?\s*+[:=]\s*+\\*+["'](?:%b)""" % "|".join(_NOT_PUBLIC).encode(), re.I
+_PUBLIC = ("public", "unlisted", "home", "everyone", "anyone", "world")
+_NO = ("false", "0", "0.0", "no", "n", "f", "off")
+_YES = ("true", "1", "1.0", "yes", "y", "t", "on")
+# By a field's name, in lower case and without separators, the values that leave a post public.
+_PUBLIC_IF = {
+    **dict.fromkeys(["visibility", "privacy", "privacystatus"], _PUBLIC),
+    **dict.fromkeys(["private", "isprivate", "protected", "isprotected"], _NO),
+    **dict.fromkeys(["public", "ispublic"], _YES),
+}
+_SEPARATORS = str.maketrans("", "", "_- ")
+
+
+def _marks_in_bytes() -> re.Pattern[bytes]:
+    # The quotes are escaped where a record travels as JSON inside a string.
+    quote = r"""\\*+["']"""
+    marks = (
+        rf"\b{'[_ -]?'.join(name)}(?:{quote}\s*+:|\s*+=|\s*+:(?=\s*+{quote}))\s*+(?!{quote}{quote})"
+        rf"(?:{quote})?+\s*+(?!(?:{'|'.join(map(re.escape, public))}|null|none)\b)[\w{{\[]"
+        for name, public in _PUBLIC_IF.items()
+    )
+    return re.compile("|".join(marks).encode(), re.IGNORECASE)
+
+
+_PRIVATE = _marks_in_bytes()
+# Prose can discuss `"private": true`, so there only the audiences of social networks count.
+_PRIVATE_AUDIENCE = re.compile(
+    r"""visibility\\*+["']?\s*+[:=]\s*+\\*+["']"""
+    r"(?:private|direct|limited|local|list|followers|friends|specified)",
+    re.IGNORECASE,
 )
 _ENCODED_PAYLOAD = re.compile(rb'"data_base64"\s*+:\s*+"([A-Za-z0-9+/]*+)')
 
 
-def is_private(post: Object) -> bool:
-    visibility = post.get("visibility")
-    return isinstance(visibility, str) and visibility.strip().lower() in _NOT_PUBLIC
+def is_private(post: Any, *, at_any_depth: bool = False) -> bool:
+    """Read the post's own fields, its author's, and all of its `metadata`, which results repeat."""
+    if isinstance(post, list):
+        return at_any_depth and any(is_private(item, at_any_depth=True) for item in post)
+    if not isinstance(post, dict):
+        return False
+    for field, value in post.items():
+        name = str(field).lower().translate(_SEPARATORS)
+        if name in _PUBLIC_IF and not _is_one_of(value, _PUBLIC_IF[name]):
+            return True
+        if name == "metadata" and isinstance(value, str) and opens_object(value):
+            with suppress(InputError):  # Databases keep JSON as text.
+                value = parse_json(value)
+        is_deep = at_any_depth or name == "metadata"
+        if (is_deep or name in ("user", "author")) and is_private(value, at_any_depth=is_deep):
+            return True
+    return False
+
+
+def _is_one_of(value: Any, public: tuple[str, ...]) -> bool:
+    if isinstance(value, dict) and (len(value) == 1 or "value" in value):
+        value = value.get("value", next(iter(value.values())))  # As Facebook and LinkedIn wrap it.
+    return value is None or str(value).strip().lower() in ("", *public)
 
 
 def holds_private_post(value: bytes | None) -> bool:
@@ -24,3 +75,7 @@ def holds_private_post(value: bytes | None) -> bool:
     # A payload that was cut short still decodes, up to its last whole group of four.
     payloads = (found[: len(found) // 4 * 4] for found in _ENCODED_PAYLOAD.findall(value))
     return bool(_PRIVATE.search(value)) or any(_PRIVATE.search(b64decode(p)) for p in payloads)
+
+
+def is_part_of_private_post(prose: str) -> bool:
+    return "content" in prose and _PRIVATE_AUDIENCE.search(prose) is not None

@@ -3,12 +3,13 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from factstream_producers.errors import InputError
 from factstream_producers.limits import MAX_RECORD_BYTES, require_within
-from factstream_producers.readers import bluesky, generic, mastodon, openai
-from factstream_producers.readers.framing import payload_text
+from factstream_producers.readers import bluesky, debezium, generic, mastodon, openai, x
+from factstream_producers.readers.framing import payload_text, refuse_markup
 from factstream_producers.readers.html import html_to_text
 from factstream_producers.readers.json_values import (
     Object,
@@ -19,9 +20,10 @@ from factstream_producers.readers.json_values import (
     optional,
     parse_json,
 )
+from factstream_producers.readers.keys import id_in_key
 from factstream_producers.readers.messages import build_message, delete, reading
 from factstream_producers.readers.outcome import Reading, Skip
-from factstream_producers.readers.privacy import holds_private_post
+from factstream_producers.readers.privacy import is_part_of_private_post, is_private
 from factstream_producers.readers.salvage import readable_start
 from factstream_producers.readers.settings import FormatSettings, RecordSettings
 
@@ -40,24 +42,26 @@ def read_record(
     """Read a Kafka record. Raises InputError, or its subclass LimitExceeded, and nothing else.
 
     Every message has an id: its own, else the key if keys are ids, else its CloudEvent's, else
-    `position`.
+    `position`. A tombstone deletes the message that its key names.
     """
     header = {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
     key_id = as_id(key.decode(errors="backslashreplace")) if key and settings.keys_are_ids else None
     if value is None:
-        return [delete(key_id)] if key_id else Skip.TOMBSTONE
+        return _tombstone(key, key_id, settings)
     try:
         require_within("the record", len(value), MAX_RECORD_BYTES, "bytes")
         content_type = header.get("content-type", "").lower()
         text = payload_text(value, content_type, has_schema="__value_schema_id" in header)
-        found = _Reader(settings, key_id).text(text, content_type)
+        found = _Reader(settings, key, key_id).text(text, content_type)
     except InputError as error:
         ids = error.message_ids or _ids_in_broken(value, settings)
         error.message_ids = ids or ((key_id,) if key_id else ())
         raise
     found = _named(found, key_id)
     if "ce_specversion" in header:
-        found = _of_event(found, {name[3:]: v for name, v in header.items() if name[:3] == "ce_"})
+        event = {name[3:]: value for name, value in header.items() if name[:3] == "ce_"}
+        found = _of_event(found, event)
+        found = _withdrawn(found) if is_private(event) else found
     return _named(found, position)
 
 
@@ -72,14 +76,19 @@ def read_object(value: Any, settings: FormatSettings) -> Reading:
 
 
 class _Reader:
-    def __init__(self, settings: FormatSettings, key_id: str | None = None) -> None:
+    def __init__(
+        self, settings: FormatSettings, key: bytes | None = None, key_id: str | None = None
+    ) -> None:
         self._settings = settings
+        self._key = key
         self._key_id = key_id
         self._envelopes = 0
 
     def text(self, text: str, content_type: str = "") -> Reading:
         if not text.strip():
             return [delete(self._key_id)] if self._key_id else Skip.EMPTY
+        if "html" not in content_type:
+            refuse_markup(text)
         if "json" in content_type or meant_as_json(text):
             value = parse_json(text)
             return self._inside().text(value) if isinstance(value, str) else self.value(value)
@@ -93,7 +102,7 @@ class _Reader:
                 return self._inside().text(sent["data"])
         if follows_a_prefix(text):
             raise InputError("JSON after a log's prefix, such as a time. Send the JSON alone.")
-        if holds_private_post(text.encode(errors="replace")) and "content" in text:
+        if is_part_of_private_post(text):
             raise InputError("not valid JSON: it holds part of a private post")
         if "html" in content_type and not (text := html_to_text(text)):
             return Skip.EMPTY
@@ -102,9 +111,25 @@ class _Reader:
     def value(self, record: Any) -> Reading:
         if not isinstance(record, dict):
             raise InputError('not a JSON object such as {"text": "..."}')
+        if not is_private(record) or mastodon.is_status(record):
+            return self._by_format(record)
+        # An envelope or a log's entry may say so for what it holds.
+        try:
+            return _withdrawn(self._by_format(record))
+        except InputError as error:
+            return list(map(delete, error.message_ids)) or Skip.PRIVATE
+
+    def _by_format(self, record: Object) -> Reading:
         settings = self._settings
         if mastodon.is_status(record) and settings.text_field in (None, "content"):
             return mastodon.read_status(record, settings.mastodon_instance)
+        if x.is_x(record, settings):
+            return x.read_reply(record, settings)
+        change = record["payload"] if record.keys() == {"schema", "payload"} else record
+        if isinstance(change, dict) and debezium.is_change(change):
+            return self._row(debezium.row_of(change))
+        if "__deleted" in record or "__op" in record:
+            return self._row(record)
         if generic.names_its_text(record, settings):
             return self._named_text(record)
         if "specversion" in record and "type" in record:
@@ -120,6 +145,14 @@ class _Reader:
         if (reply := openai.read_reply(record, generic.named_fields(record, settings))) is not None:
             return reply
         return generic.read_message(record, settings, self._key_id)
+
+    def _row(self, row: Object) -> Reading:
+        """Debezium's key is the row's primary key."""
+        settings, key_id = debezium.row_settings(self._settings), self._key_id
+        if self._key and not key_id:
+            with suppress(InputError):
+                key_id = id_in_key(self._key, settings.id_field)
+        return generic.read_message(row, settings, key_id)
 
     def _named_text(self, record: Object) -> Reading:
         """A JSON logger's `message` can be a whole record, which may be private."""
@@ -148,6 +181,23 @@ class _Reader:
         self._envelopes += 1
         require_within("the record", self._envelopes, _MAX_ENVELOPES, "envelopes")
         return self
+
+
+def _tombstone(key: bytes | None, key_id: str | None, settings: FormatSettings) -> Reading:
+    """With `keys_are_ids`, the key {"id":7} may be an id as it stands, or name the id 7."""
+    named = None
+    try:
+        named = id_in_key(key, settings.id_field) if key else None
+    except InputError:
+        if not key_id:
+            raise
+    return [delete(name) for name in dict.fromkeys([key_id, named]) if name] or Skip.TOMBSTONE
+
+
+def _withdrawn(found: Reading) -> Reading:
+    """Keep only the ids of private messages, whose earlier text may have been public."""
+    messages = [] if isinstance(found, Skip) else found
+    return [delete(message.id) for message in messages if message.id] or Skip.PRIVATE
 
 
 def _ids_in_broken(value: bytes, settings: FormatSettings) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ def readable_start(value: bytes) -> Any:
         # A number that is cut short would be another message's id.
         start = start.rstrip(b"0123456789")
         try:
-            return from_json(start, allow_partial=True, allow_inf_nan=False)
+            return from_json(start, allow_partial=True)
         except ValueError as error:
             if not (found := _POSITION.search(str(error))):
                 return None

@@ -28,6 +28,5 @@ class FormatSettings(BaseModel):
 class RecordSettings(FormatSettings):
     keys_are_ids: bool = Field(
         False,
-        description="Take the Kafka key as the id of a message that has none, and a tombstone "
-        "as its delete.",
+        description="Take the Kafka key as the id of a message that has none.",
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from factstream.evidence.index.manifest import MANIFEST_FILE
-from factstream.evidence.ingest.pages import Page, read_html, read_markdown
+from factstream.evidence.ingest.pages import Page, read_html, read_markdown, read_plain_text
 from factstream.evidence.ingest.records import TEXT_FIELDS, document_from
 from factstream.runtime.errors import FactstreamError
 from factstream_producers.errors import GarbledText, InputError
@@ -16,14 +16,14 @@ from factstream_schemas import Passage
 MAX_PAGE_CHARACTERS = 20_000_000
 
 _PAGES: dict[str, Callable[[str], Page]] = {
-    ".txt": Page,
+    ".txt": read_plain_text,
     ".md": read_markdown,
     ".markdown": read_markdown,
     ".html": read_html,
     ".htm": read_html,
 }
 _JSON_LINES = (".jsonl", ".ndjson")
-_KINDS = (*_JSON_LINES, ".json", ".csv", ".tsv", *_PAGES)
+_KINDS = (*_JSON_LINES, ".json", ".csv", ".tsv", ".xlsx", ".parquet", *_PAGES)
 # Among pages, a .json or .csv file is more often something else than a corpus.
 _KINDS_IN_FOLDERS = (*_JSON_LINES, *_PAGES)
 
@@ -107,7 +107,7 @@ def _records(file: Path, encoding: str | None) -> _Records:
             yield "", vars(page) | {"id": _page_id(file), "title": title}
         else:
             rows = read_rows(file, columns=TEXT_FIELDS, encoding=encoding)
-            records = ((f", line {row.line}", row.value) for row in rows)
+            records = ((f", {row.place}", row.value) for row in rows)
             # A failed export must not pass for a corpus whose documents were all withdrawn.
             yield next(records, ("", InputError("it has no records")))
             yield from records

@@ -1,26 +1,18 @@
 """Reads the prose of a Markdown or HTML page, with its title, address and date."""
 
 import re
-import warnings
 from dataclasses import dataclass
 
 import yaml
-from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from markdown_it import MarkdownIt
+
+from factstream_producers.readers.framing import refuse_markup
+from factstream_producers.readers.html import parse_html, text_of
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w -]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
-
-# Struck-out text is what a page no longer says.
-_NOT_PROSE = (
-    "head, script, style, noscript, template, svg, nav, button, select, del, s, strike, [hidden], "
-    "body > footer, sup.reference"
-)
-_BLOCKS = (
-    "p, div, section, article, main, aside, header, footer, blockquote, pre, li, dt, dd, tr, "
-    "h1, h2, h3, h4, h5, h6, hr, table, caption, figcaption, summary, address"
-)
-_BREAK = "\0"  # Parsed HTML cannot hold it.
+_MAX_DEPTH = 1000
+_DATE = "//meta[@property='article:published_time' or @name='date']/@content"
 
 
 @dataclass(frozen=True)
@@ -48,50 +40,24 @@ def read_markdown(source: str) -> Page:
     )
 
 
+def read_plain_text(source: str) -> Page:
+    """Raise InputError if it is markup."""
+    refuse_markup(source)
+    return Page(source)
+
+
 def read_html(source: str) -> Page:
-    with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-        page = BeautifulSoup(source, "lxml")
-    heading = page.select_one("head > title") or page.select_one("h1")
-    title = _squeezed(heading.get_text()) if heading else ""
-    url = _attribute(page, "link[rel=canonical]", "href")
-    date = _attribute(page, 'meta[property="article:published_time"], meta[name=date]', "content")
-
-    for element in page.select(_NOT_PROSE):
-        element.extract()
-    for element in page.select("br"):
-        element.replace_with(" ")
-    for element in page.select("sup"):
-        element.insert(0, "^")  # Or ten to the sixth would read as 106.
-    for element in page.select(_BLOCKS):
-        element.insert(0, _BREAK)
-        element.append(_BREAK)
-    for table in reversed(page.select("table")):
-        _spell_out(table)
-    paragraphs = map(_squeezed, page.get_text().split(_BREAK))
-    return Page("\n\n".join(filter(None, paragraphs)), title, url, date)
-
-
-def _spell_out(table: Tag) -> None:
-    """Give each cell its column's heading, so that a row can be quoted by itself."""
-    headings: list[str] = []
-    for row in table.select(":scope > tr, :scope > * > tr"):
-        cells = row.select(":scope > td, :scope > th")
-        texts = [_squeezed(cell.get_text().replace(_BREAK, " ")) for cell in cells]
-        if len(cells) > 1 and all(cell.name == "th" for cell in cells) and not headings:
-            headings = texts
-            row.clear()
-            continue
-        if len(texts) == len(headings):
-            pairs = zip(headings, texts, strict=True)
-            texts = [f"{name}: {text}" if name and text else text for name, text in pairs]
-        elif len(cells) == 2 and cells[0].name == "th":
-            texts = [": ".join(texts)]
-        row.string = _BREAK + "; ".join(filter(None, texts)) + _BREAK
-
-
-def _attribute(page: BeautifulSoup, selector: str, name: str) -> str:
-    element = page.select_one(selector)
-    return str(element.get(name, "")) if element else ""
+    """Raise InputError if it is nested too deeply."""
+    page = parse_html(source, _MAX_DEPTH)
+    title = _squeezed(page.xpath("string(//head/title)") or page.xpath("string(//h1)"))
+    url = page.xpath("string(//link[@rel='canonical']/@href)")
+    for footer in page.xpath("//body/footer"):
+        footer.set("hidden", "")
+    # A passage is made of plain paragraphs: it has no list, quotation mark or line break.
+    for block in page.iter("li", "blockquote"):
+        block.tag = "p"
+    paragraphs = filter(None, map(_squeezed, text_of(page).split("\n\n")))
+    return Page("\n\n".join(paragraphs), title, str(url), str(page.xpath(f"string({_DATE})")))
 
 
 def _squeezed(text: str) -> str:
