@@ -1,10 +1,12 @@
 import asyncio
 import json
+import resource
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -155,6 +157,25 @@ async def test_a_cancelled_build_leaves_nothing_behind(folder, documents, embedd
     )
     with pytest.raises(asyncio.CancelledError):
         await build
+    assert (await contents(folder), sorted(folder.rglob("*"))) == before
+
+
+@pytest.mark.parametrize("room", [2_000, 20_000, 200_000])
+async def test_a_full_disk_is_named_and_leaves_the_old_index(
+    folder, documents, embedder, contents, monkeypatch, room
+):
+    """A limit on the size of files makes the libraries' writes fail as a full disk does."""
+    await build_index(folder, documents, embedder)
+    before = await contents(folder), sorted(folder.rglob("*"))
+    many = [Passage(text=f"Tower {number**9}.") for number in range(600)]
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(FactstreamError, match="its disk is full"):
+            await build_index(folder, many, embedder)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (await contents(folder), sorted(folder.rglob("*"))) == before
 
 

@@ -35,6 +35,14 @@ def test_each_run_says_what_it_changed(index):
     assert output.startswith("1 removed, 1 unchanged. idx has 1 document in 1 passage,")
 
 
+def test_a_deleted_page_goes_unless_it_is_to_be_kept(index):
+    Path("docs/old.md").write_text("It closes at noon.")
+    index("docs", "facts.csv", "--index", "idx")
+    Path("docs/old.md").unlink()
+    assert index("docs", "--keep-missing", "--index", "idx")[1].startswith("1 unchanged. idx has 4")
+    assert index("docs", "--index", "idx")[1].startswith("1 removed, 1 unchanged. idx has 3")
+
+
 def test_a_bad_line_stops_the_build_unless_it_is_to_be_skipped(index):
     Path("a.jsonl").write_text('{"text": "A fact."}\n{"\\u001b[2J": 1}\n')
     status, _, errors = index("a.jsonl", "--index", "idx")

@@ -44,6 +44,12 @@ async def test_a_page_is_read_once_for_all_claims(web, client, read):
     assert web.reads == [FIRST]
 
 
+async def test_a_last_modified_header_does_not_date_a_page(web, read):
+    web.pages[FIRST] = page(PROSE, publishedTime="Sun, 03 Mar 2024 10:00:00 GMT")
+    [hit], _ = await read(CLAIM)
+    assert (hit.text, hit.date) == (PROSE, None)
+
+
 @pytest.mark.parametrize(
     "unreadable",
     [

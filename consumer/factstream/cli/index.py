@@ -1,7 +1,8 @@
 """Build or update an evidence index.
 
-Reads JSON Lines, CSV, text, Markdown and HTML. A document replaces the one with its id. The change
-is made whole or not at all, and running workers pick it up.
+Reads JSON Lines, CSV, text, Markdown and HTML. A document replaces the one with its id, and
+what a folder no longer has is removed. The change is made whole or not at all, and running workers
+pick it up.
 """
 
 import argparse
@@ -47,6 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="index the rest when some lines or files cannot be read",
     )
     parser.add_argument(
+        "--keep-missing",
+        action="store_true",
+        help="keep the documents that a folder no longer has",
+    )
+    parser.add_argument(
         "--lucene",
         action="store_true",
         help="also keep a Lucene index, for the lucene-bm25 and rm3 retrievers",
@@ -62,6 +68,8 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         raise FactstreamError("say where the index goes, with --index DIR")
     if not (arguments.files or arguments.remove or arguments.lucene):
         raise FactstreamError("name the files or folders to index, or an id to --remove")
+    if arguments.prune and arguments.keep_missing:
+        raise FactstreamError("--prune removes what --keep-missing would keep: give one of them")
     if not arguments.files and read_manifest(settings.index) is None:
         raise FactstreamError(f"there is no index in {settings.index} to change")
     # Mistakes are reported before the seconds that a model takes to load.
@@ -84,10 +92,11 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
             task = bar.add_task("Indexing documents", total=len(corpus.documents))
             built = await build_index(
                 settings.index,
-                corpus.documents,
+                corpus,
                 embedder,
                 remove=arguments.remove,
                 prune=arguments.prune,
+                keep_missing=arguments.keep_missing,
                 lucene=arguments.lucene,
                 on_progress=lambda read: bar.update(task, completed=read),
             )

@@ -5,7 +5,7 @@ import logging
 import shutil
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -21,6 +21,7 @@ from factstream.evidence.index.manifest import (
     Manifest,
     read_manifest,
 )
+from factstream.evidence.index.origins import UNKNOWN, Origins, read_origins, write_origins
 from factstream.evidence.index.passage_index import (
     VECTORS_FILE,
     WORDS_FOLDER,
@@ -28,6 +29,8 @@ from factstream.evidence.index.passage_index import (
     word_files,
 )
 from factstream.evidence.index.snapshot import open_passages
+from factstream.evidence.ingest.corpus import Corpus
+from factstream.evidence.ingest.mirror import Mirror
 from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, NamedEmbedder
@@ -38,6 +41,7 @@ logger = logging.getLogger(__name__)
 
 _LOCK_FILE = "factstream-index.lock"
 _PASSAGES_AT_ONCE = 256
+_FULL_BELOW_BYTES = 1 << 20
 
 _Row = tuple[int, bytes, Hit]
 
@@ -59,21 +63,23 @@ class BuildReport:
 
 async def build_index(
     folder: Path,
-    documents: Iterable[Passage],
+    documents: Iterable[Passage] | Corpus,
     embedder: NamedEmbedder,
     *,
     remove: Collection[str] = (),
     prune: bool = False,
+    keep_missing: bool = False,
     lucene: bool = False,
     on_progress: Callable[[int], None] = lambda documents_read: None,
 ) -> BuildReport:
     """Add or replace `documents` by id, and remove the ids in `remove`: all of it, or none.
 
+    A Corpus also removes what its folders no longer have, unless `keep_missing` is set.
     `prune` also removes every document that is not among `documents`. `lucene` adds a Lucene
     index, which later builds keep up. Only new and changed documents are embedded.
     If another build is running in the folder, this one waits for it.
     """
-    try:
+    with _naming_disk_faults(folder):
         await asyncio.to_thread(require_buildable, folder, embedder.name, lucene)
         async with _only_builder(folder):
             # One thread, so that a cancelled build cleans up after its last step, and is
@@ -82,19 +88,18 @@ async def build_index(
                 run = partial(asyncio.get_running_loop().run_in_executor, thread)
                 draft = await run(_Draft, folder, embedder.name, lucene)
                 try:
-                    batches = draft.changed_passages(documents, remove)
-                    while rows := await run(next, batches, None):
-                        texts = [hit.titled_text for *_, hit in rows]
-                        await run(draft.writer.add, rows, await embedder.embed_passages(texts))
+                    with _naming_disk_faults(folder):  # Before the draft's space is freed.
+                        batches = draft.changed_passages(documents, remove)
+                        while rows := await run(next, batches, None):
+                            texts = [hit.titled_text for *_, hit in rows]
+                            await run(draft.writer.add, rows, await embedder.embed_passages(texts))
+                            on_progress(draft.documents_read)
                         on_progress(draft.documents_read)
-                    on_progress(draft.documents_read)
-                    await run(draft.finish, prune)
-                    await run(draft.publish)
+                        await run(draft.finish, prune, keep_missing)
+                        await run(draft.publish)
                 finally:
                     await run(draft.clean_up)
             return draft.report
-    except OSError as error:
-        raise FactstreamError(f"cannot write the index {folder}: {error}") from error
 
 
 def require_buildable(folder: Path, embedding_model: str, lucene: bool) -> None:
@@ -109,6 +114,24 @@ def require_buildable(folder: Path, embedding_model: str, lucene: bool) -> None:
             )
     if lucene or (manifest and manifest.lucene):
         require_lucene()
+
+
+@contextmanager
+def _naming_disk_faults(folder: Path) -> Iterator[None]:
+    """Tantivy, USearch and Lucene each fail in their own way, and seldom name a full disk."""
+    try:
+        yield
+    except FactstreamError:
+        raise
+    except Exception as error:
+        is_full = folder.is_dir() and shutil.disk_usage(folder).free < _FULL_BELOW_BYTES
+        if is_full or "No space left" in str(error):
+            cause = "its disk is full. A build needs room for a second copy of the vectors"
+        elif isinstance(error, OSError) or "(os error" in str(error):
+            cause = str(error)
+        else:
+            raise
+        raise FactstreamError(f"cannot write the index {folder}: {cause}.") from error
 
 
 @asynccontextmanager
@@ -141,6 +164,9 @@ class _Draft:
         self._next.lucene |= lucene
         self._files = self._next.files(folder)
         self._seen: dict[str, bytes | None] = {}
+        self._old_origins = self._read_origins()
+        self._origins = dict(self._old_origins)
+        self._mirror: Mirror | None = None
         self.report = BuildReport()
         self.documents_read = 0
 
@@ -154,16 +180,22 @@ class _Draft:
             self.writer.load_vectors(self._current.files(folder))
 
     def changed_passages(
-        self, documents: Iterable[Passage], remove: Collection[str]
+        self, documents: Iterable[Passage] | Corpus, remove: Collection[str]
     ) -> Iterator[list[_Row]]:
+        if isinstance(documents, Corpus):
+            self._mirror = Mirror(documents, self._origins, self._holds)
+            self._origins = dict(self._mirror.origins)
+            sourced: Iterable[tuple[Passage, str | None]] = self._mirror.documents()
+        else:
+            sourced = ((document, None) for document in documents)
         for document_id in dict.fromkeys(remove):
             if not self._drop(document_id):
                 raise FactstreamError(f"cannot remove {document_id!r}: the index has no such id")
             self._seen[document_id] = None
             self.report.removed += 1
         rows: list[_Row] = []
-        for document in documents:
-            for row in self._put(document):
+        for document, origin in sourced:
+            for row in self._put(document, origin):
                 rows.append(row)
                 if len(rows) == _PASSAGES_AT_ONCE:
                     yield rows
@@ -172,17 +204,19 @@ class _Draft:
         if rows:
             yield rows
 
-    def finish(self, prune: bool) -> None:
+    def finish(self, prune: bool, keep_missing: bool) -> None:
         if (prune or self._old is None) and not (
             self.report.added or self.report.replaced or self.report.unchanged
         ):
             raise FactstreamError("found no documents with text, so the index was left as it was")
         if prune and self._old is not None:
-            for document_id in {hit.id for _, hit in self._old.passages()} - self._seen.keys():
-                self.report.removed += self._drop(document_id)
+            self.report.removed += sum(map(self._drop, self._old_ids() - self._seen.keys()))
+        elif self._mirror and not keep_missing:
+            self.report.removed += sum(map(self._drop, self._mirror.missing(self._seen)))
         index = self.writer.finish()
+        write_origins(self._files, self._origins)
         self._next.passages = len(index)
-        if self._next.lucene and self._next.version != self._current.version:
+        if self._next.lucene and self._has_changes:
             # Anserini's indexer cannot remove a document, and this needs no model.
             write_lucene(self._files / LUCENE_FOLDER, index.passages())
         for file in word_files(self._files):
@@ -191,7 +225,7 @@ class _Draft:
                 shutil.copymode(self._files / VECTORS_FILE, file)
 
     def publish(self) -> None:
-        if self._next.version != self._current.version:
+        if self._has_changes:
             self._next.publish(self._folder)
         self.report.documents = self._next.documents
         self.report.passages = self._next.passages
@@ -200,17 +234,31 @@ class _Draft:
 
     def clean_up(self) -> None:
         """Keep the current generation, and the one before for workers that are just opening it."""
-        self.writer.close()
+        with suppress(ValueError):  # The failure that ended the build.
+            self.writer.close()
         current = (read_manifest(self._folder) or self._current).generation
         keep = {f"{GENERATION_PREFIX}{number}" for number in (current, current - 1)}
         for files in self._folder.glob(f"{GENERATION_PREFIX}*"):
             if files.name not in keep:
                 shutil.rmtree(files, ignore_errors=True)
 
-    def _put(self, document: Passage) -> list[_Row]:
-        fields = (document.id, document.title, document.text, document.url, document.date)
-        digest = sha256(orjson.dumps(fields)).digest()
-        document_id = document.id or digest.hex()[:16]
+    @property
+    def _has_changes(self) -> bool:
+        return self._next.version != self._current.version or self._origins != self._old_origins
+
+    def _old_ids(self) -> set[str]:
+        return set() if self._old is None else {hit.id for _, hit in self._old.passages()}
+
+    def _read_origins(self) -> Origins:
+        recorded = read_origins(self._current.files(self._folder))
+        return dict.fromkeys(self._old_ids(), UNKNOWN) if recorded is None else recorded
+
+    def _holds(self, document: Passage) -> bool:
+        old = None if self._old is None else self._old.document(_id_of(document))
+        return old is not None and old[0] == _digest(document)
+
+    def _put(self, document: Passage, origin: str | None) -> list[_Row]:
+        document_id, digest = _id_of(document), _digest(document)
         if len(document_id) > MAX_ID_CHARACTERS:
             raise FactstreamError(
                 f"the id {document_id[:40]!r}… is longer than {MAX_ID_CHARACTERS:,} characters"
@@ -223,7 +271,8 @@ class _Draft:
                 "needs its own id, and cannot be both added and removed."
             )
         self._seen[document_id] = digest
-        if self._old is not None and (old := self._old.document(document_id)) and old[0] == digest:
+        if self._holds(document):
+            self._record_origin(document_id, origin)
             self.report.unchanged += 1
             return []
         replaces = self._drop(document_id)
@@ -235,7 +284,14 @@ class _Draft:
         self.report.replaced += replaces
         self.report.added += not replaces
         self._count(digest, +1)
+        self._record_origin(document_id, origin)
         return [(_key(digest, position), digest, hit) for position, hit in enumerate(passages)]
+
+    def _record_origin(self, document_id: str, origin: str | None) -> None:
+        if origin is None:
+            self._origins.pop(document_id, None)
+        else:
+            self._origins[document_id] = origin
 
     def _drop(self, document_id: str) -> bool:
         if self._old is None or (old := self._old.document(document_id)) is None:
@@ -243,11 +299,21 @@ class _Draft:
         digest, keys = old
         self.writer.remove(document_id, keys)
         self._count(digest, -1)
+        self._record_origin(document_id, None)
         return True
 
     def _count(self, digest: bytes, change: int) -> None:
         self._next.documents += change
         self._next.content = f"{int(self._next.content, 16) ^ int.from_bytes(digest):x}"
+
+
+def _digest(document: Passage) -> bytes:
+    fields = (document.id, document.title, document.text, document.url, document.date)
+    return sha256(orjson.dumps(fields)).digest()
+
+
+def _id_of(document: Passage) -> str:
+    return document.id or _digest(document).hex()[:16]
 
 
 def _key(digest: bytes, position: int) -> int:

@@ -158,6 +158,9 @@ class PassageIndexWriter:
         self.close()
         if self._vectors is not None and self._vectors_file is not None:
             self._vectors.save(self._vectors_file)
+            # USearch does not notice when its last block fails to reach the file.
+            if self._vectors_file.stat().st_size < self._vectors.serialized_length:
+                raise OSError(f"{self._vectors_file} was written only in part")
         return PassageIndex(self._words, self._vectors)
 
     def close(self) -> None:

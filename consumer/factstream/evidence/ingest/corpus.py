@@ -40,6 +40,14 @@ class Corpus:
     """Files in the folders that are of no kind read there."""
     is_garbled: bool = False
     """Whether a file's encoding is among the problems."""
+    files: list[Path] = field(default_factory=list)
+    """The file of each document. This and the paths below are absolute."""
+    read_whole: set[Path] = field(default_factory=set)
+    """The files that had no problem."""
+    folders: list[Path] = field(default_factory=list)
+
+    def with_files(self) -> Iterator[tuple[Passage, Path]]:
+        return zip(self.documents, self.files, strict=True)
 
 
 def read_corpus(paths: Iterable[Path], encoding: str | None = None) -> Corpus:
@@ -48,6 +56,7 @@ def read_corpus(paths: Iterable[Path], encoding: str | None = None) -> Corpus:
     files = dict.fromkeys(file for path in paths for file in _files(path, corpus))
     by_id: dict[str, tuple[str, Passage]] = {}
     for file in files:
+        origin, problems = _absolute(file), len(corpus.problems)
         for where, record in _records(file, encoding):
             place = f"{file}{where}"
             try:
@@ -64,7 +73,21 @@ def read_corpus(paths: Iterable[Path], encoding: str | None = None) -> Corpus:
                     )
                     continue
             corpus.documents.append(document)
+            corpus.files.append(origin)
+        if len(corpus.problems) == problems:
+            corpus.read_whole.add(origin)
     return corpus
+
+
+def is_page(file: Path | str) -> bool:
+    """Tell whether the file is one document, which takes its id from its path."""
+    return _kind(Path(file)) in _PAGES
+
+
+def page_id(file: Path, base: Path) -> str:
+    """Return its path from `base`, or its full path if it lies outside."""
+    path = _absolute(file)
+    return _name((path.relative_to(base) if path.is_relative_to(base) else path).as_posix())
 
 
 def _document(record: object) -> Passage:
@@ -83,6 +106,8 @@ def _files(path: Path, corpus: Corpus) -> Iterator[Path]:
             raise FactstreamError(f"cannot read {path}: its name must end in {', '.join(_KINDS)}")
         yield path
         return
+
+    corpus.folders.append(_absolute(path))
 
     def unreadable(error: OSError) -> None:
         corpus.problems.append(f"{error.filename}: {error.strerror}")
@@ -104,7 +129,7 @@ def _records(file: Path, encoding: str | None) -> _Records:
         if read_page := _PAGES.get(_kind(file)):
             page = read_page(read_whole(file, MAX_PAGE_CHARACTERS, encoding))
             title = page.title or _name(Path(file.name.removesuffix(".gz")).stem)
-            yield "", vars(page) | {"id": _page_id(file), "title": title}
+            yield "", vars(page) | {"id": page_id(file, Path.cwd()), "title": title}
         else:
             rows = read_rows(file, columns=TEXT_FIELDS, encoding=encoding)
             records = ((f", {row.place}", row.value) for row in rows)
@@ -119,10 +144,8 @@ def _kind(file: Path) -> str:
     return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
-def _page_id(file: Path) -> str:
-    """The same page has one id, whether it is named itself or found in its folder."""
-    path, here = Path(os.path.normpath(file.absolute())), Path.cwd()
-    return _name((path.relative_to(here) if path.is_relative_to(here) else path).as_posix())
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
 
 
 def _name(file_name: str) -> str:

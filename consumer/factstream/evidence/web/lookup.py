@@ -116,7 +116,6 @@ class Lookup:
             if page and not self._admits(page.link):
                 continue
             if page and self._may_fetch(page.link):
-                # The reader's date may be no more than when the server last built the page.
                 usable.append(replace(page, date=result.date or page.date))
             else:
                 usable.append(result)

@@ -29,6 +29,7 @@ _PAGES_PER_MINUTE, _PAGES_PER_MINUTE_WITH_KEY = 20, 200
 _ABOUT_THE_PAGE = (400, 403, 404, 409, 413, 422, 451)
 # Advice that comes with a sound page, one line each.
 _HARMLESS = regex.compile(r"This (?:is a cached snapshot|page contains (?:shadow DOM|iframe)).*")
+_ISO_DATE = regex.compile(r"\s*\d{4}-\d\d")
 
 
 class Reader(MeteredService):
@@ -62,7 +63,7 @@ class Reader(MeteredService):
         if reached is None or not chunks:
             return None
         title = plain_title(text_of(data, "title"), reached)
-        return WebResult(reached, title, iso_day(text_of(data, "publishedTime")), chunks)
+        return WebResult(reached, title, _stated_day(text_of(data, "publishedTime")), chunks)
 
     async def _fetch(self, link: Link) -> dict[str, Any] | None:
         try:
@@ -96,3 +97,11 @@ class Reader(MeteredService):
         if not isinstance(data, dict):
             raise Unavailable("sent a reply that is no page")
         return data
+
+
+def _stated_day(published: str) -> str | None:
+    """A page states its date in ISO 8601. For one that does not, the reader gives Last-Modified.
+
+    That header is in another form, and for most sites it is the time of the request.
+    """
+    return iso_day(published) if _ISO_DATE.match(published) else None

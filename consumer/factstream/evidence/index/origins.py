@@ -1,0 +1,41 @@
+"""Records which file each document was read from, so that a folder can be mirrored."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+from factstream.runtime.errors import FactstreamError
+
+_FORMAT = 1
+_FILE = "origins.json"
+UNKNOWN = ""
+"""The origin of a document that was indexed before origins were recorded."""
+
+Origins = dict[str, str]
+"""Each document's file, as an absolute path, by its id. One that came from no file is absent."""
+
+
+def read_origins(generation: Path) -> Origins | None:
+    """Return None if the generation has no such record."""
+    file = generation / _FILE
+    try:
+        fields = json.loads(file.read_bytes())
+        if fields["format"] != _FORMAT:
+            raise FactstreamError(
+                f"{file} has format {fields['format']}, and this factstream reads format "
+                f"{_FORMAT}. Upgrade it, or build an index in a new folder."
+            )
+        return {id_: path for path, ids in fields["files"].items() for id_ in ids}
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FactstreamError(f"{file} is damaged. Build an index in a new folder.") from error
+
+
+def write_origins(generation: Path, origins: Origins) -> None:
+    files = defaultdict(list)
+    for document_id, path in origins.items():
+        files[path].append(document_id)
+    # Unlike orjson, json can write a file name that is not UTF-8.
+    text = json.dumps({"format": _FORMAT, "files": files})
+    (generation / _FILE).write_text(text, encoding="ascii")

@@ -1,0 +1,105 @@
+"""Matches the files that were read to what an index holds of them.
+
+A page's id is its path from the working directory, so only its origin tells which page it is.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from pathlib import Path
+
+from factstream.evidence.index.origins import UNKNOWN, Origins
+from factstream.evidence.ingest.corpus import Corpus, is_page, page_id
+from factstream_schemas import Passage
+
+
+class Mirror:
+    """Its calls block."""
+
+    def __init__(self, corpus: Corpus, origins: Origins, holds: Callable[[Passage], bool]) -> None:
+        """`holds` tells whether the index has this very document."""
+        # Links to folders are followed now, and not when recorded, since they may be repointed.
+        real_folder = cache(lambda folder: Path(os.path.realpath(folder)))
+        self._real = cache(lambda file: real_folder(Path(file).parent) / Path(file).name)
+        self._corpus = corpus
+        self._folders = list(map(real_folder, corpus.folders))
+        self._pages = [(d, file) for d, file in corpus.with_files() if is_page(file)]
+        self._read_pages = {self._real(file) for _, file in self._pages}
+        self._read_whole = set(map(self._real, corpus.read_whole))
+        self.origins = origins | self._inferred_origins(origins, holds)
+
+    def documents(self) -> Iterator[tuple[Passage, str]]:
+        """Yield each document with its origin. A page that the index has keeps its id."""
+        known: defaultdict[Path, list[str]] = defaultdict(list)
+        for document_id, origin in self.origins.items():
+            if origin != UNKNOWN and self._real(origin) in self._read_pages:
+                known[self._real(origin)].append(document_id)
+        taken = {document_id for ids in known.values() for document_id in ids}
+        chosen: dict[Path, str] = {}
+        for document, file in self._corpus.with_files():
+            if is_page(file):
+                usual, ids = str(document.id), known[self._real(file)]
+                if usual in taken and usual not in ids:
+                    usual = page_id(file, Path())  # Another page has it, so it goes by its path.
+                document_id = min(ids, key=lambda id_: (id_ != usual, id_), default=usual)
+                document_id = chosen.setdefault(self._real(file), document_id)
+                document = document.model_copy(update={"id": document_id})
+            yield document, str(file)
+
+    def missing(self, seen: Collection[str]) -> list[str]:
+        """Return the ids that the folders no longer have, and the extra copies of pages."""
+        is_withdrawn, is_gone = cache(self._is_withdrawn), cache(_is_gone)
+        # The same folder in a new checkout gives its pages the same ids.
+        prefixes = tuple(f"{page_id(folder, Path.cwd())}/" for folder in self._corpus.folders)
+        return [
+            document_id
+            for document_id, origin in self.origins.items()
+            if document_id not in seen and origin != UNKNOWN
+            if is_withdrawn(origin) or (document_id.startswith(prefixes) and is_gone(origin))
+        ]
+
+    def _is_withdrawn(self, origin: str) -> bool:
+        """A file that is there, but could not be read whole or was not read, keeps what it has."""
+        file = self._real(origin)
+        if self._is_in_a_folder(file):
+            return file in self._read_whole or _is_gone(origin)
+        return file in self._read_pages
+
+    def _is_in_a_folder(self, file: Path) -> bool:
+        return any(map(file.is_relative_to, self._folders))
+
+    def _inferred_origins(self, origins: Origins, holds: Callable[[Passage], bool]) -> Origins:
+        """Place the pages that have no recorded origin, by the directories they were indexed from.
+
+        Besides the working directory, that is any under which the index has a page unchanged.
+        """
+        unplaced = {document_id for document_id, origin in origins.items() if origin == UNKNOWN}
+        here = Path.cwd()
+        bases = {} if self._is_in_a_folder(here) else {here: None}
+        for page, file in self._pages if unplaced else ():
+            for base in file.parents:
+                old_id = page_id(file, base)
+                old = page.model_copy(update={"id": old_id})
+                if old_id in unplaced and (base == here or holds(old)):
+                    bases[base] = None
+        inferred: Origins = {}
+        for document_id in filter(is_page, unplaced):
+            is_absolute = Path(document_id).is_absolute()
+            for base in [Path("/")] if is_absolute else bases:
+                file = self._real(base / document_id)
+                # An id from inside a folder could as well be any other folder's.
+                is_vague = self._is_in_a_folder(base) and not is_absolute
+                placed = self._is_in_a_folder(file) and (not is_vague or file.parent.is_dir())
+                if file in self._read_pages or (placed and document_id not in inferred):
+                    inferred[document_id] = str(base / document_id)
+        return inferred
+
+
+def _is_gone(file: str) -> bool:
+    """A file that we may not look at is not gone."""
+    try:
+        Path(file).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

@@ -1,0 +1,141 @@
+"""A folder's part of the index mirrors the folder."""
+
+# ruff: noqa: ASYNC240
+
+import contextlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+from factstream.evidence.build import build_index
+from factstream.evidence.ingest.corpus import read_corpus
+from factstream_schemas import Passage
+
+HOURS, SHOP, BEES = "It closes at six.", "The shop sells maps.", "Bees make honey."
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(home)
+    write({"docs/hours.md": HOURS, "docs/sub/shop.md": SHOP, "notes/bees.md": BEES})
+    return home
+
+
+@pytest.fixture
+def index(home, folder, embedder, open_sources, evidence_of, monkeypatch):
+    """Index the paths from the directory `at`, and return each text in the index by its id."""
+
+    async def run(*paths, at=".", **options):
+        with monkeypatch.context() as patch:
+            patch.chdir(at)
+            await build_index(folder, read_corpus(map(Path, paths)), embedder, **options)
+        hits = await (await evidence_of(open_sources(folder))).search("any", 1000)
+        return {hit.id: hit.text for hit in hits}
+
+    return run
+
+
+@pytest.fixture
+def forget_origins(folder):
+    def forget():
+        for file in folder.rglob("origins.json"):
+            file.unlink()
+
+    return forget
+
+
+async def test_what_a_folder_lost_is_removed_and_nothing_else(index, folder, embedder):
+    write({"docs/a.jsonl": '{"id": "r1", "text": "One."}\n{"text": "Two."}', "docs2/a.md": "Next."})
+    write({"docs/table.csv": "id,text\nc1,Named by itself.\n"})
+    await index("docs", "docs2", "notes", "docs/table.csv")
+    await build_index(folder, [Passage(id="docs/api.md", text="From Python.")], embedder)
+    shutil.rmtree("docs/sub")
+    write({"docs/a.jsonl": '{"text": "Three."}'})
+
+    assert SHOP in (await index("docs", keep_missing=True)).values()
+    kept = {HOURS, BEES, "Three.", "Next.", "Named by itself.", "From Python."}
+    assert set((await index("docs")).values()) == kept
+
+
+@pytest.mark.parametrize(
+    ("path", "at"), [(".", "docs"), ("../docs", "notes"), ("home/docs", ".."), ("link", ".")]
+)
+async def test_a_folder_is_the_same_from_any_directory(index, embedder, path, at):
+    Path("link").symlink_to("docs")
+    before = await index("docs")
+    embedder.embedded.clear()
+    assert await index(path, at=at) == before and not embedder.embedded
+    assert await index(f"{path}/hours.md", at=at) == before
+
+    Path("docs/sub/shop.md").unlink()
+    write({"docs/hours.md": "It closes at five."})
+    assert await index(path, at=at) == {"docs/hours.md": "It closes at five."}
+
+
+async def test_a_new_page_does_not_take_the_id_that_another_keeps(index):
+    await index(".", at="docs")
+    write({"docs/sub/hours.md": "Another page."})
+    assert sorted((await index("..", at="docs/sub")).values()) == ["Another page.", HOURS, SHOP]
+
+
+async def test_a_file_that_cannot_be_read_keeps_its_documents(index):
+    write({"docs/a.jsonl": '{"id": "r1", "text": "One."}\n{"id": "r2", "text": "Two."}'})
+    before = await index("docs")
+    write({"docs/a.jsonl": '{"id": "r1", "text": "One."}\n{"id": "r2", "te'})
+    write({"docs/hours.md": "---\ntitle: [\n---\nBroken."})
+    assert await index("docs") == before
+
+
+async def test_a_repointed_link_and_a_moved_checkout_are_the_same_folder(index, home):
+    Path("current").symlink_to("docs")
+    await index("current")
+    write({"next/hours.md": HOURS, "next/new.md": "New."})
+    Path("current").unlink()
+    Path("current").symlink_to("next")
+    assert set(await index("current")) == {"current/hours.md", "current/new.md"}
+
+    moved = home.rename(home.with_name("moved"))
+    (moved / "next/new.md").unlink()
+    assert set(await index("current", at=moved)) == {"current/hours.md"}
+
+
+@pytest.mark.parametrize(("path", "at"), [("docs", "."), (".", "docs"), ("../docs", "notes")])
+async def test_an_index_without_origins_loses_its_copies_and_deleted_pages(
+    index, folder, embedder, forget_origins, path, at
+):
+    for paths, directory in (
+        (["docs", "notes"], "."),
+        (["home/docs"], ".."),
+        (["../docs"], "notes"),
+    ):
+        with contextlib.chdir(directory):
+            built = await build_index(folder, read_corpus(map(Path, paths)).documents, embedder)
+    assert built.documents == 7
+    forget_origins()
+    shutil.rmtree("docs/sub")
+
+    assert sorted((await index(path, at=at)).values()) == [BEES, HOURS]
+
+
+async def test_a_page_from_elsewhere_is_not_placed_in_the_working_directory(index, forget_origins):
+    await index(".", at="notes")
+    forget_origins()
+    assert BEES in (await index(".", at="docs")).values()
+
+
+async def test_another_folders_pages_are_not_taken_for_this_ones(index, forget_origins):
+    await index(".", at="docs")
+    forget_origins()
+    write({"notes/hours.md": "The hive opens at dawn."})
+    assert {HOURS, SHOP} < set((await index("notes")).values())
+
+    Path("docs/hours.md").unlink()
+    assert HOURS not in (await index("docs")).values()
