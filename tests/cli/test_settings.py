@@ -30,9 +30,19 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch, encodin
     file.write_bytes(text.encode(encoding))
     for name, value in {"B": "2", "C": "2", "KINDS": "x, y"}.items():
         monkeypatch.setenv(f"FACTSTREAM_{name}", value)
-    assert load_settings(Example, {"c": "3"}, file, KNOWN) == Example(
-        a=1, b=2, c=3, long_name="café", kinds=("x", "y")
-    )
+    settings = load_settings(Example, {"c": "3"}, file, KNOWN)
+    given = {"a": 1, "b": 2, "c": 3, "long_name": "café", "kinds": ("x", "y")}
+    assert settings.model_dump(exclude_unset=True) == given
+
+
+def test_a_bad_value_is_blamed_on_the_source_that_won(tmp_path, monkeypatch):
+    file = tmp_path / "settings.toml"
+    file.write_text("a = 'bad'\nb = 'bad'\nc = 'bad'")
+    for name, value in {"A": "", "B": "hunter2", "C": "hunter2"}.items():
+        monkeypatch.setenv(f"FACTSTREAM_{name}", value)
+    with pytest.raises(FactstreamError, match=r"^'a' in .*; FACTSTREAM_B: .*; --c: ") as raised:
+        load_settings(Example, {"c": "bad"}, file, KNOWN)
+    assert "hunter2" not in str(raised.value)
 
 
 @pytest.mark.parametrize(

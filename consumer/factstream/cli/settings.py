@@ -7,11 +7,17 @@ from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, TypeVar, Union, cast, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 from pydantic.fields import FieldInfo
-from pydantic_settings import BaseSettings, EnvSettingsSource
+from pydantic_core import ErrorDetails
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from factstream.runtime.errors import FactstreamError
 from factstream_producers import InputError
@@ -20,6 +26,13 @@ from factstream_producers.files import read_whole
 ENV_PREFIX = "FACTSTREAM_"
 Model = TypeVar("Model", bound=BaseModel)
 
+_OPTIONS = SettingsConfigDict(
+    env_prefix=ENV_PREFIX,
+    env_ignore_empty=True,
+    enable_decoding=False,  # Lists are separated by commas, and are not JSON.
+    extra="ignore",
+    validate_default=False,
+)
 _MAX_FILE_CHARACTERS = 1_000_000
 _BACKSLASH = "Put text that has backslashes in single quotes."
 _HINTS = {
@@ -30,34 +43,43 @@ _HINTS = {
 }
 
 
+class _Sources(BaseSettings):
+    """Put before a settings model, it fills that from flags, variables and the file's table."""
+
+    table: ClassVar[dict[str, Any]]
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, InitSettingsSource(settings_cls, cls.table)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _split_list(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, str) and is_list(cls.model_fields[str(info.field_name)]):
+            return [item.strip() for item in value.split(",") if item.strip()]
+        return value
+
+
 def load_settings(
     model: type[Model], flags: Mapping[str, Any], file: Path | None, known: Collection[str]
 ) -> Model:
     """Build `model`. One file serves all commands, so only a name not in `known` is an error."""
     variables = (name for name in os.environ if name.startswith(ENV_PREFIX))
     _refuse_unknown(variables, [variable_name(name) for name in known], "the environment")
-    from_file = _read_toml(file) if file else {}
-    _refuse_unknown(from_file, known, str(file))
-    if file:
-        _refuse_mangled_paths(from_file, model, file)
-    from_variables = _read_variables(model)
-
-    values = {**from_file, **from_variables, **flags}
+    table = _read_toml(file, model, known) if file else {}
+    settings = type(model.__name__, (_Sources, model), {"table": table, "model_config": _OPTIONS})
     try:
-        return model.model_validate(
-            {
-                name: _split_list(values[name], field)
-                for name, field in model.model_fields.items()
-                if name in values
-            }
-        )
+        return cast(Model, settings(**flags))
     except ValidationError as error:
-        origins = (
-            {name: f"'{name}' in {file}" for name in from_file}
-            | {name: variable_name(name) for name in from_variables}
-            | {name: flag_name(name) for name in flags}
-        )
-        raise FactstreamError(_explain(error, origins)) from None
+        problems = (_explain(problem, flags, table, file) for problem in error.errors())
+        raise FactstreamError("; ".join(problems) + ".") from None
 
 
 def part_of(settings: BaseModel, group: type[Model]) -> Model:
@@ -100,19 +122,7 @@ def is_list(field: FieldInfo) -> bool:
     return get_origin(value_type(field)) in (list, tuple, set, frozenset)
 
 
-def _split_list(value: Any, field: FieldInfo) -> Any:
-    if isinstance(value, str) and is_list(field):
-        return [item.strip() for item in value.split(",") if item.strip()]
-    return value
-
-
-def _read_variables(model: type[BaseModel]) -> dict[str, Any]:
-    as_text: dict[str, Any] = dict.fromkeys(model.model_fields, (str, ""))
-    variables = create_model("Variables", __base__=BaseSettings, **as_text)
-    return EnvSettingsSource(variables, env_prefix=ENV_PREFIX, env_ignore_empty=True)()
-
-
-def _read_toml(file: Path) -> dict[str, Any]:
+def _read_toml(file: Path, model: type[BaseModel], known: Collection[str]) -> dict[str, Any]:
     try:
         text = read_whole(file, _MAX_FILE_CHARACTERS)
         table = tomllib.loads(text)
@@ -120,7 +130,10 @@ def _read_toml(file: Path) -> dict[str, Any]:
         raise FactstreamError(f"cannot read the settings file {file}: {error}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FactstreamError(f"{file} is not valid TOML: {error}.{_hint(text, error)}") from None
-    return {name.replace("-", "_").lower(): value for name, value in table.items()}
+    table = {name.replace("-", "_").lower(): value for name, value in table.items()}
+    _refuse_unknown(table, known, str(file))
+    _refuse_mangled_paths(table, model, file)
+    return table
 
 
 def _hint(text: str, error: Exception) -> str:
@@ -147,13 +160,17 @@ def _refuse_unknown(names: Iterable[str], known: Collection[str], where: str) ->
             raise FactstreamError(f"unknown setting '{name}' in {where}.{hint}")
 
 
-def _explain(error: ValidationError, origins: Mapping[str, str]) -> str:
-    # The value is left out, because it may be a password.
-    problems = []
-    for problem in error.errors():
-        cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        if problem["loc"]:
-            name = str(problem["loc"][0])
-            cause = f"{origins.get(name, flag_name(name))}: {cause[0].lower()}{cause[1:]}"
-        problems.append(cause)
-    return "; ".join(problems) + "."
+def _explain(
+    problem: ErrorDetails, flags: Collection[str], table: Collection[str], file: Path | None
+) -> str:
+    """Name where the value was given. The value is left out, because it may be a password."""
+    cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if not problem["loc"]:
+        return cause
+    name = str(problem["loc"][0])
+    origin = flag_name(name)
+    if name not in flags and os.environ.get(variable_name(name)):
+        origin = variable_name(name)
+    elif name not in flags and name in table:
+        origin = f"'{name}' in {file}"
+    return f"{origin}: {cause[0].lower()}{cause[1:]}"
