@@ -21,6 +21,8 @@ from factstream_producers.security import KafkaSecuritySettings, NoToken
 
 _CLOSE_SECONDS = 3
 _DIAGNOSIS_SECONDS = 10
+# Azure drops a connection that is idle for 240 s without a word, and a send on it then times out.
+_IDLE_MILLISECONDS = 180_000
 
 
 class KafkaSettings(KafkaSecuritySettings):
@@ -51,8 +53,12 @@ class KafkaSettings(KafkaSecuritySettings):
 
     def client_options(self) -> dict[str, Any]:
         """Return the arguments that aiokafka's producer, consumer and admin client share."""
-        servers = self.bootstrap_servers.split(",")
-        return {"bootstrap_servers": servers, "client_id": "factstream", **self.security_options()}
+        return {
+            "bootstrap_servers": self.bootstrap_servers.split(","),
+            "client_id": "factstream",
+            "connections_max_idle_ms": _IDLE_MILLISECONDS,
+            **self.security_options(),
+        }
 
     def producer_options(self) -> dict[str, Any]:
         return {

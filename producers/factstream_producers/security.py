@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from aiokafka.abc import AbstractTokenProvider
 from aiokafka.errors import KafkaError
@@ -47,6 +47,11 @@ class KafkaSecuritySettings(BaseModel):
     sasl_token_file: Path | None = Field(
         None, description="For OAUTHBEARER: a file with the token, read for each connection."
     )
+    sasl_extensions: tuple[Annotated[str, Field(pattern=r"^[A-Za-z]+=[ -~]+$")], ...] = Field(
+        (),
+        description="For OAUTHBEARER: NAME=VALUE pairs to send with the token, such as Confluent "
+        "Cloud's logicalCluster and identityPoolId.",
+    )
 
     @field_validator("security_protocol", "sasl_mechanism", mode="before")
     @classmethod
@@ -72,6 +77,8 @@ class KafkaSecuritySettings(BaseModel):
                 "the sasl_mechanism OAUTHBEARER, and no other, takes either a sasl_token_url or "
                 "a sasl_token_file"
             )
+        if self.sasl_extensions and not token_sources:
+            raise ValueError("sasl_extensions are only for the sasl_mechanism OAUTHBEARER")
         needs_login = "SASL" in self.security_protocol and not self.sasl_token_file
         if needs_login and not (self.sasl_username and self.sasl_password):
             raise ValueError(f"{self.sasl_mechanism} needs a sasl_username and a sasl_password")
@@ -122,6 +129,9 @@ class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
             return (await asyncio.to_thread(file.read_text, "utf-8-sig", "replace")).strip()
         except OSError as error:
             raise NoToken(f"cannot read the token in {file}: {error.strerror}") from None
+
+    def extensions(self) -> dict[str, str]:
+        return dict(pair.partition("=")[::2] for pair in self._settings.sasl_extensions)
 
     async def _by_client_credentials(self) -> str:
         import httpx  # Slow to import, and an application that only publishes does without.

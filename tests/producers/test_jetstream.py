@@ -132,10 +132,9 @@ async def test_the_cursor_never_passes_what_kafka_has_not_acknowledged(rig, monk
     ("cursor", "oldest", "expected", "lost"),
     [
         ({"seq": 1, "time_us": time_of(1)}, 3, "cd", True),
-        ({"seq": 900, "time_us": time_of(3)}, 1, "abcd", None),
         ({"seq": 4, "time_us": time_of(3), "server": "other.example"}, 1, "abcd", None),
     ],
-    ids=["too old", "renumbered", "of another server"],
+    ids=["too old", "of another server"],
 )
 async def test_a_sequence_number_that_cannot_be_used_gives_way_to_the_time(
     rig, caplog, cursor, oldest, expected, lost
@@ -147,6 +146,17 @@ async def test_a_sequence_number_that_cannot_be_used_gives_way_to_the_time(
         await handled(feed, len(expected))
     assert sorted(await rig.sent()) == list(expected)
     assert not lost or "are lost" in caplog.text
+
+
+@pytest.mark.parametrize("path", [V1_PATH, V2_PATH])
+@pytest.mark.parametrize("seq", [900, 4])
+async def test_a_server_that_renumbers_its_events_in_silence_loses_none(rig, path, seq):
+    rig.server.emit(*posts(*"abc"))
+    rig.save(seq=seq, time_us=time_of(1))
+    async with rig.running(path) as feed:
+        rig.server.emit(*posts("d"))
+        await handled(feed, 4)
+    assert (sorted(await rig.sent()), rig.saved()["seq"]) == (list("abcd"), 4)
 
 
 async def test_a_server_without_sequence_numbers_is_resumed_by_time(rig):

@@ -5,9 +5,10 @@ from aiokafka import AIOKafkaConsumer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from broker import free_port
-from factstream_producers import BrokerError, KafkaSettings, Publisher, read_outputs
+from factstream_producers import BrokerError, KafkaSettings, Publisher, connection, read_outputs
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Deletion, Message, to_json
+from harness import eventually
 
 
 async def send(publisher, topic, key, value):
@@ -26,6 +27,16 @@ async def test_a_message_is_keyed_by_its_id_and_keeps_an_empty_context(kafka, ka
     assert Message.model_validate_json(record.value) == Message(
         id=message_id, text="a", evidence=[]
     )
+
+
+async def test_idle_connections_are_closed_and_opened_again(kafka, kafka_topics, monkeypatch):
+    assert kafka.client_options()["connections_max_idle_ms"] < 240_000  # Azure's limit.
+    monkeypatch.setattr(connection, "_IDLE_MILLISECONDS", 200)
+    async with Publisher(kafka) as publisher:
+        await publisher.publish(Message(text="a"), kafka_topics.posts_topic)
+        connections = list(publisher._producer.client._conns.values())
+        await eventually(lambda: connections and not any(c.connected() for c in connections))
+        await publisher.publish(Message(text="b"), kafka_topics.posts_topic)
 
 
 async def test_a_topic_that_the_user_named_is_not_created(kafka, topics):

@@ -124,6 +124,16 @@ async def test_publisher_worker_and_reader_all_log_in(
     assert SECRET not in caplog.text
 
 
+async def test_sasl_extensions_reach_the_broker(settings_for, topics, scripted):
+    oauth = {"sasl_mechanism": "OAUTHBEARER", "sasl_token_file": "token"}
+    extensions = ["logicalCluster=lkc-1", "identityPoolId=pool-a=="]
+    settings = settings_for(**oauth, sasl_extensions=extensions)
+    await assert_works_end_to_end(settings, topics, scripted)
+    # Kafka refuses this name, which shows that it reads them.
+    with pytest.raises(BrokerError, match="refused the login"):
+        await ensure_topics(settings_for(**oauth, sasl_extensions=["auth=x"]), [])
+
+
 async def test_a_token_is_fetched_with_client_credentials(settings_for, topics, scripted):
     async def issue(request):
         login = "Basic " + b64encode(f"ann:{SECRET}".encode()).decode()
@@ -184,6 +194,7 @@ async def test_plain_text_to_a_tls_port_points_at_the_protocol(secured):
             LOGIN | {"security_protocol": "SASL_SSL", "sasl_mechanism": "OAUTHBEARER"},
             "takes either",
         ),
+        (LOGIN | {"security_protocol": "SASL_SSL", "sasl_extensions": ["a=b"]}, "only for"),
         ({"security_protocol": "SSL", "ssl_key_password": SECRET}, "needs its ssl_certfile"),
     ],
 )

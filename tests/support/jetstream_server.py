@@ -77,8 +77,8 @@ class JetstreamServer:
         queue = self._queues[connection] = asyncio.Queue()
         for seq in range(max(start, self.oldest), tip):
             queue.put_nowait(seq)
-        if is_v2 and (start < self.oldest or (start > tip and not by_time)):
-            name = "OutdatedCursor" if start < self.oldest else "FutureCursor"
+        if is_v2 and start < self.oldest:
+            name = "OutdatedCursor"
             info = {"$type": "message", "payload": {"$type": f"{V2}info", "name": name}}
             await connection.send(json.dumps(info))
         collections = query.get("collections" if is_v2 else "wantedCollections")

@@ -48,6 +48,13 @@ def server_name(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
+def _is_renumbered(event: Cursor, last: Cursor) -> bool:
+    """Asked for a number past its newest event, a server starts there, and need not say so."""
+    if event.seq is None or last.seq is None or not (event.time_us and last.time_us):
+        return False
+    return event.seq <= last.seq and event.time_us > last.time_us
+
+
 class Stream:
     def __init__(self, url: str, cursor: Cursor | None) -> None:
         self._url = urlsplit(url)
@@ -111,6 +118,9 @@ class Stream:
             self._heed(event)
             return None
         cursor = event and cursor_of(event, self._server)
+        if cursor and self._cursor and _is_renumbered(cursor, self._cursor):
+            self._cursor = Cursor(server="", time_us=self._cursor.time_us).on(self._server)
+            raise _Reconnect("its events have new numbers, so the feed resumes by time")
         if cursor and self._cursor and cursor.seq is not None and cursor.seq == self._cursor.seq:
             return None  # Cursors are inclusive.
         if cursor and cursor == self._cursor:
@@ -124,9 +134,6 @@ class Stream:
             self._past_the_look_back()
         if name == "OutdatedCursor":
             logger.error(_LOST)
-        if name == "FutureCursor" and self._cursor and self._cursor.seq is not None:
-            self._cursor = Cursor(server="", time_us=self._cursor.time_us).on(self._server)
-            raise _Reconnect("its events have new numbers, so the feed resumes by time")
         if notice["kind"] == "error":
             raise _Reconnect(f"it said {name!r}")
 
