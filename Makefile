@@ -6,7 +6,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
 # vLLM pins a torch of its own.
-PINNED_EXTRAS := --extra dev --extra parquet --extra pyserini --extra sat
+PINNED_EXTRAS := --extra avro --extra dev --extra parquet --extra pyserini --extra sat
 
 .PHONY: help install demo test test-llm lint format broker chaos bench generate constraints
 
@@ -63,5 +63,5 @@ $(UV):
 	@touch $@
 
 .venv/.installed-for-tests: pyproject.toml constraints.txt | $(UV)
-	$(INSTALL) '.[dev,parquet,pyserini]'
+	$(INSTALL) '.[avro,dev,parquet,pyserini]'
 	@touch $@ .venv/.installed

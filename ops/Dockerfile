@@ -4,9 +4,14 @@ RUN pip install --no-cache-dir uv
 WORKDIR /src
 # The dependencies are gigabytes, so they get a layer that a change to the code leaves alone.
 COPY pyproject.toml constraints.txt ./
+# --build-arg TORCH_BACKEND=cpu leaves the GPU libraries out. EXTRAS are such as 'avro parquet'.
+ARG TORCH_BACKEND
+ARG EXTRAS
 RUN python -m venv --without-pip /opt/factstream \
  && uv pip install --no-cache --compile-bytecode --python /opt/factstream/bin/python \
-      --constraint constraints.txt --requirement pyproject.toml
+      --constraint constraints.txt --requirement pyproject.toml \
+      ${TORCH_BACKEND:+--torch-backend $TORCH_BACKEND} \
+      $(for extra in $EXTRAS; do echo --extra $extra; done)
 COPY README.md LICENSE ./
 COPY schemas schemas
 COPY producers producers
