@@ -159,4 +159,8 @@ def test_the_documented_commands_and_flags_exist():
             assert (ROOT / "consumer/factstream/sample" / file).exists()
     parsers = build_parser()._subparsers._group_actions[0].choices.values()
     flags = {flag for parser in parsers for flag in parser._option_string_actions}
-    assert set(re.findall(r"(?<![\w!-])--[a-z][a-z-]+", DOCS)) - flags == {"--build-arg", "--rm", "--wait"}
+    assert set(re.findall(r"(?<![\w!-])--[a-z][a-z-]+", DOCS)) - flags == {
+        "--build-arg",
+        "--rm",
+        "--wait",
+    }

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder
 
 from lxml import etree
 
 from factstream_producers.errors import LimitExceeded
 from factstream_producers.limits import MAX_DEPTH, MAX_HTML_CHARACTERS, require_within
-
-Element = Any
 
 _PARAGRAPHS = {
     *("p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "pre"),
@@ -30,18 +28,37 @@ def html_to_text(html: str) -> str:
 
 
 def parse_html(html: str, max_depth: int) -> Element:
-    parser = etree.HTMLPullParser(
-        ("start", "end"), remove_comments=True, remove_pis=True, huge_tree=True
-    )
-    depth = 0
+    parser = etree.HTMLParser(target=_Tree(max_depth), huge_tree=True)
     # The parser's time grows with depth times length. In pieces, it is stopped as it gets deep.
     for start in range(0, len(html) or 1, _PIECE):
         parser.feed(html[start : start + _PIECE] or " ")
-        for event, _ in parser.read_events():
-            if (depth := depth + (1 if event == "start" else -1)) > max_depth:
-                raise LimitExceeded(f"the HTML is nested more than {max_depth:,} levels deep")
-    root = parser.close()
-    return etree.Element("html") if root is None else root
+    root: Element = parser.close()
+    return root
+
+
+class _Tree:
+    """Builds Python's own tree, since lxml's takes quadratic time on a tag's attributes."""
+
+    def __init__(self, max_depth: int) -> None:
+        self._max_depth = max_depth
+        self._depth = 0
+        self._builder = TreeBuilder()
+        self._root = self._builder.start("document", {})  # Text can follow </html>.
+        self.data = self._builder.data
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._depth += 1
+        if self._depth > self._max_depth:
+            raise LimitExceeded(f"the HTML is nested more than {self._max_depth:,} levels deep")
+        self._builder.start(tag, dict(attributes))
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        self._builder.end(tag)
+
+    def close(self) -> Element:
+        self._builder.end("document")
+        return self._root
 
 
 def text_of(root: Element) -> str:
@@ -49,26 +66,25 @@ def text_of(root: Element) -> str:
     rows: dict[Element, str] = {}
     for table in reversed(list(root.iter("table"))):  # Inner ones first.
         rows |= _spelled_out(table, rows)
-    # What follows </html> is parsed as further roots.
-    roots = [root, *root.itersiblings()] if root.getparent() is None else [root]
-    return "\n\n".join(filter(None, (_text(part, rows) for part in roots)))
+    return _text(root, rows)
 
 
 def _text(root: Element, rows: Mapping[Element, str]) -> str:
     writer = _Writer()
-    walk = etree.iterwalk(root, ("start", "end"))
-    for event, element in walk:
-        if event == "end":
+    to_visit = [(root, False)]
+    while to_visit:
+        element, is_end = to_visit.pop()
+        if is_end:
             writer.end(element.tag)
             writer.write("" if element is root else element.tail or "")
             continue
-        is_shown = not _is_left_out(element)
         writer.start(element.tag)
-        if is_shown and element not in rows:
+        to_visit.append((element, True))
+        if element in rows:
+            writer.write(rows[element])
+        elif not _is_left_out(element):
             writer.write("^" * (element.tag == "sup") + (element.text or ""))  # 10^6 is not 106.
-        else:
-            walk.skip_subtree()
-            writer.write(rows.get(element, "") * is_shown)
+            to_visit += ((child, False) for child in reversed(element))
     return "".join(writer.pieces).strip()
 
 
@@ -82,8 +98,9 @@ def _spelled_out(table: Element, inner_rows: Mapping[Element, str]) -> dict[Elem
     """Give each cell its column's heading, so that a row can be quoted by itself."""
     rows = {}
     headings: list[str] = []
-    for row in table.xpath("(tr | *[not(self::table)]/tr)[not(@hidden)]"):
-        cells = row.xpath("(td | th)[not(@hidden)]")
+    groups = [table, *(child for child in table if child.tag != "table")]
+    for row in (row for group in groups for row in _shown(group, "tr")):
+        cells = _shown(row, "td", "th")
         texts = [" ".join(_text(cell, inner_rows).split()) for cell in cells]
         if len(cells) > 1 and all(cell.tag == "th" for cell in cells) and not headings:
             headings, texts = texts, []
@@ -94,6 +111,10 @@ def _spelled_out(table: Element, inner_rows: Mapping[Element, str]) -> dict[Elem
             texts = [": ".join(texts)]
         rows[row] = "; ".join(filter(None, texts))
     return rows
+
+
+def _shown(parent: Element, *tags: str) -> list[Element]:
+    return [child for child in parent if child.tag in tags and not _is_left_out(child)]
 
 
 class _Writer:

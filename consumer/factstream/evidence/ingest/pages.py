@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from xml.etree.ElementTree import Element
 
 import yaml
 from markdown_it import MarkdownIt
@@ -12,7 +13,7 @@ from factstream_producers.readers.html import parse_html, text_of
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w -]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 _MAX_DEPTH = 1000
-_DATE = "//meta[@property='article:published_time' or @name='date']/@content"
+_DATES = (".//meta[@property='article:published_time']", ".//meta[@name='date']")
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,20 @@ def read_plain_text(source: str) -> Page:
 def read_html(source: str) -> Page:
     """Raise InputError if it is nested too deeply."""
     page = parse_html(source, _MAX_DEPTH)
-    title = _squeezed(page.xpath("string(//head/title)") or page.xpath("string(//h1)"))
-    url = page.xpath("string(//link[@rel='canonical']/@href)")
-    for footer in page.xpath("//body/footer"):
+    headings = [*page.iterfind(".//head/title"), *page.iter("h1")]
+    title = _squeezed("".join(headings[0].itertext())) if headings else ""
+    url = _attribute(page, "href", ".//link[@rel='canonical']")
+    for footer in page.iterfind(".//body/footer"):
         footer.set("hidden", "")
     # A passage is made of plain paragraphs: it has no list, quotation mark or line break.
-    for block in page.iter("li", "blockquote"):
+    for block in [*page.iter("li"), *page.iter("blockquote")]:
         block.tag = "p"
     paragraphs = filter(None, map(_squeezed, text_of(page).split("\n\n")))
-    return Page("\n\n".join(paragraphs), title, str(url), str(page.xpath(f"string({_DATE})")))
+    return Page("\n\n".join(paragraphs), title, url, _attribute(page, "content", *_DATES))
+
+
+def _attribute(page: Element, name: str, *paths: str) -> str:
+    return next((found.get(name, "") for path in paths for found in page.iterfind(path)), "")
 
 
 def _squeezed(text: str) -> str:
