@@ -1,4 +1,4 @@
-"""A throwaway single-node Apache Kafka on loopback. Needs Java 17+ and Maven.
+"""A throwaway Apache Kafka on loopback, of one node or three. Needs Java 17+ and Maven.
 
 `make broker` runs this file, and the tests import it.
 """
@@ -14,6 +14,9 @@ import tempfile
 import time
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -45,6 +48,7 @@ class Broker:
         listeners: Sequence[str] = (),
         settings: Mapping[str, object] | None = None,
         scram_users: Sequence[str] = (),
+        cluster_id: str | None = None,
     ) -> None:
         """`listeners` names further ones by their protocol, such as SASL_SSL."""
         self.port = port or free_port()
@@ -52,11 +56,10 @@ class Broker:
         self.listeners = {name: f"127.0.0.1:{free_port()}" for name in listeners}
         self._settings = settings or {}
         self._scram_users = scram_users
+        self._cluster_id = cluster_id or _new_id()
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
-        if missing := missing_tools():
-            raise CannotStart(f"it needs Java 17+ and Maven; not found: {', '.join(missing)}")
         try:
             socket.create_server(("127.0.0.1", self.port)).close()
         except OSError as error:
@@ -95,15 +98,11 @@ class Broker:
             self.process.wait()
 
     def _prepare(self) -> None:
-        classpath = self._folder / "classpath"
-        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
-        _run("mvn", "-q", "-B", "-f", str(_POM), goal, f"-Dmdep.outputFile={classpath}")
         self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-        self._java += ["-cp", classpath.read_text()]
+        self._java += ["-cp", _classpath()]
         self._properties = str(self._folder / "server.properties")
         Path(self._properties).write_text(self._configuration())
-        cluster = urlsafe_b64encode(os.urandom(16)).decode().rstrip("=")
-        storage = ["format", f"--cluster-id={cluster}", "--config", self._properties]
+        storage = ["format", f"--cluster-id={self._cluster_id}", "--config", self._properties]
         storage += [f"--add-scram={user}" for user in self._scram_users]
         _run(*self._java, "kafka.tools.StorageTool", *storage)
 
@@ -133,6 +132,56 @@ class Broker:
             **self._settings,
         }
         return "".join(f"{name}={value}\n" for name, value in settings.items())
+
+
+class BrokerCluster:
+    """Three brokers, with the ids 1 to 3, and a controller. Every topic has three replicas."""
+
+    def __init__(self, settings: Mapping[str, object] | None = None) -> None:
+        ports, cluster_id = [free_port() for _ in range(4)], _new_id()
+        shared = {
+            "controller.quorum.voters": f"0@127.0.0.1:{ports[0]}",
+            "default.replication.factor": 3,
+            "offsets.topic.replication.factor": 3,
+            "transaction.state.log.replication.factor": 3,
+            "min.insync.replicas": 2,
+            **(settings or {}),
+        }
+        self._nodes = []
+        for node, port in enumerate(ports):
+            role, listener = ("broker", "PLAINTEXT") if node else ("controller", "CONTROLLER")
+            address = f"{listener}://127.0.0.1:{port}"
+            own = {"process.roles": role, "listeners": address, "advertised.listeners": address}
+            own["node.id"] = str(node)
+            self._nodes.append(Broker(port, settings=shared | own, cluster_id=cluster_id))
+        self.brokers = self._nodes[1:]
+        self.address = ",".join(broker.address for broker in self.brokers)
+
+    def __enter__(self) -> Self:
+        _classpath()
+        with ExitStack() as stack:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(stack.enter_context, self._nodes))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+
+def _new_id() -> str:
+    return urlsafe_b64encode(os.urandom(16)).decode().rstrip("=")
+
+
+@cache
+def _classpath() -> str:
+    if missing := missing_tools():
+        raise CannotStart(f"it needs Java 17+ and Maven; not found: {', '.join(missing)}")
+    goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
+    with tempfile.TemporaryDirectory() as folder:
+        classpath = Path(folder, "classpath")
+        _run("mvn", "-q", "-B", "-f", str(_POM), goal, f"-Dmdep.outputFile={classpath}")
+        return classpath.read_text()
 
 
 def _run(*command: str) -> None:

@@ -38,12 +38,18 @@ def unchecked(message: Message, source: Source, reason: str) -> Verdict:
 
 def withheld(message: Message, verdict: Verdict, reason: str) -> Correction:
     """A refuted verdict always gets a correction record, so that nobody waits in vain."""
+    return withheld_for(message, verdict.source, verdict.id, reason)
+
+
+def withheld_for(
+    message: Message, source: Source | None, verdict_id: str, reason: str
+) -> Correction:
     return result_for(
         Correction,
         message,
-        verdict.source,
-        [verdict.id, reason],
-        verdict_id=verdict.id,
+        source,
+        [verdict_id, reason],
+        verdict_id=verdict_id,
         status="withheld",
         reason=reason,
         text=message.text,

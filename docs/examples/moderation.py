@@ -21,6 +21,7 @@ from factstream_schemas import (
     LatestResults,
     Topics,
     Verdict,
+    Version,
     parse_output,
     result_key,
     to_json,
@@ -35,31 +36,31 @@ class ReviewQueue:
     def __init__(self, database: str, act: Callable[[Action], None]) -> None:
         self._act = act
         self._db = sqlite3.connect(database)
-        self._db.execute(
-            "CREATE TABLE IF NOT EXISTS results (key, at, record, UNIQUE(key, record))"
-        )
+        self._db.execute("CREATE TABLE IF NOT EXISTS results (key, record, UNIQUE(key, record))")
 
     def apply(self, result: Verdict | Correction | Deletion) -> None:
-        key, offset = result_key(result), result.source.offset if result.source else 0
+        key = result_key(result)
         with self._db:  # Committed after the action, so that a crash repeats it and loses none.
             before = self._review(key)
-            row = (key, offset, to_json(result))
-            self._db.execute("INSERT OR IGNORE INTO results VALUES (?, ?, ?)", row)
+            row = (key, to_json(result))
+            self._db.execute("INSERT OR IGNORE INTO results (key, record) VALUES (?, ?)", row)
             if (after := self._review(key)) != before:
                 action = "withdraw" if after is None else "open" if before is None else "update"
                 self._act({"action": action, "key": key, **(after or {})})
 
     def _review(self, key: str) -> Action | None:
         """Return what a moderator should see now, and forget the texts that it replaces."""
-        latest, newest = LatestResults(), 0
-        rows = "SELECT at, record FROM results WHERE key = ? ORDER BY rowid"
-        for offset, record in self._db.execute(rows, (key,)).fetchall():
+        latest, versions, newest = LatestResults(), {}, []
+        rows = "SELECT rowid, record FROM results WHERE key = ? ORDER BY rowid"
+        for row, record in self._db.execute(rows, (key,)).fetchall():
             result = parse_output(record)
             if not isinstance(result, DeadLetter):
                 latest.apply(result)
-            if not isinstance(result, Correction):
-                newest = max(newest, offset)
-        self._db.execute("DELETE FROM results WHERE key = ? AND at < ?", (key, newest))
+                versions[row] = Version.of(result)
+                newest += [] if isinstance(result, Correction) else [versions[row]]
+        for row, version in versions.items():
+            if any(other.is_newer(version) for other in newest):
+                self._db.execute("DELETE FROM results WHERE rowid = ?", (row,))
 
         verdict, correction = latest.verdict(key), latest.correction(key)
         if verdict is None or verdict.label is not Label.REFUTED:

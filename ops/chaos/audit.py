@@ -2,16 +2,21 @@
 
 import asyncio
 import json
+import re
+import struct
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
+from factstream.stream.kafka.topic_ids import fetch_topic_ids
 from factstream_producers import KafkaSettings
-from factstream_producers.subscriber import read_records
+from factstream_producers.connection import close_client
+from factstream_producers.subscriber import TopicReader
 from factstream_schemas import (
     Correction,
     DeadLetter,
@@ -24,11 +29,18 @@ from factstream_schemas import (
     parse_output,
 )
 
+Position = tuple[str | None, int, int]
+"""A topic's id, a partition and an offset."""
+Inputs = dict[Position, ConsumerRecord]
+_TOPIC_NOTE = re.compile(rb"topic=([\w-]{22})")
+
 
 @dataclass(frozen=True)
 class Audit:
     inputs: int
     keys: int
+    moved_keys: int
+    """Those whose versions are not all in one partition of one topic."""
     repeats: int
     violations: dict[str, int]
 
@@ -37,15 +49,27 @@ class Audit:
         return not any(self.violations.values())
 
 
-async def audit(kafka: KafkaSettings, topics: Topics) -> Audit:
-    inputs = {
-        f"{record.topic}:{record.partition}:{record.offset}": record
-        async for record in read_records(kafka, topics.inputs, follow=False)
-    }
-    outputs = [
-        (record.topic, parse_output(record.value))
-        async for record in read_records(kafka, topics.outputs, follow=False)
-    ]
+async def read_inputs(kafka: KafkaSettings, topics: set[str]) -> Inputs:
+    async with TopicReader(kafka, topics) as reader:
+        _, ids = await fetch_topic_ids(reader.client, topics)
+        return {
+            (ids[record.topic], record.partition, record.offset): record
+            async for batch in reader.until(reader.ends)
+            for record in batch
+        }
+
+
+async def audit(
+    kafka: KafkaSettings, topics: Topics, earlier: Mapping[Position, ConsumerRecord] | None = None
+) -> Audit:
+    """`earlier` are the inputs of topics that were deleted."""
+    inputs = {**(earlier or {}), **await read_inputs(kafka, topics.inputs)}
+    async with TopicReader(kafka, topics.outputs) as reader:
+        outputs = [
+            (record.topic, parse_output(record.value))
+            async for batch in reader.until(reader.ends)
+            for record in batch
+        ]
     copies = Counter((_position(output), topic, output.type) for topic, output in outputs)
     messages = {position: _message(record) for position, record in inputs.items()}
     calm = {position for position, record in inputs.items() if "calm" in dict(record.headers)}
@@ -54,14 +78,13 @@ async def audit(kafka: KafkaSettings, topics: Topics) -> Audit:
     for _, output in outputs:
         if not isinstance(output, DeadLetter):
             latest.apply(output)
-    newest = {
-        f"{inputs[position].topic}/{message['id']}": position
-        for position, message in sorted(messages.items(), key=lambda item: inputs[item[0]].offset)
-        if message
-    }
+    versions: dict[str, list[Position]] = {}
+    for position in sorted(inputs, key=lambda position: _order_sent(inputs[position])):
+        if message := messages[position]:
+            versions.setdefault(f"{inputs[position].topic}/{message['id']}", []).append(position)
     refuted = {_position(o) for _, o in outputs if isinstance(o, Verdict) and _is_refuted(o)}
 
-    def is_lost(position: str) -> bool:
+    def is_lost(position: Position) -> bool:
         message = messages[position] or {}
         if message.get("deleted"):
             owed = [(topic, "deletion") for topic in topics.results]
@@ -74,13 +97,14 @@ async def audit(kafka: KafkaSettings, topics: Topics) -> Audit:
         return not all((position, *output) in copies for output in owed)
 
     def is_stale(key: str) -> bool:
-        message, verdict = messages[newest[key]] or {}, latest.verdict(key)
+        newest = versions[key][-1]
+        message, verdict = messages[newest] or {}, latest.verdict(key)
         if message.get("deleted") or verdict is None:
             return bool(message.get("deleted")) != (verdict is None)
-        if (_position(verdict), verdict.text) != (newest[key], message["text"]):
+        if (_position(verdict), verdict.text) != (newest, message["text"]):
             return True
         if verdict.label is Label.UNCHECKED:
-            return not _is_poison(inputs[newest[key]])
+            return not _is_poison(inputs[newest])
         correction = latest.correction(key)
         return _is_refuted(verdict) and (not correction or correction.reason == "superseded")
 
@@ -88,6 +112,8 @@ async def audit(kafka: KafkaSettings, topics: Topics) -> Audit:
         if (record := inputs.get(_position(output))) is None:
             return True
         message = messages[_position(output)] or {}
+        if isinstance(output, Correction) and output.reason == "superseded":
+            return output.text not in ("", message.get("text"))
         if isinstance(output, Verdict | Correction):
             return output.text != message.get("text")
         return (
@@ -96,19 +122,46 @@ async def audit(kafka: KafkaSettings, topics: Topics) -> Audit:
 
     return Audit(
         inputs=len(inputs),
-        keys=len(newest),
+        keys=len(versions),
+        moved_keys=sum(len({at[:2] for at in positions}) > 1 for positions in versions.values()),
         repeats=copies.total() - len(copies),
         violations={
             "inputs with an output lost": sum(map(is_lost, inputs)),
-            "keys that end on a stale result": sum(map(is_stale, newest)),
+            "keys that end on a stale result": sum(map(is_stale, versions)),
             "outputs that no input calls for": sum(is_baseless(output) for _, output in outputs),
             "repeats without a fault": sum(n - 1 for (p, *_), n in copies.items() if p in calm),
         },
     )
 
 
-async def committed_offsets(kafka: KafkaSettings, group: str) -> dict[TopicPartition, int]:
-    """Return none while the broker cannot tell."""
+async def commits_that_moved_back(kafka: KafkaSettings) -> int:
+    """Go through every commit in Kafka's own log of them."""
+    last: dict[tuple[bytes, bytes], int] = {}
+    count = 0
+    async with TopicReader(kafka, ["__consumer_offsets"]) as reader:
+        async for batch in reader.until(reader.ends):
+            for record in batch:
+                if note := _TOPIC_NOTE.search(record.value or b""):
+                    _, offset = struct.unpack_from(">hq", record.value)
+                    if offset < (before := last.get((record.key, note[1]), 0)):
+                        print(f"At {record.timestamp}, {record.key!r}: {before} became {offset}.")
+                        count += 1
+                    last[record.key, note[1]] = offset
+    return count
+
+
+async def until_drained(kafka: KafkaSettings, topics: set[str], group: str) -> None:
+    async with TopicReader(kafka, topics) as reader:
+        ends = reader.ends
+    while True:
+        committed = await _committed_offsets(kafka, group)
+        if all(committed.get(partition) == end for partition, end in ends.items()):
+            return
+        await asyncio.sleep(0.3)
+
+
+async def _committed_offsets(kafka: KafkaSettings, group: str) -> dict[TopicPartition, int]:
+    """Return none while Kafka cannot tell."""
     admin = AIOKafkaAdminClient(**kafka.client_options(), request_timeout_ms=5000)
     try:
         await admin.start()
@@ -116,15 +169,13 @@ async def committed_offsets(kafka: KafkaSettings, group: str) -> dict[TopicParti
     except (KafkaError, TimeoutError):
         return {}
     finally:
-        await admin.close()
+        await close_client(admin.close())
     return {partition: checkpoint.offset for partition, checkpoint in stored.items()}
 
 
-async def until_drained(kafka: KafkaSettings, topics: Topics, group: str) -> None:
-    async with AIOKafkaConsumer(*topics.inputs, **kafka.client_options()) as consumer:
-        ends = await consumer.end_offsets(list(consumer.assignment()))
-    while await committed_offsets(kafka, group) != ends:  # noqa: ASYNC110
-        await asyncio.sleep(0.3)
+def _order_sent(record: ConsumerRecord) -> tuple[int, int]:
+    """The workload numbers its records, so that the truth does not rest on the rule under test."""
+    return int(dict(record.headers).get("number", 0)), record.offset
 
 
 def _message(record: ConsumerRecord) -> dict[str, Any] | None:
@@ -139,5 +190,6 @@ def _is_refuted(verdict: Verdict) -> bool:
     return verdict.label is Label.REFUTED
 
 
-def _position(output: Output) -> str:
-    return output.source.position if output.source else ""
+def _position(output: Output) -> Position:
+    assert output.source is not None
+    return output.source_topic_id, output.source.partition, output.source.offset

@@ -6,7 +6,8 @@ import signal
 import ssl
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,15 @@ from factstream.cli.settings import variable_name
 
 _OPS = Path(__file__).parent.parent
 _UNUSED_TLS = ssl.create_default_context()  # httpx would load one for every request.
+
+
+@contextmanager
+def frozen(send: Callable[[signal.Signals], None]) -> Iterator[None]:
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 class WorkerProcess:

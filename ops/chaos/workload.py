@@ -2,11 +2,14 @@
 
 import asyncio
 import random
+import time
 from collections import deque
 from contextlib import suppress
+from zlib import crc32
 
 import orjson
 from aiokafka import AIOKafkaProducer
+from aiokafka.partitioner import DefaultPartitioner
 
 from factstream_producers import KafkaSettings
 from factstream_schemas import Topics
@@ -15,23 +18,48 @@ _CAPITALS = {"France": "Paris", "Italy": "Rome", "Spain": "Madrid", "Austria": "
 _KINDS = {"new": 70, "edit": 20, "delete": 7, "skip": 1, "unreadable": 1, "failing edit": 1}
 
 
+def _like_librdkafka(key: bytes, partitions: list[int], _: object) -> int:
+    return sorted(partitions)[crc32(key) % len(partitions)]
+
+
+def _like_no_key(_: bytes, partitions: list[int], __: object) -> int:
+    return random.choice(partitions)
+
+
+# With the first, aiokafka hashes a key as Java does.
+_PARTITIONERS = [DefaultPartitioner(), _like_librdkafka, _like_no_key]
+
+
 class Workload:
     def __init__(
         self, kafka: KafkaSettings, topics: Topics, seed: int, *, real_models: bool = False
     ) -> None:
+        self.sending = asyncio.Lock()
         self._kafka = kafka
         self._inputs = sorted(topics.inputs)
         self._random = random.Random(seed)
         self._real_models = real_models
         self._count = 0
+        self._timestamps: dict[bytes, int] = {}
         # Most edits and deletes arrive while the version before them is still being checked.
         self._recent: deque[tuple[str, str]] = deque(maxlen=200)
 
     async def send(self, count: int, *, calm: bool = False) -> None:
         """`calm` marks records that no fault will touch, so the audit allows them no repeat."""
-        async with AIOKafkaProducer(**self._kafka.producer_options()) as producer:
-            headers = [("calm", b"")] if calm else []
-            receipts = [await producer.send(*self._next(), headers=headers) for _ in range(count)]
+        async with (
+            self.sending,
+            AIOKafkaProducer(
+                **self._kafka.producer_options(), partitioner=self._partition
+            ) as producer,
+        ):
+            receipts = []
+            for _ in range(count):
+                topic, value, key = self._next()
+                # Two versions of a message are a millisecond apart, or nothing could order them.
+                now = time.time_ns() // 1_000_000
+                timestamp = self._timestamps[key] = max(now, self._timestamps.get(key, 0) + 1)
+                headers = [("number", b"%d" % self._count), *[("calm", b"")] * calm]
+                receipts.append(await producer.send(topic, value, key, None, timestamp, headers))
             await asyncio.gather(*receipts)
 
     async def abort_a_transaction(self) -> None:
@@ -44,6 +72,11 @@ class Workload:
                         delete = orjson.dumps({"id": message_id, "deleted": True})
                         await producer.send_and_wait(topic, delete, message_id.encode())
                     raise InterruptedError
+
+    def _partition(self, key: bytes, partitions: list[int], available: list[int]) -> int:
+        (partitioner,) = self._random.choices(_PARTITIONERS, [6, 3, 1])
+        number: int = partitioner(key, partitions, available)
+        return number
 
     def _next(self) -> tuple[str, bytes, bytes]:
         self._count += 1

@@ -1,21 +1,20 @@
 """Publishes an application's messages, and hands each caller its own results."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Self
 from uuid import uuid4
 
-from aiokafka import AIOKafkaConsumer
-from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
-from factstream_producers.connection import KafkaSettings, broker_call, close_client
+from factstream_producers.connection import KafkaSettings
 from factstream_producers.errors import BrokerError, InputError
 from factstream_producers.publisher import Publisher
 from factstream_producers.readers.json_values import as_id
 from factstream_producers.readers.messages import require_within_limits
 from factstream_producers.readers.privacy import is_private
+from factstream_producers.subscriber import TopicReader
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import (
     Correction,
@@ -54,8 +53,11 @@ class Client:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             self._publisher = await stack.enter_async_context(Publisher(self._settings))
-            consumer = await stack.enter_async_context(self._consumer_at_the_end())
-            stack.callback(asyncio.create_task(self._deliver(consumer)).cancel)
+            await ensure_topics(self._settings, self._topics.results)
+            reader = TopicReader(self._settings, self._topics.results)
+            await stack.enter_async_context(reader)
+            reader.seek(reader.ends)
+            stack.callback(asyncio.create_task(self._deliver(reader)).cancel)
             self._stack = stack.pop_all()
         return self
 
@@ -122,32 +124,15 @@ class Client:
         finally:
             del self._inboxes[inbox]
 
-    @asynccontextmanager
-    async def _consumer_at_the_end(self) -> AsyncIterator[AIOKafkaConsumer]:
-        await ensure_topics(self._settings, self._topics.results)
-        consumer = AIOKafkaConsumer(
-            *self._topics.results,
-            **self._settings.client_options(),
-            isolation_level="read_committed",
-        )
+    async def _deliver(self, reader: TopicReader) -> None:
         try:
-            async with broker_call(self._settings, "read the topics"):
-                await consumer.start()
-                ends = await consumer.end_offsets(list(consumer.assignment()))
-            for partition, end in ends.items():
-                consumer.seek(partition, end)
-            yield consumer
-        finally:
-            await close_client(consumer.stop())
-
-    async def _deliver(self, consumer: AIOKafkaConsumer) -> None:
-        try:
-            async for record in consumer:
-                if self._inboxes:
-                    with suppress(ValidationError):
-                        self._hand_over(parse_output(record.value or b""))
-        except KafkaError as error:
-            self._failure = BrokerError(f"cannot read the results: {error}")
+            while True:
+                for record in await reader.poll():
+                    if self._inboxes:
+                        with suppress(ValidationError):
+                            self._hand_over(parse_output(record.value or b""))
+        except BrokerError as error:
+            self._failure = error
             for inbox in self._inboxes:
                 inbox.put_nowait(self._failure)
 

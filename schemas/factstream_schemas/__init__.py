@@ -1,7 +1,7 @@
 """factstream's wire models."""
 
 from factstream_schemas.dead_letter import DeadLetter, DeadLetterReason, Header
-from factstream_schemas.latest import LatestResults
+from factstream_schemas.latest import LatestResults, Version
 from factstream_schemas.message import Message, Passage
 from factstream_schemas.results import (
     Citation,
@@ -46,6 +46,7 @@ __all__ = [
     "Source",
     "Topics",
     "Verdict",
+    "Version",
     "parse_output",
     "result_id",
     "result_key",

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from factstream_schemas.results import Source
+from factstream_schemas.results import Source, SourceTimestamp, SourceTopicId
 
 
 class DeadLetterReason(StrEnum):
@@ -29,6 +29,8 @@ class DeadLetter(BaseModel):
     type: Literal["dead_letter"] = "dead_letter"
     schema_version: Literal[1] = 1
     source: Source
+    source_timestamp: SourceTimestamp = None
+    source_topic_id: SourceTopicId = None
     key: str | None = Field(description="For reading: its first 256 bytes, as text.")
     key_base64: str | None
     headers: list[Header]

@@ -1,13 +1,89 @@
 """The rule by which a reader of the result topics knows each message's current result."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
 
-from factstream_schemas.results import BaseResult, Correction, Deletion, Verdict
+from factstream_schemas.dead_letter import DeadLetterReason
+from factstream_schemas.results import Correction, Deletion, Label, Verdict
 from factstream_schemas.topics import result_key
+
+_FALLBACK_REASONS = {*DeadLetterReason, "too_old", "corrector_failed", "superseded"}
+
+
+class Version(NamedTuple):
+    """Which input a result was made from, and all else that ranks it among a message's results."""
+
+    offset: int
+    partition: int | None = None
+    topic_id: str | None = None
+    timestamp: int | None = None
+    checked_at: int | None = None
+    """In milliseconds, like the input's `timestamp`."""
+    leniency: int = 0
+    """Decides between inputs of one millisecond: 2 for a deletion, 0 for an accusation, else 1."""
+    is_fallback: bool = False
+    """It only says that the check or the correction did not come about."""
+
+    @classmethod
+    def of(cls, result: Verdict | Correction | Deletion) -> Self:
+        leniency, is_fallback = 2, False
+        if isinstance(result, Correction):
+            leniency, is_fallback = 0, result.reason in _FALLBACK_REASONS
+        elif isinstance(result, Verdict):
+            leniency = int(result.label is not Label.REFUTED)
+            reasons = {sentence.reason for sentence in result.sentences} or {None}
+            is_fallback = result.label is Label.UNCHECKED and reasons <= _FALLBACK_REASONS
+        return cls(
+            result.source.offset if result.source else -1,
+            result.source.partition if result.source else None,
+            result.source_topic_id,
+            result.source_timestamp,
+            int(result.checked_at.timestamp() * 1000),
+            leniency,
+            is_fallback,
+        )
+
+    def shares_log(self, other: Self) -> bool:
+        """Say whether both inputs were in one partition of one topic, as far as is known."""
+        return _may_equal(self.partition, other.partition) and _may_equal(
+            self.topic_id, other.topic_id
+        )
+
+    def shares_input(self, other: Self) -> bool:
+        return self.offset == other.offset and self.shares_log(other)
+
+    def is_newer(self, other: Self) -> bool:
+        """Offsets order the inputs of one log, and timestamps those of two."""
+        if not self.shares_log(other):
+            if self.timestamp is not None and other.timestamp is not None:
+                return self._across_logs() > other._across_logs()
+            if self._came_after_check(other) != other._came_after_check(self):
+                return self._came_after_check(other)
+        return self.offset > other.offset
+
+    def replaces(self, other: Self) -> bool:
+        """Say whether this result, arriving later, takes the other's place."""
+        if self.shares_input(other):
+            return other.is_fallback or not self.is_fallback
+        return not other.is_newer(self)
+
+    def _across_logs(self) -> tuple[Any, ...]:
+        return self.timestamp, self.leniency, self.offset, self.partition or 0, self.topic_id or ""
+
+    def _came_after_check(self, other: Self) -> bool:
+        return (
+            self.timestamp is not None
+            and other.checked_at is not None
+            and self.timestamp > other.checked_at
+        )
+
+
+def _may_equal(one: object, other: object) -> bool:
+    return one is None or other is None or one == other
 
 
 class LatestResults:
-    """Upserts by key, and keeps the highest `source.offset`; at equal offsets, the later record.
+    """Upserts by key, and keeps the result of the newest input, as `Version` ranks them.
 
     Log order is not enough: a frozen worker can publish after the one that replaced it.
     Deletions are remembered, so that a late verdict cannot revive a deleted message.
@@ -23,18 +99,14 @@ class LatestResults:
         key = result_key(result)
         corrections = self._corrections.pop(key, {})
         if isinstance(result, Correction):
-            if _offset(result) >= _offset(corrections.get(result.verdict_id)):
+            held = corrections.get(result.verdict_id)
+            if self._may_apply(key, result) and _replaces(result, held):
                 corrections[result.verdict_id] = result
-        elif _offset(result) >= _offset(self._newest.get(key)):
+        elif _replaces(result, self._newest.get(key)):
             self._newest[key] = result
-
-        newest = self._newest.get(key)
-        if still_possible := {
-            verdict_id: correction
-            for verdict_id, correction in corrections.items()
-            if newest is None or verdict_id == newest.id or _offset(correction) >= _offset(newest)
-        }:
-            self._corrections[key] = still_possible
+            corrections = {name: c for name, c in corrections.items() if self._may_apply(key, c)}
+        if corrections:
+            self._corrections[key] = corrections
 
     def verdict(self, key: str) -> Verdict | None:
         """Return the current verdict, or None if there is none or the message was deleted."""
@@ -50,6 +122,15 @@ class LatestResults:
         """Yield the keys that have a current verdict."""
         return (key for key in self._newest if self.verdict(key))
 
+    def _may_apply(self, key: str, correction: Correction) -> bool:
+        """Say whether its verdict is the current one, or may yet become it."""
+        newest = self._newest.get(key)
+        if newest is None or newest.id == correction.verdict_id:
+            return True
+        return not Version.of(newest).is_newer(Version.of(correction))
 
-def _offset(result: BaseResult | None) -> int:
-    return result.source.offset if result and result.source else -1
+
+def _replaces(
+    result: Verdict | Correction | Deletion, held: Verdict | Correction | Deletion | None
+) -> bool:
+    return held is None or Version.of(result).replaces(Version.of(held))

@@ -35,6 +35,15 @@ class Source(BaseModel):
         return f"{self.topic}:{self.partition}:{self.offset}"
 
 
+SourceTimestamp = Annotated[
+    int | None, Field(description="The input's Kafka timestamp, in milliseconds since 1970.")
+]
+SourceTopicId = Annotated[
+    str | None,
+    Field(description="Kafka's id for the input's topic. One that is created again has another."),
+]
+
+
 class Citation(BaseModel):
     """The part of a passage that a result rests on."""
 
@@ -104,6 +113,8 @@ class BaseResult(BaseModel):
     created_at: str | None = None
     checked_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: Source | None = Field(None, description="Null for a message checked without Kafka.")
+    source_timestamp: SourceTimestamp = None
+    source_topic_id: SourceTopicId = None
     trimmed: bool = Field(False, description="True if parts were left out to fit in a record.")
 
 

@@ -17,6 +17,8 @@ _RECORDS: dict[str, type[BaseModel]] = {
     "deletion": Deletion,
     "dead-letter": DeadLetter,
 }
+# The records of factstream 0.1.0 lack these.
+_ADDED_FIELDS = {"source_timestamp", "source_topic_id"}
 _CHANNELS = {
     "posts_topic": ["message"],
     "llm_outputs_topic": ["message"],
@@ -49,7 +51,7 @@ def _json_schema(model: type[BaseModel]) -> dict[str, Any]:
         schema["anyOf"] = [{"required": ["text"]}, delete]
     else:
         # Fields with defaults are always written.
-        schema["required"] = list(schema["properties"])
+        schema["required"] = [name for name in schema["properties"] if name not in _ADDED_FIELDS]
     return {"$schema": "http://json-schema.org/draft-07/schema#", **schema}
 
 

@@ -33,8 +33,9 @@ CLAIM = "The Eiffel Tower was completed in 1925."
 
 @pytest.fixture(autouse=True)
 def _quickly(monkeypatch):
-    for name in ("_RETRY_SECONDS", "_PROBE_SECONDS", "_METADATA_SECONDS"):
+    for name in ("_RETRY_SECONDS", "_PROBE_SECONDS"):
         monkeypatch.setattr(reader, name, 0.2)
+    monkeypatch.setattr("factstream_producers.subscriber._METADATA_SECONDS", 0.2)
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ async def test_a_store_that_may_have_missed_a_deletion_is_rebuilt(
     async with following(store, kafka, topics):
         pass
     if because == "another cluster":
-        store.clear("another")
+        store.set_origin("another", "")
     position = 99 if because == "created anew" else 0
     store.add(records([verdict("a", CLAIM)]), {Partition(topics.verdicts_topic, 0): position})
     await send(deletion("a", 1), verdict("b", CLAIM))
@@ -101,6 +102,21 @@ async def test_a_store_that_may_have_missed_a_deletion_is_rebuilt(
     async with following(store, kafka, topics) as feed:
         assert names(store) == ["b"]
         assert because in feed.status()["rebuilt"]["cause"]
+
+
+async def test_a_result_topic_created_again_is_noticed_though_it_is_longer(
+    store, kafka, topics, send, admin
+):
+    await send(verdict("old", CLAIM))
+    async with following(store, kafka, topics):
+        assert names(store) == ["old"]
+    await admin.delete_topics([topics.verdicts_topic])
+    while topics.verdicts_topic in await admin.list_topics():  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    await reader.ensure_topics(kafka, topics.results, create=topics.results)
+    await send(verdict("a", CLAIM), verdict("b", CLAIM))
+    async with following(store, kafka, topics):
+        assert names(store) == ["b", "a"]
 
 
 async def test_an_outage_is_reported_and_waited_out(store, own_broker, topics):

@@ -11,9 +11,10 @@ from factstream.monitor import queries
 from factstream.monitor.database import FORMAT_VERSION, reading
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import ResultStore
+from factstream.records import unchecked
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.transport import Partition
-from factstream_schemas import LatestResults, result_key, to_json
+from factstream_schemas import LatestResults, Message, result_key, to_json
 from monitor_rig import (
     DAY,
     HOUR,
@@ -38,11 +39,17 @@ def add(store, *results):
 @st.composite
 def results(draw):
     name, offset = draw(st.sampled_from("ab")), draw(st.integers(0, 3))
-    kind = draw(st.sampled_from(["verdict", "verdict", "correction", "correction", "deletion"]))
-    if kind == "deletion":
-        return deletion(name, offset)
+    kind = draw(st.sampled_from(["verdict", "correction"] * 2 + ["deletion", "failure"]))
     made = verdict(name, draw(st.sampled_from([CLAIM, "It fell in 1925."])), offset=offset)
-    return made if kind == "verdict" else correction(made, "1925", draw(st.sampled_from("12")))
+    if kind == "correction":
+        made = correction(made, "1925", draw(st.sampled_from("12")))
+    elif kind == "deletion":
+        made = deletion(name, offset)
+    elif kind == "failure":
+        made = unchecked(Message(id=name, text=""), made.source, "timed_out")
+    made.source = made.source.model_copy(update={"partition": draw(st.integers(0, 1))})
+    made.source_timestamp = draw(st.sampled_from([None, 1, 2]))
+    return made
 
 
 def test_the_store_agrees_with_the_readers_rule_after_every_record(store):
@@ -56,7 +63,8 @@ def test_the_store_agrees_with_the_readers_rule_after_every_record(store):
             add(store, result)
             found = {result_key(m.verdict): (m.verdict, m.correction) for m in stored(store)}
             assert found == {key: (latest.verdict(key), latest.correction(key)) for key in latest}
-        assert sum(claim["posts"] for claim in spreading(store)["claims"]) == len(list(latest))
+        refuted = sum(latest.verdict(key).label == "refuted" for key in latest)
+        assert sum(claim["posts"] for claim in spreading(store)["claims"]) == refuted
 
     agrees()
 

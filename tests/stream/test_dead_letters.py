@@ -73,6 +73,23 @@ async def test_a_replay_keeps_its_source_and_yields_to_later_edits_and_deletes(
     ]
 
 
+async def test_a_replay_yields_to_an_edit_in_another_partition(on_kafka, scripted, dead_letters):
+    await on_kafka.send(b"", partition=0)
+    sent = [await on_kafka.post("crash", name, partition=0) for name in "ab"]
+    async with on_kafka.worker(scripted, attempts=1):
+        await on_kafka.committed_past(*sent)
+    # The edit is older than the replay, and is checked after it.
+    await on_kafka.post("slow edit", "a", partition=1)
+    await dead_letters("replay", "--all")
+    mended = MendedChecker()
+    async with on_kafka.worker(mended):
+        await on_kafka.committed_past(await on_kafka.send(b"", partition=0))
+        mended.release("slow edit")
+        await on_kafka.committed_past(await on_kafka.send(b"", partition=1))
+    latest = await on_kafka.latest()
+    assert sorted(latest.verdict(key).text for key in latest) == ["mended", "slow edit"]
+
+
 async def test_lists_and_filters_and_refuses_to_replay_what_was_cut(
     on_kafka, scripted, dead_letters
 ):

@@ -1,34 +1,20 @@
 """What only a real broker can do to a worker."""
 
 import asyncio
-import signal
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import NewPartitions, RecordsToDelete
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import OutOfOrderSequenceNumber
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
+from chaos.fleet import frozen
 from factstream.stream.transport import Partition
 from factstream_producers import BrokerError
-from harness import KafkaCluster, ScriptedChecker, eventually
-
-
-@contextmanager
-def frozen(broker):
-    broker.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        broker.process.send_signal(signal.SIGCONT)
-
-
-async def until_ready(worker):
-    await eventually(lambda: worker.health.why_not_ready() is None)
+from harness import KafkaCluster, ScriptedChecker, eventually, until_ready
 
 
 async def test_aborted_records_are_not_checked_and_their_gaps_do_not_stall_commits(
@@ -60,7 +46,7 @@ async def test_a_silent_broker_ends_the_worker_with_an_error_and_nothing_is_lost
         async with disposable.worker(scripted, transport=transport) as worker:
             await eventually(lambda: scripted.started)
             transport._settings.broker_timeout = 2
-            with frozen(own_broker):
+            with frozen(own_broker.process.send_signal):
                 scripted.release("slow")
                 await eventually(worker.task.done)
     assert (await disposable.committed()).get(record.partition, 0) <= record.offset
@@ -78,31 +64,6 @@ async def test_a_producer_whose_sequence_broke_is_replaced(on_kafka, scripted, c
     verdicts = await on_kafka.outputs(on_kafka.topics.verdicts_topic)
     assert [verdict.text for verdict in verdicts] == ["first", "second"]
     assert f"Replacing the Kafka producer after {OutOfOrderSequenceNumber.__name__}" in caplog.text
-
-
-async def test_a_result_past_the_topics_own_limit_is_dead_lettered_and_others_pass(
-    on_kafka, scripted
-):
-    topics, limit = on_kafka.topics, {"max.message.bytes": "20000"}
-    resources = [ConfigResource(ConfigResourceType.TOPIC, name, limit) for name in topics.outputs]
-    async with on_kafka.admin() as admin:
-        await admin.alter_configs(resources)
-
-        async def is_in_force():
-            replies = await admin.describe_configs(resources)
-            return all(found[4][0][1] == "20000" for found in replies[0].resources)
-
-        await eventually(is_in_force)
-    sent = [await on_kafka.post("x" * 30_000 if n == 5 else "true", f"p{n}") for n in range(40)]
-    # Together they pass the limit, which is the fault of none of them.
-    sent += [await on_kafka.post("x" * 4000, f"q{n}") for n in range(40)]
-    async with on_kafka.worker(scripted):
-        await on_kafka.committed_past(*sent)
-    verdicts = await on_kafka.outputs(topics.verdicts_topic)
-    assert sorted(verdict.label for verdict in verdicts) == ["supported"] * 79 + ["unchecked"]
-    (letter,) = await on_kafka.outputs(topics.dead_letters_topic)
-    assert (letter.reason, letter.truncated) == ("result_too_large", True)
-    assert "max.message.bytes" in letter.cause
 
 
 async def test_every_codec_is_read_and_written(on_kafka, scripted):

@@ -57,7 +57,7 @@ async def exited(worker):
 
 
 async def audited(cluster):
-    draining = until_drained(cluster.settings, cluster.topics, cluster.group)
+    draining = until_drained(cluster.settings, cluster.topics.inputs, cluster.group)
     await asyncio.wait_for(draining, HANG_SECONDS)
     return await audit(cluster.settings, cluster.topics)
 

@@ -45,6 +45,10 @@ async def eventually(condition):
             await asyncio.sleep(0.05)
 
 
+async def until_ready(worker):
+    await eventually(lambda: worker.health.why_not_ready() is None)
+
+
 class ScriptedChecker:
     """Refutes texts with "false" in them, and fails as other words in them say."""
 
@@ -200,9 +204,9 @@ class KafkaCluster(Cluster):
     def transport(self, **settings):
         return KafkaTransport(self.settings, WorkerSettings(group=self.group, **settings))
 
-    async def send(self, value, key=b"key", topic=None, headers=(), **options):
+    async def send(self, value, key=b"key", topic=None, headers=(), producer=None, **options):
         topic = topic or self.topics.posts_topic
-        sent = await self.producer.send_and_wait(
+        sent = await (producer or self.producer).send_and_wait(
             topic, value, key, headers=list(headers), **options
         )
         return Record(Partition(topic, sent.partition), sent.offset, key, value, 0, headers)

@@ -12,9 +12,10 @@ import httpx
 from factstream.monitor import queries
 from factstream.monitor.app import create_app
 from factstream.monitor.checking import Checking
-from factstream.monitor.database import digest, reading
+from factstream.monitor.database import reading
 from factstream.monitor.feed import Feed, read_memory
 from factstream.monitor.lifetime import run_together
+from factstream.monitor.rows import digest
 from factstream.monitor.server import address_of, listening, serve
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
 from factstream.monitor.store import ResultStore

@@ -53,7 +53,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         with ResultStore.open(path.expanduser(), settings) as store:
             feed, checking = Feed(store), Checking(settings, settings)
             if arguments.rebuild:
-                await feed.clear("", None)
+                await feed.clear(None)
             logger.info("The store is %s.", store.path)
             logger.info("The monitor is at %s", address_of(listener))
             await until_stopped(

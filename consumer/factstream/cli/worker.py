@@ -11,6 +11,7 @@ from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.stream.endpoints import MetricsSettings, serving
 from factstream.stream.health import Health
+from factstream.stream.kafka.connections import detect_frozen_brokers
 from factstream.stream.kafka.transport import KafkaTransport, ignore_abandoned_calls
 from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
@@ -49,6 +50,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
 
 
 async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
+    detect_frozen_brokers()
     metrics = Metrics(settings.inputs)
     # The port and the broker come before the models, so that a mistake shows at once.
     with serving(settings, metrics, health):

@@ -3,25 +3,21 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from hashlib import blake2b
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from factstream.monitor.migrations import from_version_1
 from factstream.runtime.errors import FactstreamError
 
 # Raise it also when claims are grouped differently, since their hashes are stored.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fsmo")
 _PAGE_BYTES = 512
 PADDING = bytes(_PAGE_BYTES - 35)
 """As long as the part of a row that a page can hold itself. schema.sql says why."""
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _BUSY_SECONDS = 2
-
-
-def digest(text: str) -> bytes:
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 @contextmanager
@@ -48,6 +44,11 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
                 "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA cache_size = -64000;"
                 "PRAGMA wal_autocheckpoint = 20000;"
             )
+            if database.execute("PRAGMA user_version").fetchone()[0] == 1:
+                with database:
+                    database.execute("BEGIN")
+                    from_version_1(database)
+                    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         except Timeout:
             raise FactstreamError(
                 f"another monitor is using {path}. Stop it, or name another --monitor-store."
@@ -85,9 +86,9 @@ def _require_ours(path: Path) -> None:
     version, application = int.from_bytes(header[60:64]), int.from_bytes(header[68:72])
     if header and not (header.startswith(b"SQLite format 3") and application == _APPLICATION_ID):
         raise FactstreamError(f"{path} is not a monitor's store. Name another --monitor-store.")
-    if header and version != FORMAT_VERSION:
+    if header and not 1 <= version <= FORMAT_VERSION:
         raise FactstreamError(
-            f"the store {path} has format version {version}, and this factstream reads "
+            f"the store {path} has format version {version}, and this factstream reads up to "
             f"{FORMAT_VERSION}. Delete it, or name another --monitor-store: a new store fills "
             "from the topics."
         )

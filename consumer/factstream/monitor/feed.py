@@ -41,8 +41,8 @@ class Feed:
     async def add(self, records: Sequence[Record], positions: Mapping[Partition, int]) -> None:
         await self.in_store(lambda store: store.add(records, positions))
 
-    async def clear(self, origin: str, because: str | None) -> None:
-        await self.in_store(lambda store: store.clear(origin))
+    async def clear(self, because: str | None) -> None:
+        await self.in_store(ResultStore.clear)
         if because:
             logger.warning("Rebuilding the store, because %s.", because)
             self._notice = (because, time.time())

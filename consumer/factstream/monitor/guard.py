@@ -9,8 +9,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from factstream.monitor.database import digest
 from factstream.monitor.problems import Refusal
+from factstream.monitor.rows import digest
 from factstream.monitor.settings import MonitorPageSettings
 
 _HEADERS = {

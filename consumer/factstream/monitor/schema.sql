@@ -1,4 +1,5 @@
--- Times are seconds since 1970. A key is a hash of the result's key.
+-- Times are seconds since 1970. A key is a hash of the result's key, and a `version` is the JSON of
+-- factstream_schemas.Version.
 --
 -- SQLite's secure_delete misses the copies of a row that stay behind when it moves between pages.
 -- It never copies a row's overflow, so `padding` pushes all that users wrote out there.
@@ -6,12 +7,12 @@
 CREATE TABLE messages (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     key BLOB NOT NULL UNIQUE,
-    source_offset INTEGER NOT NULL,
     verdict_id BLOB NOT NULL,
     topic TEXT NOT NULL,
     label TEXT NOT NULL,
     checked_at REAL NOT NULL,
-    posted_at REAL NOT NULL
+    posted_at REAL NOT NULL,
+    version TEXT NOT NULL
 );
 CREATE INDEX messages_by_check ON messages (checked_at);
 CREATE INDEX messages_by_label ON messages (label, checked_at);
@@ -40,11 +41,11 @@ CREATE INDEX claims_by_claim ON claims (claim, posted_at, wording, sentence);
 CREATE TABLE corrections (
     key BLOB NOT NULL,
     verdict_id BLOB NOT NULL,
-    source_offset INTEGER NOT NULL,
     status TEXT NOT NULL,
     checked_at REAL NOT NULL,
     padding BLOB NOT NULL,
     correction TEXT NOT NULL,
+    version TEXT NOT NULL,
     UNIQUE (key, verdict_id)
 );
 CREATE INDEX corrections_by_check ON corrections (checked_at);
@@ -52,9 +53,9 @@ CREATE INDEX corrections_by_check ON corrections (checked_at);
 -- Deleted and expired messages, so that a late verdict does not bring them back.
 CREATE TABLE gone (
     key BLOB PRIMARY KEY,
-    source_offset INTEGER NOT NULL,
     is_deleted INTEGER NOT NULL,
-    since REAL NOT NULL
+    since REAL NOT NULL,
+    version TEXT NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX gone_by_time ON gone (is_deleted, since);
 
@@ -67,5 +68,5 @@ CREATE TABLE positions (
 );
 
 -- One row. `origin` names the cluster and the topics.
-CREATE TABLE state (origin TEXT NOT NULL, unreadable INTEGER NOT NULL);
-INSERT INTO state VALUES ('', 0);
+CREATE TABLE state (origin TEXT NOT NULL, unreadable INTEGER NOT NULL, topic_ids TEXT NOT NULL);
+INSERT INTO state VALUES ('', 0, '');

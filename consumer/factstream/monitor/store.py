@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from factstream.language.en.rewordings.evidence import group_key
-from factstream.monitor.database import PADDING, digest, writing
+from factstream.monitor.database import PADDING, writing
+from factstream.monitor.rows import digest, dump_version, load_version, replace_claims
 from factstream.monitor.search import searchable
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.stream.transport import Partition, Record
@@ -18,10 +18,8 @@ from factstream_schemas import (
     Correction,
     DeadLetter,
     Deletion,
-    Label,
-    LatestResults,
-    Source,
     Verdict,
+    Version,
     parse_output,
     result_key,
 )
@@ -34,13 +32,6 @@ Result = Verdict | Correction | Deletion
 GONE_SECONDS = 30 * 24 * 3600
 _EXPIRED_AT_ONCE = 2000
 _EARLIEST_POST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
-
-
-class _Known(LatestResults):
-    """The readers' rule, applied to what the store knows of one message."""
-
-    def kept(self, key: str) -> tuple[Verdict | Deletion | None, dict[str, Correction]]:
-        return self._newest.get(key), self._corrections.get(key, {})
 
 
 class ResultStore:
@@ -69,18 +60,24 @@ class ResultStore:
         with writing(path) as database:
             yield cls(path, database, settings, clock)
 
-    def origin(self) -> str:
-        return str(self._run("SELECT origin FROM state").fetchone()[0])
+    def origin(self) -> tuple[str, str]:
+        """Return the names of the cluster and the topics that filled it, and the topics' ids."""
+        origin, topic_ids = self._run("SELECT origin, topic_ids FROM state").fetchone()
+        return origin, topic_ids
+
+    def set_origin(self, origin: str, topic_ids: str) -> None:
+        with self._database:
+            self._run("UPDATE state SET origin = ?, topic_ids = ?", [origin, topic_ids])
 
     def positions(self) -> dict[Partition, int]:
         rows = self._run("SELECT topic, partition, position FROM positions")
         return {Partition(topic, number): position for topic, number, position in rows}
 
-    def clear(self, origin: str = "") -> None:
+    def clear(self) -> None:
         with self._database:
             for table in ("texts", "claims", "messages", "corrections", "gone", "positions"):
                 self._run(f"DELETE FROM {table}")
-            self._run("UPDATE state SET origin = ?, unreadable = 0", [origin])
+            self._run("UPDATE state SET origin = '', unreadable = 0, topic_ids = ''")
         self.revision += 1
 
     def add(self, records: Iterable[Record], positions: Mapping[Partition, int]) -> None:
@@ -110,14 +107,15 @@ class ResultStore:
                 "SELECT count(*) FROM messages WHERE checked_at < ?", [cutoff]
             ).fetchone()
             excess = max(old, count - self._settings.monitor_max_messages)
-            for key, offset in self._run(
-                "SELECT key, source_offset FROM messages ORDER BY checked_at LIMIT ?",
+            for key, stored in self._run(
+                "SELECT key, version FROM messages ORDER BY checked_at LIMIT ?",
                 [min(excess, _EXPIRED_AT_ONCE)],
             ).fetchall():
-                self._forget(key, offset, is_deleted=False)
-                self._run(
-                    "DELETE FROM corrections WHERE key = ? AND source_offset <= ?", [key, offset]
-                )
+                version = load_version(stored)
+                self._forget(key, version, is_deleted=False)
+                for verdict_id, held in self._corrections(key).items():
+                    if not held.is_newer(version):
+                        self._drop_correction(key, verdict_id)
             self._run(
                 "DELETE FROM corrections AS c WHERE checked_at < ? AND NOT EXISTS "
                 "(SELECT 1 FROM messages m WHERE m.key = c.key AND m.verdict_id = c.verdict_id)",
@@ -140,61 +138,49 @@ class ResultStore:
         return self._clock() - self._settings.monitor_retention_hours * 3600
 
     def _apply(self, result: Result) -> None:
-        name = result_key(result)
-        key, offset = digest(name), result.source.offset if result.source else -1
-        # The file has hashes of ids, so the rule gets those.
-        if isinstance(result, Correction):
-            ruled: Result = result.model_copy(update={"verdict_id": _hex(result.verdict_id)})
-        else:
-            ruled = result.model_copy(update={"id": _hex(result.id)})
-        known = _Known()
-        for earlier in self._outlines(key, result):
-            known.apply(earlier)
-        previous, had = known.kept(name)
-        had = dict(had)
-        known.apply(ruled)
-        newest, corrections = known.kept(name)
-
-        for verdict_id in had.keys() - corrections.keys():
-            self._run(
-                "DELETE FROM corrections WHERE key = ? AND verdict_id = ?",
-                [key, bytes.fromhex(verdict_id)],
-            )
+        """As `LatestResults.apply`, on the tables."""
+        key, version = digest(result_key(result)), Version.of(result)
         checked_at = min(_seconds(result.checked_at), self._clock())
+        row = self._run(
+            "SELECT verdict_id, version FROM messages WHERE key = :key UNION ALL "
+            "SELECT NULL, version FROM gone WHERE key = :key",
+            {"key": key},
+        ).fetchone()
+        current_id, current = (row[0], load_version(row[1])) if row else (None, None)
+        corrections = self._corrections(key)
         if isinstance(result, Correction):
-            if corrections.get(_hex(result.verdict_id)) is ruled:
-                row = [key, digest(result.verdict_id), offset, result.status, checked_at]
+            verdict_id = digest(result.verdict_id)
+            is_void = current and verdict_id != current_id and current.is_newer(version)
+            held = corrections.get(verdict_id)
+            if not is_void and (held is None or version.replaces(held)):
+                texts = [PADDING, result.model_dump_json(), dump_version(version)]
                 self._run(
                     "REPLACE INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    [*row, PADDING, result.model_dump_json()],
+                    [key, verdict_id, result.status, checked_at, *texts],
                 )
-        elif newest is not ruled:
-            return
-        elif isinstance(result, Deletion) or checked_at < self._cutoff():
-            self._forget(key, offset, is_deleted=isinstance(result, Deletion))
-        else:
-            is_repeat = isinstance(previous, Verdict) and previous.id == ruled.id
-            self._keep(key, offset, result, checked_at, is_repeat)
+        elif current is None or version.replaces(current):
+            for verdict_id, held in corrections.items():
+                if verdict_id != digest(result.id) and version.is_newer(held):
+                    self._drop_correction(key, verdict_id)
+            if isinstance(result, Deletion) or checked_at < self._cutoff():
+                self._forget(key, version, is_deleted=isinstance(result, Deletion))
+            else:
+                self._keep(key, version, result, checked_at, current_id == digest(result.id))
 
-    def _outlines(self, key: bytes, like: Result) -> Iterator[Result]:
-        """Yield what is stored under the key, with only the fields that the rule reads."""
-        kinds: dict[str, type[Result]] = {"v": Verdict, "d": Deletion, "c": Correction}
-        for kind, verdict_id, offset in self._run(
-            "SELECT 'v', verdict_id, source_offset FROM messages WHERE key = :key UNION ALL "
-            "SELECT 'd', x'', source_offset FROM gone WHERE key = :key UNION ALL "
-            "SELECT 'c', verdict_id, source_offset FROM corrections WHERE key = :key",
-            {"key": key},
-        ).fetchall():
-            source = like.source and Source(topic=like.source.topic, partition=0, offset=offset)
-            fields = {"id": verdict_id.hex(), "verdict_id": verdict_id.hex(), "source": source}
-            yield kinds[kind].model_construct(message_id=like.message_id, **fields)
+    def _corrections(self, key: bytes) -> dict[bytes, Version]:
+        rows = self._run("SELECT verdict_id, version FROM corrections WHERE key = ?", [key])
+        return {verdict_id: load_version(version) for verdict_id, version in rows}
 
-    def _forget(self, key: bytes, offset: int, *, is_deleted: bool) -> None:
+    def _drop_correction(self, key: bytes, verdict_id: bytes) -> None:
+        self._run("DELETE FROM corrections WHERE key = ? AND verdict_id = ?", [key, verdict_id])
+
+    def _forget(self, key: bytes, version: Version, *, is_deleted: bool) -> None:
         self._run("DELETE FROM messages WHERE key = ?", [key])
-        self._run("REPLACE INTO gone VALUES (?, ?, ?, ?)", [key, offset, is_deleted, self._clock()])
+        row = [key, is_deleted, self._clock(), dump_version(version)]
+        self._run("REPLACE INTO gone VALUES (?, ?, ?, ?)", row)
 
     def _keep(
-        self, key: bytes, offset: int, verdict: Verdict, checked_at: float, is_repeat: bool
+        self, key: bytes, version: Version, verdict: Verdict, checked_at: float, is_repeat: bool
     ) -> None:
         posted_at = _posting_time(verdict.created_at, checked_at)
         topic = verdict.source.topic if verdict.source else ""
@@ -202,35 +188,27 @@ class ResultStore:
         # first one that it got: neither is news.
         message, posted_at = self._run(
             "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
-            "SET source_offset = excluded.source_offset, verdict_id = excluded.verdict_id, "
+            "SET version = excluded.version, verdict_id = excluded.verdict_id, "
             "label = excluded.label, checked_at = iif(?, checked_at, excluded.checked_at), "
             "posted_at = min(posted_at, excluded.posted_at) RETURNING id, posted_at",
             [
                 key,
-                offset,
                 digest(verdict.id),
                 topic,
                 verdict.label,
                 checked_at,
                 posted_at,
+                dump_version(version),
                 is_repeat,
             ],
         ).fetchone()
         self._run("DELETE FROM gone WHERE key = ?", [key])
-        self._run("DELETE FROM claims WHERE message = ?", [message])
         words = searchable(f"{verdict.text} {verdict.message_id}")
         self._run(
             "REPLACE INTO texts VALUES (?, ?, ?, ?)",
             [message, PADDING, words, verdict.model_dump_json()],
         )
-        for number, sentence in enumerate(verdict.sentences):
-            if sentence.label is Label.REFUTED:
-                claim = sentence.claim or sentence.text
-                group = group_key(claim, next(iter(sentence.evidence), None))
-                self._run(
-                    "INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)",
-                    [message, digest(group), digest(claim), number, posted_at],
-                )
+        replace_claims(self._database, message, verdict, posted_at)
 
 
 def _read(record: Record) -> Result | None:
@@ -238,14 +216,11 @@ def _read(record: Record) -> Result | None:
         result = parse_output(record.value or b"")
         if isinstance(result, DeadLetter):
             return None
+        Version.of(result)
         result.model_dump_json()  # Metadata can be too deep to write, though not to read.
     except ValueError:
         return None
     return result if not result.source or 0 <= result.source.offset < 2**63 else None
-
-
-def _hex(result_id: str) -> str:
-    return digest(result_id).hex()
 
 
 def _seconds(moment: datetime) -> float:

@@ -1,5 +1,6 @@
 """Wraps a record that cannot be checked, and unwraps it for a replay."""
 
+import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,8 @@ from factstream_schemas import DeadLetter, DeadLetterReason, Header
 _CAUSE_CHARACTERS = 500
 _KEPT_KEY_BYTES = 256
 _REPLAY_HEADER = "factstream-replay-of"
+_VERSION_HEADER = "factstream-replay-version"
+_VERSION = re.compile(rb"(?P<timestamp>\d{0,18}) (?P<topic_id>[\w-]{22})?")
 
 
 def dead_letters(record: Record, reason: DeadLetterReason, cause: str) -> Iterator[DeadLetter]:
@@ -30,7 +33,9 @@ def dead_letters(record: Record, reason: DeadLetterReason, cause: str) -> Iterat
         )
 
     key, value = record.key and record.key[:_KEPT_KEY_BYTES], record.value
-    if holds_private_post(value):
+    if record.cut_from:
+        value = None  # The part that was not read may say that it is private.
+    elif holds_private_post(value):
         cause, value = f"(left out, as it holds a private post) {cause}", None
     else:
         yield letter(record.key, value, truncated=False)
@@ -44,26 +49,37 @@ def replay_of(letter: DeadLetter) -> Record:
     """Return the record to send to the letter's partition. Raises ValueError if it is damaged."""
     source = letter.source
     headers = [(header.name, _bytes(header.value_base64)) for header in letter.headers]
+    version = f"{letter.source_timestamp or ''} {letter.source_topic_id or ''}"
+    headers += [(_REPLAY_HEADER, source.position.encode()), (_VERSION_HEADER, version.encode())]
     return Record(
         Partition(source.topic, source.partition),
         source.offset,
         _bytes(letter.key_base64),
         _bytes(letter.value_base64),
         0,
-        (*headers, (_REPLAY_HEADER, source.position.encode())),
+        tuple(headers),
     )
 
 
 def at_original_position(record: Record) -> Record:
-    """Give a replay its original offset, so that it cannot outrank an edit made since."""
-    named = dict(record.headers).get(_REPLAY_HEADER) or b""
-    partition, _, offset = named.rpartition(b":")
+    """Give a replay its original offset and time, so that it cannot outrank an edit made since."""
+    given = dict(record.headers)
+    partition, _, offset = (given.get(_REPLAY_HEADER) or b"").rpartition(b":")
     # A header can be copied to another topic or forged, and must then not raise a record's rank.
-    is_here = partition == str(record.partition).encode() and offset.isdigit() and len(offset) < 20
-    if not is_here or int(offset) >= record.offset:
+    if not (partition == str(record.partition).encode() and offset.isdigit() and len(offset) < 19):
         return record
-    headers = tuple(header for header in record.headers if header[0] != _REPLAY_HEADER)
-    return replace(record, offset=int(offset), headers=headers)
+    version = _VERSION.fullmatch(given.get(_VERSION_HEADER) or b" ")
+    milliseconds, named_id = version.groups(b"") if version else (b"", b"")
+    topic_id = named_id.decode() or record.topic_id
+    if topic_id == record.topic_id and int(offset) >= record.offset:
+        return record
+    return replace(
+        record,
+        offset=int(offset),
+        headers=tuple(h for h in record.headers if h[0] not in (_REPLAY_HEADER, _VERSION_HEADER)),
+        topic_id=topic_id,
+        first_timestamp=min(int(milliseconds or 0) / 1000, record.timestamp),
+    )
 
 
 def _base64(data: bytes | None) -> str | None:

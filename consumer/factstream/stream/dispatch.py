@@ -6,7 +6,7 @@ from itertools import count
 
 from factstream.stream.lane import Lane
 from factstream.stream.settings import WorkerSettings
-from factstream.stream.transport import Partition
+from factstream.stream.transport import POLL_BYTES, Partition
 
 
 class Dispatcher:
@@ -46,12 +46,12 @@ class Dispatcher:
     def to_pause(self, lanes: Collection[Lane], *, outage: bool) -> list[Partition]:
         """Past the bound on bytes, only a partition with nothing buffered is fetched.
 
-        Otherwise one topic's backlog could keep the other from ever being read.
+        Otherwise one topic's backlog could keep the other from ever being read. A poll's worth
+        past the bound, none is.
         """
-        full = sum(lane.buffered_bytes for lane in lanes) >= self._settings.max_buffered_bytes
+        excess = sum(lane.buffered_bytes for lane in lanes) - self._settings.max_buffered_bytes
         enough = 2 * self._settings.max_in_flight
         for lane in lanes:
-            lane.paused = (
-                outage or len(lane.waiting) >= enough or (full and lane.buffered_bytes > 0)
-            )
+            is_full = excess >= (0 if lane.buffered_bytes else POLL_BYTES)
+            lane.paused = outage or is_full or len(lane.waiting) >= enough
         return [lane.partition for lane in lanes if lane.paused]

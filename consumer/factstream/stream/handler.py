@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from factstream import records
 from factstream.runtime.log_context import log_about
 from factstream.stream.attempts import Attempts, CheckFailed
+from factstream.stream.history import Earlier
+from factstream.stream.metrics import ALREADY_CHECKED, SUPERSEDED
 from factstream.stream.outbox import Outbox
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
@@ -15,8 +17,9 @@ from factstream.stream.trimming import fallback_forms, verdict_forms
 from factstream.stream.turns import Turn, Turns
 from factstream_producers import InputError, RecordTooLarge
 from factstream_producers.errors import LimitExceeded
+from factstream_producers.limits import MAX_RECORD_BYTES, require_within
 from factstream_producers.readers import Skip, read_record
-from factstream_schemas import Correction, DeadLetterReason, Label, Message, Verdict
+from factstream_schemas import Correction, DeadLetterReason, Label, Message, Verdict, Version
 
 _UNACKNOWLEDGED_VERDICTS = 256
 
@@ -28,6 +31,8 @@ class Job:
     turns: Turns
     free_slot: Callable[[], None]
     """Lets another record be verified, once this one only waits for Kafka or for a correction."""
+    earlier: Callable[[str], Awaitable[Earlier]]
+    """What was published for a message's id, if this record was read before."""
     kills_workers: bool = False
 
 
@@ -45,9 +50,7 @@ class Handler:
         record = job.record
         log_about(record.position)
         try:
-            reading = read_record(
-                record.value, record.key, record.headers, self._settings, position=record.position
-            )
+            reading = self._read(record)
         except Exception as error:
             await self._refuse(job, error)
             return
@@ -57,19 +60,34 @@ class Handler:
         refuted = []
         for message, turn in _with_turns(job, reading):
             log_about(record.position, message.id)
-            verdict = await self._publish_result(job, message, turn, is_sole=len(reading) == 1)
+            if message.deleted:
+                await self._delete(job, message, turn)
+                continue
+            earlier = await job.earlier(str(message.id))
+            verdict = await self._check(job, message, turn, earlier, is_sole=len(reading) == 1)
             if verdict and self._needs_correction(verdict):
-                refuted.append((message, verdict, turn))
+                refuted.append((message, verdict, turn, earlier))
         while refuted:
-            message, verdict, turn = refuted.pop(0)
+            message, verdict, turn, earlier = refuted.pop(0)
             log_about(record.position, message.id)
             correction = await self._correct_unless_superseded(
                 job, message, verdict, turn, is_last=not refuted
             )
-            try:
-                await job.outbox.correction(_correction_forms(correction, message, verdict))
-            except RecordTooLarge as error:
-                await self._dead_letter_too_large(job, error)
+            if not (verdict.id in earlier.corrected and Version.of(correction).is_fallback):
+                await self._publish_correction(job, _correction_forms(correction, message, verdict))
+
+    def _read(self, record: Record) -> list[Message] | Skip:
+        """The start of a record that was cut is read only to learn which messages it replaces."""
+        try:
+            reading = read_record(
+                record.value, record.key, record.headers, self._settings, position=record.position
+            )
+        except InputError as error:
+            _refuse_if_cut(record, error.message_ids)
+            raise
+        ids = () if isinstance(reading, Skip) else (str(message.id) for message in reading)
+        _refuse_if_cut(record, tuple(name for name in ids if name != record.position))
+        return reading
 
     def _needs_correction(self, verdict: Verdict) -> bool:
         return verdict.label is Label.REFUTED and self._corrects
@@ -83,25 +101,38 @@ class Handler:
             cause = f"the reader failed with {type(error).__name__}"
         versions = _with_turns(job, [Message(id=message_id, text="") for message_id in ids])
         log_about(job.record.position, next(iter(ids), None))
+        earlier = [await job.earlier(message_id) for message_id in ids]
+        if earlier and all(found.is_superseded for found in earlier):
+            job.outbox.skip(SUPERSEDED)
+            return
         await job.outbox.dead_letter(reason, cause)
-        for message, turn in versions:
+        for (message, turn), found in zip(versions, earlier, strict=True):
             log_about(job.record.position, message.id)
             await turn.wait()
-            await self._mark_unchecked(job, message, reason)
+            await self._mark_unchecked(job, message, found, reason)
 
-    async def _publish_result(
-        self, job: Job, message: Message, turn: Turn, *, is_sole: bool
+    async def _delete(self, job: Job, message: Message, turn: Turn) -> None:
+        await turn.wait()
+        try:
+            await job.outbox.deletion(records.deletion(message, job.record.source))
+        except RecordTooLarge as error:
+            await self._dead_letter_too_large(job, error)
+
+    async def _check(
+        self, job: Job, message: Message, turn: Turn, earlier: Earlier, *, is_sole: bool
     ) -> Verdict | None:
         """Publish the message's result, and return it if it is the checker's verdict."""
+        if earlier.is_superseded:
+            await self._withhold_missing(job, Message(id=message.id, text=""), earlier, SUPERSEDED)
+            job.outbox.skip(SUPERSEDED)
+            return None
+        if self._is_too_old(job.record):
+            await turn.wait()
+            await self._mark_unchecked(job, message, earlier, "too_old")
+            if earlier.has_verdict:
+                job.outbox.skip(ALREADY_CHECKED)
+            return None
         try:
-            if message.deleted:
-                await turn.wait()
-                await job.outbox.deletion(records.deletion(message, job.record.source))
-                return None
-            if self._is_too_old(job.record):
-                await turn.wait()
-                await self._mark_unchecked(job, message, "too_old")
-                return None
             if job.kills_workers:
                 cause = "workers died repeatedly while they were checking only this record"
                 raise CheckFailed(DeadLetterReason.WORKER_DIED, cause)
@@ -119,15 +150,35 @@ class Handler:
             reason = DeadLetterReason.RESULT_TOO_LARGE
             await self._dead_letter_too_large(job, error)
         # Any message may be an edit, whose old verdict must not stand, unless its place is its id.
-        if not message.deleted and message.id != job.record.position:
+        if earlier.has_verdict or message.id != job.record.position:
             await turn.wait()
-            await self._mark_unchecked(job, message, reason)
+            await self._mark_unchecked(job, message, earlier, reason)
         return None
 
-    async def _mark_unchecked(self, job: Job, message: Message, reason: str) -> None:
+    async def _mark_unchecked(
+        self, job: Job, message: Message, earlier: Earlier, reason: str
+    ) -> None:
+        """A verdict that this very record got before stays in place."""
+        if earlier.has_verdict:
+            await self._withhold_missing(job, message, earlier, reason)
+            return
         verdict = records.unchecked(message, job.record.source, reason)
         try:
             await job.outbox.verdict(fallback_forms(verdict))
+        except RecordTooLarge as error:
+            await self._dead_letter_too_large(job, error)
+
+    async def _withhold_missing(
+        self, job: Job, message: Message, earlier: Earlier, reason: str
+    ) -> None:
+        """The first reading may have ended between a refuted verdict and its correction."""
+        for verdict_id in earlier.uncorrected if self._corrects else ():
+            withheld = records.withheld_for(message, job.record.source, verdict_id, reason)
+            await self._publish_correction(job, fallback_forms(withheld))
+
+    async def _publish_correction(self, job: Job, forms: Iterator[Correction]) -> None:
+        try:
+            await job.outbox.correction(forms)
         except RecordTooLarge as error:
             await self._dead_letter_too_large(job, error)
 
@@ -165,7 +216,15 @@ class Handler:
             finally:
                 correcting.cancel()
                 superseded.cancel()
-        return records.withheld(message, verdict, "superseded")
+        return records.withheld(message, verdict, SUPERSEDED)
+
+
+def _refuse_if_cut(record: Record, message_ids: tuple[str, ...]) -> None:
+    try:
+        require_within("the record", record.cut_from or 0, MAX_RECORD_BYTES, "bytes")
+    except LimitExceeded as error:
+        error.message_ids = message_ids
+        raise
 
 
 def _correction_forms(

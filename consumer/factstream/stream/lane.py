@@ -24,6 +24,7 @@ class Lane:
         self.buffered_bytes = 0
         self.last_served = 0
         self.paused = False
+        self.assigned_at = time.time()
         self._alone_at: int | None = None
         self._uncommitted: deque[int] = deque()
         self._timestamps: OrderedDict[int, float] = OrderedDict()
@@ -45,13 +46,16 @@ class Lane:
             self.strikes = Strikes.read(stored.note)
         return backlog
 
+    def is_backlog(self, record: Record) -> bool:
+        """Say whether it was there before this owner was, so that another may have read it."""
+        return self._opened is not None and record.offset < self._opened.end
+
     def receive(self, record: Record) -> None:
         try:
             self.watermark.deliver(record.offset)
         except ValueError as error:
             raise BrokerError(
-                f"the log of {self.partition} was rewound or made anew ({error}). "
-                "Start the worker again."
+                f"the log of {self.partition} was rewound ({error}). Start the worker again."
             ) from None
         self.waiting.append(record)
         self.buffered_bytes += record.size

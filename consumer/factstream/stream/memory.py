@@ -77,6 +77,8 @@ class MemoryTransport:
     timeout = 60.0
 
     def __init__(self, broker: MemoryBroker) -> None:
+        self.max_record_bytes = broker.max_record_bytes
+        self.missing_topics: list[str] = []
         self.topics: Collection[str] = ()
         self.positions: dict[Partition, int] = {}
         self._broker = broker
@@ -127,6 +129,13 @@ class MemoryTransport:
         if len(key.encode()) + len(value) > self._broker.max_record_bytes:
             raise RecordTooLarge(len(value), self._broker.max_record_bytes)
         self._broker.append(topic, key.encode(), value, headers)
+
+    async def read(
+        self, topics: Collection[str], since: float, positions: Mapping[Partition, int]
+    ) -> AsyncIterator[list[Record]]:
+        for partition, log in list(self._broker.logs.items()):
+            if partition.topic in topics:
+                yield [r for r in log[positions.get(partition, 0) :] if r.timestamp >= since]
 
     async def commit(self, checkpoints: Mapping[Partition, Checkpoint]) -> None:
         if not checkpoints.keys() <= self.positions.keys() | self._revoking:

@@ -11,6 +11,9 @@ from factstream_producers.readers import Skip
 from factstream_schemas import DeadLetterReason, Label
 from factstream_schemas.results import Route
 
+# Why a record that was read before is skipped.
+SUPERSEDED, ALREADY_CHECKED = "superseded", "already_checked"
+
 
 class Metrics:
     def __init__(self, input_topics: Iterable[str] = ()) -> None:
@@ -138,7 +141,7 @@ class Metrics:
             self.corrections.labels(status)
         for reason in DeadLetterReason:
             self.dead_letters.labels(reason)
-        for skip in Skip:
+        for skip in (*Skip, SUPERSEDED, ALREADY_CHECKED):
             self.skips.labels(skip)
         for output in ("verdict", "correction", "deletion", "dead_letter"):
             self.trimmed.labels(output)

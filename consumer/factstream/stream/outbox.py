@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
 
 from factstream.stream.dead_letters import dead_letters
 from factstream.stream.headers import headers_for
@@ -73,10 +72,18 @@ class Outbox:
     async def _send(
         self, topic: str, forms: Iterable[Output], count: Callable[[Output], None]
     ) -> None:
-        for output in forms:
+        record, limit = self._record, self._transport.max_record_bytes
+        version = {"source_timestamp": record.source_timestamp, "source_topic_id": record.topic_id}
+        for form in forms:
+            output = form.model_copy(update=version)
+            value = to_json(output)
+            # Passed over at once, so that only one job at a time holds such a form.
+            if len(value) > limit:
+                too_large = RecordTooLarge(len(value), limit)
+                continue
             await self._until_owner()
             # Cancelling does not call a queued record back, so it must not stop the count either.
-            sending = asyncio.create_task(self._publish(topic, output, partial(count, output)))
+            sending = asyncio.create_task(self._publish(topic, output, value, count))
             sending.add_done_callback(lambda done: done.cancelled() or done.exception())
             try:
                 return await asyncio.shield(sending)
@@ -84,12 +91,14 @@ class Outbox:
                 too_large = error
         raise too_large
 
-    async def _publish(self, topic: str, output: Output, count: Callable[[], None]) -> None:
+    async def _publish(
+        self, topic: str, output: Output, value: bytes, count: Callable[[Output], None]
+    ) -> None:
         key = self._record.position if isinstance(output, DeadLetter) else result_key(output)
         headers = headers_for(output, self._record)
         with self._metrics.checker.stage_seconds.labels("publish").time():
-            await self._transport.publish(topic, key, to_json(output), headers)
-        count()
+            await self._transport.publish(topic, key, value, headers)
+        count(output)
 
     def _count(self, output: Output) -> None:
         metrics, position = self._metrics, self._record.position

@@ -37,7 +37,7 @@ class Progress:
             )
         else:
             logger.error(
-                "The log of %s ends before the group's offset %d, so it was cut or made anew. "
+                "The log of %s ends before the group's offset %d, so Kafka lost records. "
                 "Reading it from its start. Readers rank earlier results above the new ones.",
                 partition,
                 wanted,

@@ -1,6 +1,6 @@
 """What the worker needs from a broker."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 from factstream_schemas import Source
 
 Headers = tuple[tuple[str, bytes | None], ...]
+POLL_BYTES = 8 * 1024 * 1024
+"""How much one poll returns at most, apart from its last record."""
 
 
 class Partition(NamedTuple):
@@ -26,6 +28,16 @@ class Record:
     value: bytes | None
     timestamp: float
     headers: Headers = ()
+    topic_id: str | None = None
+    cut_from: int | None = None
+    """The size of a record past the limit, of which this is only the start."""
+    first_timestamp: float | None = None
+    """That of the original, if this is a replayed dead letter."""
+
+    @property
+    def source_timestamp(self) -> int | None:
+        seconds = self.timestamp if self.first_timestamp is None else self.first_timestamp
+        return round(seconds * 1000) if seconds > 0 else None  # Kafka has -1 for "none".
 
     @property
     def source(self) -> Source:
@@ -78,6 +90,9 @@ class Transport(Protocol):
 
     timeout: float
     """For how many seconds the broker may be out of reach."""
+    max_record_bytes: int
+    missing_topics: list[str]
+    """The input topics that were deleted, as of the last call of `extents`."""
 
     def joined(self, topics: Collection[str], member: Member) -> AbstractAsyncContextManager[None]:
         """Be in the group for the length of the block. Leaving it never hangs."""
@@ -93,6 +108,11 @@ class Transport(Protocol):
 
     async def publish(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> None:
         """Return once the broker has the record. Raises RecordTooLarge if it never can."""
+
+    def read(
+        self, topics: Collection[str], since: float, positions: Mapping[Partition, int]
+    ) -> AsyncIterator[list[Record]]:
+        """Yield what topics hold from a time on, and from `positions` on, outside the group."""
 
     async def commit(self, checkpoints: Mapping[Partition, Checkpoint]) -> None:
         """Store them. Returning proves that this member still owns the partitions."""

@@ -9,10 +9,9 @@ Result = TypeVar("Result", Verdict, Correction, Deletion)
 
 
 def verdict_forms(verdict: Verdict) -> Iterator[Verdict]:
-    """Every form keeps the text, the metadata, each sentence's label and an accusation's quotes."""
+    """Every form keeps the text, metadata, counts and label, and a sentence with that label."""
     yield verdict
-    for citations in (1, 0):
-        sentences = [_without_details(sentence, citations) for sentence in verdict.sentences]
+    for sentences in _shorter_lists(verdict.sentences):
         yield verdict.model_copy(update={"sentences": sentences, "trimmed": True})
 
 
@@ -25,6 +24,20 @@ def fallback_forms(result: Result) -> Iterator[Result]:
         cut |= {"text": "", "sentences": [s.model_copy(update=empty) for s in result.sentences]}
         yield result.model_copy(update=cut)
     yield result.model_copy(update=cut | {"metadata": {}, "created_at": None})
+
+
+def _shorter_lists(sentences: list[SentenceVerdict]) -> Iterator[list[SentenceVerdict]]:
+    for citations in (1, 0):
+        sentences = [_without_details(sentence, citations) for sentence in sentences]
+        yield sentences
+    for label in reversed(Label):
+        others = [sentence for sentence in sentences if sentence.label is not label]
+        if 0 < len(others) < len(sentences):
+            sentences = others
+            yield sentences
+    while len(sentences) > 1:
+        sentences = sentences[: len(sentences) // 2]
+        yield sentences
 
 
 def _without_details(sentence: SentenceVerdict, citations: int) -> SentenceVerdict:

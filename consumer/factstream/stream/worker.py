@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Collection
+from contextlib import closing
 from functools import partial
 
 from factstream.stream.attempts import Attempts, Checker
@@ -10,6 +12,7 @@ from factstream.stream.dead_letters import at_original_position
 from factstream.stream.dispatch import Dispatcher
 from factstream.stream.handler import Handler, Job
 from factstream.stream.health import Health
+from factstream.stream.history import Earlier, History
 from factstream.stream.lane import Lane
 from factstream.stream.ledger import Ledger
 from factstream.stream.metrics import Metrics
@@ -53,6 +56,7 @@ class Worker:
         self._dispatcher = Dispatcher(settings, len(topics.inputs))
         self._ledger = Ledger(transport, settings.session_timeout, self._start_jobs)
         self._progress = Progress(transport, self._ledger, metrics)
+        self._history = History(transport, topics)
         self._jobs: set[asyncio.Task[None]] = set()
         self._in_slots: dict[asyncio.Task[None], Lane] = {}
         self._releasing = asyncio.Lock()
@@ -65,27 +69,31 @@ class Worker:
     async def run(self) -> None:
         """Work until stopped. If it raises, what was not finished is not committed either."""
         self.health.obstacle = self._obstacle
-        async with self._transport.joined(self._topics.inputs, self):
-            loops = [
-                asyncio.create_task(loop)
-                for loop in (
-                    self._keep_polling(),
-                    self._keep_checking_health(),
-                    self._ledger.keep_committing(),
-                    self._progress.keep_measuring(),
-                )
-            ]
-            for loop in loops:
-                loop.add_done_callback(self._stop_if_failed)
-            try:
-                await self.stopping.wait()
-            finally:
-                self.stop()
-                await self.revoked()
-                for loop in loops:
-                    loop.cancel()
+        with closing(self._history):
+            async with self._transport.joined(self._topics.inputs, self):
+                await self._work()
         if self.failure is not None:
             raise self.failure
+
+    async def _work(self) -> None:
+        loops = [
+            asyncio.create_task(loop)
+            for loop in (
+                self._keep_polling(),
+                self._keep_checking_health(),
+                self._ledger.keep_committing(),
+                self._progress.keep_measuring(),
+            )
+        ]
+        for loop in loops:
+            loop.add_done_callback(self._stop_if_failed)
+        try:
+            await self.stopping.wait()
+        finally:
+            self.stop()
+            await self.revoked()
+            for loop in loops:
+                loop.cancel()
 
     def assigned(self, partitions: Collection[Partition]) -> None:
         if not self.stopping.is_set():
@@ -152,6 +160,8 @@ class Worker:
             return "stopping"
         if down := self._outages.down:
             return f"waiting for {', '.join(down)}"
+        if missing := self._transport.missing_topics:
+            return f"the topic '{missing[0]}' does not exist"
         if ledger.failure:
             return "Kafka takes no commits"
         if not ledger.is_assigned or (ledger.lanes and not ledger.holds_lease):
@@ -181,12 +191,20 @@ class Worker:
             Outbox(original, self._transport, self._topics, self._metrics, until_owner),
             lane.turns,
             free_slot=partial(self._free_slot, asyncio.current_task()),
+            earlier=partial(self._earlier, lane, original),
             kills_workers=lane.is_lethal,
         )
         await self._handler.handle(job)
         lane.finish(record)
         if lane.running_alone:
             await self._ledger.until_committed(lane)
+
+    async def _earlier(self, lane: Lane, record: Record, message_id: str) -> Earlier:
+        if record.first_timestamp is not None:
+            return await self._history.earlier(record, message_id, as_of=time.time())
+        if lane.is_backlog(record):
+            return await self._history.earlier(record, message_id, as_of=lane.assigned_at)
+        return Earlier()
 
     def _free_slot(self, job: asyncio.Task[None] | None) -> None:
         if job is not None:

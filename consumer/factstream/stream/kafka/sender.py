@@ -17,8 +17,6 @@ from factstream_producers.connection import close_client
 logger = logging.getLogger(__name__)
 
 _BATCH_BYTES = 128 * 1024
-# Below any workable max.message.bytes, so a batch that is refused as too large is one record.
-_SAFE_BATCH_BYTES = 8192
 _RETRIES = AsyncRetrying(
     retry=retry_if_exception_type(KafkaError), wait=wait_random_exponential(multiplier=0.2, max=2)
 )
@@ -36,7 +34,7 @@ class Sender:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._producer: AIOKafkaProducer | None = None
-        self._first_producer: AIOKafkaProducer | None = None
+        self._batch_bytes = _BATCH_BYTES
         self._starting = asyncio.Lock()
         self._sending: set[asyncio.Task[Any]] = set()
         self._retiring: set[asyncio.Task[None]] = set()
@@ -81,6 +79,7 @@ class Sender:
 
     async def _send_once(self, topic: str, key: bytes, value: bytes, headers: Headers) -> None:
         producer = self._producer or await self._current()
+        batch_bytes = producer._message_accumulator._batch_size
         try:
             receipt = await producer.send(topic, value, key, headers=list(headers))
         except MessageSizeTooLargeError:
@@ -92,9 +91,11 @@ class Sender:
             await receipt
         except KafkaError as error:
             self._retire(producer, error)
-            too_large = isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError)
-            if too_large and producer is not self._first_producer:
-                raise _RefusedByTopic(len(value), topic) from None
+            if isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError):
+                # The topic's limit is on a batch. Only a record that fills one is alone in it.
+                if len(value) >= batch_bytes:
+                    raise _RefusedByTopic(len(value), topic) from None
+                self._batch_bytes = min(self._batch_bytes, batch_bytes // 2)
             raise
         self._last_failure = ""
 
@@ -102,16 +103,13 @@ class Sender:
         async with self._starting:
             if self._producer is None:
                 options = self._settings.producer_options()
-                # Large batches are quicker, but cannot show which record a topic refuses.
-                size = _SAFE_BATCH_BYTES if self._first_producer else _BATCH_BYTES
-                producer = AIOKafkaProducer(**options, max_batch_size=size)
+                producer = AIOKafkaProducer(**options, max_batch_size=self._batch_bytes)
                 try:
                     await producer.start()
                 except BaseException:
                     await close_client(producer.stop())
                     raise
                 self._producer = producer
-                self._first_producer = self._first_producer or producer
             return self._producer
 
     def _retire(self, spent: AIOKafkaProducer, error: KafkaError) -> None:

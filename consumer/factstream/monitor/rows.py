@@ -1,0 +1,34 @@
+"""What the store derives from a result."""
+
+import json
+import sqlite3
+from hashlib import blake2b
+
+from factstream.language.en.rewordings.evidence import group_key
+from factstream_schemas import Label, Verdict, Version
+
+
+def digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def dump_version(version: Version) -> str:
+    return json.dumps(version, separators=(",", ":"))
+
+
+def load_version(text: str) -> Version:
+    return Version(*json.loads(text))
+
+
+def replace_claims(
+    database: sqlite3.Connection, message: int, verdict: Verdict, posted_at: float
+) -> None:
+    database.execute("DELETE FROM claims WHERE message = ?", [message])
+    for number, sentence in enumerate(verdict.sentences):
+        if sentence.label is Label.REFUTED:
+            claim = sentence.claim or sentence.text
+            group = group_key(claim, next(iter(sentence.evidence), None))
+            database.execute(
+                "INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)",
+                [message, digest(group), digest(claim), number, posted_at],
+            )
