@@ -3,11 +3,13 @@ import threading
 import time
 
 import pytest
+import torch
 
 from factstream.engines.local import scheduler as scheduling
 from factstream.engines.local.scheduler import Scheduler, deferred
 from factstream.engines.usage import count_model_inputs
 from factstream.runtime.deadlines import deadline
+from factstream.runtime.errors import DependencyDown
 
 
 class Model:
@@ -62,6 +64,37 @@ async def test_deferred_work_is_overtaken_and_cancelled_work_never_runs(schedule
     model.gate.set()
     await asyncio.gather(running, correction, verdict)
     assert model.batches == [["running"], ["verdict"], ["correction"]]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB."),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+)
+async def test_a_gpu_out_of_memory_shrinks_the_batches_and_then_is_an_outage(error):
+    scheduler, room, sizes = Scheduler("cuda"), 10, []
+
+    def model(items):
+        sizes.append(len(items))
+        if len(items) > room:
+            raise error
+        return items
+
+    items = [f"{number:03}" for number in range(64)]
+    for _ in range(2):
+        assert await scheduler.run("model", model, items) == items
+    assert sizes == [64, 32, 16] + [8] * 16
+
+    room = 0
+    with pytest.raises(DependencyDown, match="out of memory"):
+        await scheduler.run("model", model, items)
+    room = 64
+    for _ in range(100):
+        assert await scheduler.run("model", model, items) == items
+    assert max(sizes[-10:]) >= 8
+    await scheduler.close()
 
 
 async def test_a_bad_input_fails_only_its_own_caller(scheduler):

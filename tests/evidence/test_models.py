@@ -122,6 +122,16 @@ async def test_a_t5_reranker_is_asked_as_monot5_is(scheduler):
     assert np.isfinite(scores[2])
 
 
+def test_a_tokenizer_that_is_only_a_sentencepiece_file_loads_as_monot5s_must(tmp_path):
+    source = Path(model_folder("google/flan-t5-small"))
+    for name in ("config.json", "spiece.model"):
+        shutil.copy(source / name, tmp_path)
+    bare, whole = (AutoTokenizer.from_pretrained(folder) for folder in (tmp_path, source))
+    assert bare.encode(QUESTION) == whole.encode(QUESTION)
+    # Other packages bring it along only on some platforms.
+    assert '"protobuf"' in (Path(__file__).parents[2] / "pyproject.toml").read_text()
+
+
 def test_a_model_of_the_wrong_kind_is_refused(scheduler):
     with pytest.raises(FactstreamError, match="as the reranker_model: it has no trained"):
         RetrievalModels(EvidenceSettings(reranker_model=DEFAULTS.embedding_model), scheduler, "cpu")

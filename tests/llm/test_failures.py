@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from factstream import Checker
-from factstream.engines.llm.chat import Chat
+from factstream.engines.llm.chat import Chat, Completion
 from factstream.runtime.errors import DependencyDown
 from factstream_schemas import Label, Passage
 from llm_server import KEY, MODEL, ScriptedLLM, completion, error, stall
@@ -47,6 +47,25 @@ async def test_an_outage_raises_and_names_its_cause(verify, llm, caplog, reply, 
 async def test_a_passing_failure_is_retried(verify, llm, reply):
     llm.fail(VERIFY, reply, times=1)
     assert (await verify(FALSE))[0].label is Label.REFUTED
+
+
+async def test_no_credit_is_named_and_not_retried(verify, llm):
+    llm.fail("any", lambda: error(429, "You exceeded your quota.", code="insufficient_quota"))
+    with pytest.raises(DependencyDown, match="has no credit left"):
+        await verify(FALSE)
+    assert len(llm.requests) == 1
+
+
+async def test_eos_is_a_normal_end(verify, llm):
+    llm.fail(VERIFY, lambda: completion('{"1": {"evidence": ["e1"], "label": "refuted"}}', "eos"))
+    assert (await verify(FALSE))[0].label is Label.REFUTED and llm.calls[VERIFY] == 1
+
+
+def test_a_draft_among_the_thoughts_does_not_lend_its_confidence():
+    tokens = {'Perhaps "label": "': 0, "refuted": 0, '"? {"label": "': 0, "refuted ": -2}
+    logprobs = {"content": [{"token": token, "logprob": p} for token, p in tokens.items()]}
+    reply = Completion.model_validate_json(completion("", logprobs=logprobs).body)
+    assert reply.probability(r'"label": "(\w+)') == pytest.approx(0.135, abs=0.001)
 
 
 async def test_a_server_that_recovers_after_the_last_retry_costs_no_evidence(verify, llm):

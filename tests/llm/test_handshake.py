@@ -3,6 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
+from factstream import Checker
 from factstream.checker.settings import CheckerSettings
 from factstream.engines.llm.handshake import shake_hands
 from factstream.engines.llm.server import LLMServer
@@ -60,6 +61,49 @@ async def test_a_hosted_api_gets_only_the_fields_that_it_takes(connect, llm):
     assert server.options == {"temperature": 0, "reasoning_effort": "none"}
 
 
+async def test_log_probabilities_are_kept_where_they_need_thinking_off(connect, llm, caplog):
+    def like_gpt_5_1(_, body):
+        sampling = {"logprobs", "temperature"} & set(body) and "reasoning_effort" not in body
+        refused = sampling or {"chat_template_kwargs", "max_tokens"} & set(body)
+        return error(400, "Unsupported") if refused else None
+
+    llm.interfere = like_gpt_5_1
+    server = await connect()
+    assert server.options == {"reasoning_effort": "none", "logprobs": True, "temperature": 0}
+    assert server.thinking_tokens == 0 and "log-probabilities" not in caplog.text
+
+
+async def test_missing_log_probabilities_are_pointed_out(connect, llm, caplog):
+    llm.fail("any", lambda: completion('{"ready": true}'))
+    await connect(llm_steps=["filling"])
+    assert "log-probabilities" not in caplog.text
+    await connect()
+    assert "gives no log-probabilities" in caplog.text
+
+
+@pytest.mark.parametrize(("shown", "takes_none"), [(True, True), (False, False)])
+async def test_a_model_that_cannot_stop_thinking_is_asked_once_and_answers(
+    llm, message, shown, takes_none
+):
+    llm.think_first(1500, shown=shown)
+    think = llm.interfere
+    llm.interfere = lambda step, body: (
+        think(step, body)
+        if takes_none or body.get("reasoning_effort") != "none"
+        else error(400, "Unsupported value")
+    )
+    async with Checker(**llm.settings(correct=False)) as checker:
+        verdict = await checker.verify(message("The Eiffel Tower is in Rome."))
+    assert verdict.label == "refuted" and set(llm.calls.values()) == {1}
+    assert llm.requests[-1][1]["reasoning_effort"] == "low"
+
+
+async def test_a_window_with_no_room_to_think_is_refused(connect, llm):
+    llm.think_first(1500, shown=True)
+    assert (await connect(llm_thinking_tokens=2000)).thinking_tokens == 2000
+    assert "--llm-thinking-tokens" in await refusal(connect(llm_context_tokens=1500))
+
+
 @pytest.mark.parametrize(("key", "advice"), [("sk-wrong", "key is wrong"), (None, "needs a key")])
 async def test_a_wrong_key_is_named_and_not_shown(connect, key, advice):
     message = await refusal(connect(llm_api_key=key))
@@ -90,7 +134,7 @@ async def test_a_server_that_is_still_loading_is_an_outage(connect, llm):
 
 
 async def test_a_password_in_the_url_is_not_shown(connect, llm):
-    url = llm.url.replace("//", "//user:hunter2@") + "/v1?key=hunter2"
+    url = llm.url.replace("//", "//user:hunter2@") + "/hunter2/v1?key=hunter2"
     assert "hunter2" not in await refusal(connect(llm_url=url))
 
 

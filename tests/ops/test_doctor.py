@@ -15,7 +15,7 @@ from factstream.cli.doctor import Settings
 from factstream.cli.main import main
 from factstream.cli.settings import flag_name, value_type
 from harness import KafkaCluster, eventually
-from llm_server import KEY, ScriptedLLM, error, stall
+from llm_server import KEY, ScriptedLLM, completion, error, stall
 from loopback import serving
 from web_servers import scripted_web
 
@@ -176,20 +176,45 @@ async def test_no_secret_is_shown_even_if_a_server_repeats_it(doctor, llm):
     _, output = await doctor(
         **llm.settings(llm_url=f"{llm.url}/v1?key=in-a-query-3"),
         searxng_url=f"http://me:in-a-login-1@{closed}",
-        jina_url=f"http://in-a-login-2@{closed}",
+        jina_url=f"http://in-a-login-2@{closed}/in-a-path-8",
+        serper_url=f"http://{closed}/v1/in-a-9",
         serper_api_key="in-a-key-4",
         monitor_token="in-a-token-5-0123456789",
         security_protocol="SASL_PLAINTEXT",
         sasl_mechanism="OAUTHBEARER",
         sasl_username="me",
         sasl_password="in-a-password-6",
-        sasl_token_url=f"http://{closed}/token?secret=in-a-query-7",
+        sasl_token_url=f"http://{closed}/in-a-path-10/token?secret=in-a-query-7",
     )
 
     assert "no route for *** with ***" in failure(output, "LLM")
     assert f'searxng_url = "http://***@{closed}"' in output
+    assert f'serper_url = "http://{closed}/v1/***"' in output
     assert "in-a-" not in output
     assert KEY not in output
+
+
+async def test_a_secret_in_the_llm_servers_path_is_not_shown(doctor):
+    async def no_route(request):
+        return error(404, f"no route for {request.path}")
+
+    async with serving(no_route) as url:
+        _, output = await doctor(engine="llm", llm_model="any", llm_url=f"{url}/in-a-path-1/v1")
+    assert f"{url}/***/v1 answered HTTP 404" in failure(output, "LLM")
+    assert "in-a-" not in output
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (lambda: completion("<think>The user", "length"), "did not answer a test in JSON"),
+        (lambda: error(429, "No.", code="insufficient_quota"), "has no credit left"),
+    ],
+)
+async def test_an_llm_that_could_check_nothing_fails(doctor, llm, reply, cause):
+    llm.fail("any", reply)
+    _, output = await doctor(**llm.settings())
+    assert cause in failure(output, "LLM") and "Start it" not in output
 
 
 def test_every_setting_that_sounds_secret_is_of_a_hidden_type():

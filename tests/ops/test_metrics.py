@@ -6,6 +6,7 @@ import pynvml
 import pytest
 from prometheus_client import CollectorRegistry
 
+from factstream.runtime import gpus
 from factstream.stream import gpu_metrics
 from factstream.stream.lane import Lane
 from factstream.stream.transport import Partition, Record
@@ -21,8 +22,24 @@ def samples(registry):
     }
 
 
-def test_gpus_are_reported_in_base_units_without_what_cannot_be_read(monkeypatch):
-    monkeypatch.setattr(gpu_metrics, "pynvml", fake_nvml)
+@pytest.fixture
+def imitated_gpus(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    for module in (gpu_metrics, gpus):
+        monkeypatch.setattr(module, "pynvml", fake_nvml)
+
+
+@pytest.mark.parametrize(
+    ("listed", "reported"),
+    [("2", "2"), ("GPU-2, 0", "02"), ("MIG-abc", "2"), ("0,7,2", "0"), ("-1", ""), ("", "")],
+)
+def test_only_the_gpus_that_cuda_may_use_are_reported(imitated_gpus, monkeypatch, listed, reported):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", listed)
+    with gpu_metrics.watching_gpus(registry := CollectorRegistry()):
+        assert {uuid for _, uuid in samples(registry)} == {f"GPU-{n}" for n in reported}
+
+
+def test_gpus_are_reported_in_base_units_without_what_cannot_be_read(imitated_gpus):
     with gpu_metrics.watching_gpus(registry := CollectorRegistry()):
         found = samples(registry)
 

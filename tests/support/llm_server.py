@@ -18,8 +18,8 @@ def error(status, message, **fields):
     return web.json_response({"error": {"message": message, **fields}}, status=status)
 
 
-def completion(content, finish_reason="stop", written=20, **choice):
-    message = {"role": "assistant", "content": content}
+def completion(content, finish_reason="stop", written=20, thoughts=None, **choice):
+    message = {"role": "assistant", "content": content, "reasoning": thoughts}
     return web.json_response(
         {
             "choices": [{"message": message, "finish_reason": finish_reason, **choice}],
@@ -123,6 +123,20 @@ class ScriptedLLM:
         async with serving(self._handle, port) as self.url:
             yield self
 
+    def think_first(self, tokens, *, shown):
+        """Be a model that always thinks, and whose thoughts count against the reply's limit."""
+
+        def interfere(step, body):
+            needed = tokens // 10 if step == "probe" else tokens
+            limit = body.get("max_tokens") or body["max_completion_tokens"]
+            thoughts = "Hmm." if shown else None
+            if limit < needed + 20:
+                return completion(None, "length", limit, thoughts)
+            answer = json.loads(self._answer(step, body).body)["choices"][0]["message"]["content"]
+            return completion(answer, "stop", needed + 20, thoughts)
+
+        self.interfere = interfere
+
     def settings(self, **changes):
         server = {"llm_url": f"{self.url}/v1", "llm_model": MODEL, "llm_api_key": KEY}
         return {"engine": "llm", **server, **changes}
@@ -148,7 +162,9 @@ class ScriptedLLM:
 
     def _answer(self, step, body):
         if step == "probe":
-            return completion('{"ready": true}')
+            tokens = [{"token": '{"ready": true}', "logprob": 0}]
+            logprobs = {"content": tokens} if body.get("logprobs") else None
+            return completion('{"ready": true}', logprobs=logprobs)
         data = json.loads(body["messages"][1]["content"])
         answer = self.answers[step]
         inputs = inputs_of(step, data)

@@ -12,6 +12,7 @@ from factstream.checker.resources import CustomParts, Resources
 from factstream.checker.settings import CheckerSettings
 from factstream.checker.snapshots import HeldSnapshots
 from factstream.correct.m2c import Rewrite
+from factstream.engines.local.devices import out_of_memory_as_outage
 from factstream.engines.local.scheduler import deferred
 from factstream.evidence.protocols import Evidence, EvidenceStore
 from factstream.language.markup import find_sentences
@@ -122,7 +123,8 @@ class Checker:
         return await corrector.m2c.rewrite(message.text, to_publish=False)
 
     async def __aenter__(self) -> Self:
-        self._loaded = await Resources.open(self.settings, self._custom, self._metrics)
+        with out_of_memory_as_outage():
+            self._loaded = await Resources.open(self.settings, self._custom, self._metrics)
         return self
 
     async def __aexit__(self, *_: object) -> None:

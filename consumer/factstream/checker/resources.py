@@ -15,6 +15,7 @@ from factstream.checker.reuse import CachedSteps
 from factstream.checker.settings import CheckerSettings
 from factstream.correct.publish import Corrector
 from factstream.engines.llm.settings import EngineSettings
+from factstream.engines.local.devices import out_of_memory_as_outage
 from factstream.evidence.protocols import Evidence, EvidenceStore
 from factstream.evidence.sources import ConfiguredStore, ContextFirst
 from factstream.language.sentences import Splitter, load_sat_splitter, split_sentences
@@ -100,7 +101,7 @@ class Resources:
         return ElementCheck(self.engine.verify_steps, self.settings, evidence, made_at)
 
     async def corrector(self, check: ElementCheck) -> Corrector:
-        with not_counted():  # The first one loads the models.
+        with not_counted(), out_of_memory_as_outage():  # The first one loads the models.
             steps = await asyncio.to_thread(self.engine.correct_steps)
         return Corrector(steps, self.settings, check)
 

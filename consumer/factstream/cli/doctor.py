@@ -34,7 +34,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     from factstream.cli.diagnostics.kafka import check_kafka
     from factstream.cli.diagnostics.llm import check_llm
 
-    logging.getLogger("factstream.engines").setLevel(logging.WARNING)  # The diagnoses say it.
+    logging.getLogger("factstream.engines").setLevel(logging.ERROR)  # The diagnoses say it.
     _print_settings(settings)
     checks = {
         "broker": check_kafka(settings, settings),

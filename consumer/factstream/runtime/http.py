@@ -22,6 +22,7 @@ from tenacity import (
 from factstream.runtime.deadlines import not_counted
 from factstream.runtime.errors import DependencyDown
 from factstream.runtime.metrics import CheckerMetrics
+from factstream.runtime.urls import shown_url
 
 Answer = TypeVar("Answer")
 
@@ -42,7 +43,11 @@ class Unavailable(Exception):
         self.retry_after = retry_after
 
 
-class ReplyTooLarge(Unavailable):
+class NotWorthRetrying(Unavailable):
+    """A failure that will not pass within seconds."""
+
+
+class ReplyTooLarge(NotWorthRetrying):
     """It is not tried again, since a service may charge by size."""
 
 
@@ -80,7 +85,7 @@ class Service:
     ) -> None:
         """`name` labels its metrics. `title` is how errors call it, such as "the LLM server"."""
         self.name = name
-        self.description = f"{title} at {shown_url(url)}"
+        self.description = f"{title} at {shown_url(url).rstrip('/')}"
         self._metrics = metrics
         self._timeout = timeout
         self._attempts = attempts
@@ -107,7 +112,8 @@ class Service:
         Raises DependencyDown, from the last Unavailable, when the attempts or the time run out.
         """
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Unavailable) & retry_if_not_exception_type(ReplyTooLarge),
+            retry=retry_if_exception_type(Unavailable)
+            & retry_if_not_exception_type(NotWorthRetrying),
             wait=_backoff,
             stop=stop_after_attempt(self._attempts) | stop_before_delay(self._timeout),
             reraise=True,
@@ -160,11 +166,6 @@ class Service:
         except httpx.HTTPError as error:
             # Its own words may quote a header.
             raise Unavailable(f"broke off the request ({type(error).__name__})") from None
-
-
-def shown_url(url: str) -> str:
-    """Return the address without the parts that may be secret."""
-    return str(httpx.URL(url).copy_with(userinfo=b"", query=None)).rstrip("/")
 
 
 async def _body(response: httpx.Response) -> bytes:

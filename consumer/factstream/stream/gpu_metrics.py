@@ -1,13 +1,15 @@
 """The GPUs' load, read through NVML at each scrape. What cannot be read is absent, never zero."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import pynvml
 from prometheus_client import CollectorRegistry
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+
+from factstream.runtime.gpus import nvml, visible_gpus
 
 GPU_LABELS = ("uuid", "model")
 
@@ -51,25 +53,15 @@ class GPUCollector(Collector):
 
 @contextmanager
 def watching_gpus(registry: CollectorRegistry) -> Iterator[None]:
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:  # There is no NVIDIA driver.
-        collector = None
-    else:
-        registry.register(collector := GPUCollector())
-    try:
+    with nvml() as has_driver, ExitStack() as stack:
+        if has_driver:
+            registry.register(collector := GPUCollector())
+            stack.callback(registry.unregister, collector)
         yield
-    finally:
-        if collector:
-            registry.unregister(collector)
-            with suppress(pynvml.NVMLError):
-                pynvml.nvmlShutdown()
 
 
 def _gpus() -> Iterator[tuple[Any, list[str]]]:
     """A GPU's number differs between containers, so it goes by its UUID."""
-    with suppress(pynvml.NVMLError):
-        for number in range(pynvml.nvmlDeviceGetCount()):
-            with suppress(pynvml.NVMLError):  # One that was lost must not hide the others.
-                gpu = pynvml.nvmlDeviceGetHandleByIndex(number)
-                yield gpu, [pynvml.nvmlDeviceGetUUID(gpu), pynvml.nvmlDeviceGetName(gpu)]
+    for uuid, gpu in visible_gpus().items():
+        with suppress(pynvml.NVMLError):
+            yield gpu, [uuid, pynvml.nvmlDeviceGetName(gpu)]

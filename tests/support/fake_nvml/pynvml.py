@@ -28,6 +28,18 @@ def nvmlDeviceGetHandleByIndex(number):
     return number
 
 
+def nvmlDeviceGetHandleByUUID(uuid):
+    return uuid if uuid.startswith("MIG-") else int(uuid.removeprefix("GPU-"))
+
+
+def nvmlDeviceGetDeviceHandleFromMigDeviceHandle(partition):
+    return 2
+
+
+def nvmlSystemGetDriverVersion():
+    return "580.65.06"
+
+
 def nvmlDeviceGetUUID(gpu):
     return f"GPU-{gpu}"
 

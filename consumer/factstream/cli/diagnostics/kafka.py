@@ -30,11 +30,17 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
             await admin.start()
         async with broker_call(settings, "list the topics", seconds):
             brokers = await _advertised(settings)
-            await asyncio.gather(*(_require_reachable(settings, broker) for broker in brokers))
+            await asyncio.gather(
+                *(_require_reachable(settings, broker) for broker in brokers.values())
+            )
             # Asking for a topic by name can create it.
             found = {topic["topic"]: topic for topic in await admin.describe_topics()}
             names = [getattr(topics, setting) for setting in Topics.model_fields]
-            compacted = await _compacted(admin, [name for name in names if name in found])
+            existing = [name for name in names if name in found]
+            policies = await _setting(admin, ConfigResourceType.TOPIC, existing, "cleanup.policy")
+            defaults = await _setting(
+                admin, ConfigResourceType.BROKER, list(brokers)[:1], "default.replication.factor"
+            )
     except BrokerError as error:
         has_advice = "--" in str(error) or "Check" in str(error)
         yield Diagnosis("FAIL", "broker", str(error) if has_advice else f"{error} {_ADVICE}")
@@ -46,11 +52,14 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
     size = f"{len(brokers)} broker{'s' * (len(brokers) != 1)}"
     yield Diagnosis("ok", "broker", f"{settings.bootstrap_servers}, with {size}.")
     for name in names:
-        yield _judge(name, found.get(name), name in compacted, topics)
+        diagnosis = _judge(name, found.get(name), "compact" in policies.get(name, ""), topics)
+        if diagnosis.status != "FAIL" and len(brokers) > 1:
+            diagnosis = _unreplicated(name, found.get(name), defaults, len(brokers)) or diagnosis
+        yield diagnosis
 
 
-async def _advertised(settings: KafkaSettings) -> list[str]:
-    """The admin client cannot tell, since it asks only at the addresses that are advertised."""
+async def _advertised(settings: KafkaSettings) -> dict[str, str]:
+    """Return each broker's address by its id. The admin client asks only at these addresses."""
     for server in settings.bootstrap_servers.split(","):
         host, _, port = server.rpartition(":")
         with suppress(OSError, KafkaError):
@@ -60,7 +69,7 @@ async def _advertised(settings: KafkaSettings) -> list[str]:
                 reply = await connection.send(MetadataRequest([]))
             finally:
                 connection.close()
-            return [f"{host}:{port}" for _, host, port, *_ in reply.brokers]
+            return {str(node): f"{host}:{port}" for node, host, port, *_ in reply.brokers}
     raise KafkaConnectionError
 
 
@@ -72,20 +81,35 @@ async def _require_reachable(settings: KafkaSettings, address: str) -> None:
         )
 
 
-async def _compacted(admin: AIOKafkaAdminClient, names: list[str]) -> set[str]:
-    """A worker needs no right to read a topic's configuration, so a refusal is no failure."""
-    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
+async def _setting(
+    admin: AIOKafkaAdminClient, kind: ConfigResourceType, names: list[str], setting: str
+) -> dict[str, str]:
+    """A worker needs no right to read any configuration, so a refusal is no failure."""
+    resources = [ConfigResource(kind, name) for name in names]
     try:
         replies = await admin.describe_configs(resources) if names else []
     except KafkaError:
-        return set()
+        return {}
     return {
-        name
+        name: value
         for reply in replies
         for *_, name, entries in reply.resources
         for key, value, *_ in entries
-        if key == "cleanup.policy" and "compact" in value
+        if key == setting
     }
+
+
+def _unreplicated(
+    name: str, topic: dict[str, Any] | None, defaults: dict[str, str], brokers: int
+) -> Diagnosis | None:
+    risk = f"one replica on {brokers} brokers, so losing one broker can lose its records"
+    if topic is None and "1" in defaults.values():
+        fix = "Create it with more, or raise the brokers' default.replication.factor."
+        return Diagnosis("FAIL", "topic", f"{name} would be created with {risk}. {fix}")
+    if topic and any(len(partition["replicas"]) == 1 for partition in topic["partitions"]):
+        fix = "Add replicas with kafka-reassign-partitions."
+        return Diagnosis("FAIL", "topic", f"{name} has {risk}. {fix}")
+    return None
 
 
 def _judge(name: str, topic: dict[str, Any] | None, compacted: bool, topics: Topics) -> Diagnosis:

@@ -3,7 +3,8 @@
 from collections.abc import AsyncIterator
 
 from factstream.cli.diagnostics.diagnosis import Diagnosis
-from factstream.engines.llm.handshake import shake_hands
+from factstream.engines.llm.chat import NoCredit
+from factstream.engines.llm.handshake import describe_model, shake_hands
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import EngineSettings
 from factstream.runtime.errors import DependencyDown
@@ -22,11 +23,18 @@ async def check_llm(settings: EngineSettings) -> AsyncIterator[Diagnosis]:
     impatient = {"llm_attempts": 1, "llm_timeout": min(_SECONDS, settings.llm_timeout)}
     server = LLMServer(settings.model_copy(update=impatient), CheckerMetrics())
     try:
-        await shake_hands(server, settings)
+        lacks = await shake_hands(server, settings)
     except DependencyDown as error:
-        yield Diagnosis("FAIL", "LLM", f"{error} Start it, let it load, or correct --llm-url.")
+        is_up = isinstance(error.__cause__, NoCredit)
+        advice = "" if is_up else " Start it, let it load, or correct --llm-url."
+        yield Diagnosis("FAIL", "LLM", f"{error}{advice}")
     else:
-        model = f"{server.model!r}, with a window of {server.window:,} tokens"
-        yield Diagnosis("ok", "LLM", f"{server.service.description} answers as {model}.")
+        if lacks.no_json:
+            yield Diagnosis("FAIL", "LLM", lacks.no_json)
+        else:
+            answers = f"{server.service.description} answers as {describe_model(server)}."
+            yield Diagnosis("ok", "LLM", answers)
+        if lacks.no_logprobs:
+            yield Diagnosis("note", "LLM", lacks.no_logprobs)
     finally:
         await server.service.close()

@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-import torch
 from huggingface_hub import constants, model_info
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.cli.diagnostics.evidence import can_create_in
-from factstream.engines.local.loading import cached_folder, choose_device
+from factstream.engines.local.devices import find_device
+from factstream.engines.local.loading import cached_folder
 from factstream.engines.local.worthiness import ENCODER
 from factstream.runtime.errors import FactstreamError
 
@@ -49,6 +49,8 @@ def _find(name: str) -> Diagnosis:
         return Diagnosis(
             "FAIL", "model", f"{name} has no config.json. Give the model's own folder."
         )
+    if Path(name).is_file():
+        return Diagnosis("note", "model", f"{name} is a file, so it must be DocNLI's checkpoint.")
     try:
         if cached_folder(name):
             return Diagnosis("ok", "model", f"{name} is cached.")
@@ -77,11 +79,10 @@ def _why_no_download(name: str) -> str | None:
 
 def _check_device(setting: str) -> Diagnosis:
     try:
-        device = choose_device(setting)
+        device = find_device(setting)
     except FactstreamError as error:
         return Diagnosis("FAIL", "device", str(error))
-    if device == "cpu":
-        return Diagnosis("ok", "device", "The local models run on the CPU.")
-    if int(device.partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
-        return Diagnosis("FAIL", "device", f"The last GPU is cuda:{count - 1}. Correct --device.")
-    return Diagnosis("ok", "device", f"The local models run on {device}.")
+    if device.unused_gpu:
+        detail = f"There is a GPU, but the local models run on the CPU: {device.unused_gpu}."
+        return Diagnosis("note", "device", detail)
+    return Diagnosis("ok", "device", f"The local models run on {device.description}.")

@@ -160,7 +160,7 @@ class _Asking(Generic[Input, Output]):
         return None if item is None else replace(pending, item=item)
 
     def _fits(self, batch: list[_Pending[Input]]) -> bool:
-        return self._chat(batch).tokens <= self._server.window
+        return self._server.fits(self._chat(batch))
 
     def _chat(self, batch: list[_Pending[Input]]) -> Chat:
         inputs = {key: pending.item for key, pending in _numbered(batch).items()}

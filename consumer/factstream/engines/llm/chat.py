@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 import regex
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
-from factstream.runtime.http import Reply, Unavailable
+from factstream.runtime.http import NotWorthRetrying, Reply, Unavailable
 
 # A server turns <|im_start|> or [INST] into a control token wherever it stands, so in data they are
 # written as JSON escapes.
@@ -20,6 +20,11 @@ _OVERFLOW = regex.compile(
     rb"(?i)context[ _](?:length|size|window)|input_(?:tokens|text)|prompt is too long"
 )
 _REQUESTS_FAULT = (400, 413, 422)
+# Not "quota" alone, which is also what some services call a rate limit.
+_NO_CREDIT = regex.compile(rb"(?i)insufficient[ _](?:quota|balance|credit|funds)")
+_NORMAL_ENDS = ("stop", "eos", "eos_token")
+# A template's own tokens are counted as written, and are not shown.
+_UNSEEN_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,11 @@ class GenerationFailed(Unavailable):
     """The server is up, but failed on this request."""
 
 
+class NoCredit(NotWorthRetrying):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(f"has no credit left for this key (HTTP {reply.status}). Add some")
+
+
 class _TokenChoice(BaseModel):
     token: str
     logprob: float
@@ -80,6 +90,7 @@ class _Logprobs(BaseModel):
 
 class _Message(BaseModel):
     content: str | None = None
+    reasoning: Any = Field(None, validation_alias=AliasChoices("reasoning", "reasoning_content"))
 
 
 class _Choice(BaseModel):
@@ -96,6 +107,9 @@ class Usage(BaseModel):
     prompt_tokens: int = Field(0, ge=0)
     completion_tokens: int = Field(0, ge=0)
     prompt_tokens_details: _PromptDetails | None = None
+    reasoning_tokens: int | None = Field(
+        None, validation_alias=AliasPath("completion_tokens_details", "reasoning_tokens")
+    )
 
     def by_kind(self) -> dict[str, int]:
         cached = self.prompt_tokens_details.cached_tokens if self.prompt_tokens_details else 0
@@ -114,7 +128,20 @@ class Completion(BaseModel):
     def text(self) -> str | None:
         """None unless the model ended it: a reply that was cut off also comes with HTTP 200."""
         choice = self.choices[0]
-        return choice.message.content if choice.finish_reason == "stop" else None
+        return choice.message.content if choice.finish_reason in _NORMAL_ENDS else None
+
+    @property
+    def shows_thinking(self) -> bool:
+        """Some servers send the thoughts, some count them, and some only bill for them."""
+        message, usage = self.choices[0].message, self.usage or Usage()
+        unseen = usage.completion_tokens - len(message.content or "")
+        thoughts = str(message.reasoning or "").strip()
+        return bool(thoughts or usage.reasoning_tokens or unseen > _UNSEEN_TOKENS)
+
+    @property
+    def has_logprobs(self) -> bool:
+        logprobs = self.choices[0].logprobs
+        return bool(logprobs and logprobs.content)
 
     def was_clamped(self, max_tokens: int) -> bool:
         """Tell whether the window, and not our own limit, cut the reply off."""
@@ -125,7 +152,8 @@ class Completion(BaseModel):
         """Return how likely the model was to write the pattern's group, or 1 if that is unknown."""
         logprobs = self.choices[0].logprobs
         tokens = (logprobs.content if logprobs else None) or []
-        match = regex.search(pattern, "".join(choice.token for choice in tokens))
+        # The last, since a model's thoughts may be among the tokens, with drafts of its answer.
+        *_, match = None, *regex.finditer(pattern, "".join(choice.token for choice in tokens))
         total, start = 0.0, 0
         for choice in tokens if match else ():
             end = start + len(choice.token)
@@ -139,6 +167,8 @@ def read_completion(reply: Reply) -> Completion:
     """Raises Overflow, Rejected, or Unavailable for what is worth another try."""
     if reply.status == 413 or (reply.status in (400, 422, 500) and _OVERFLOW.search(reply.body)):
         raise Overflow
+    if reply.status == 402 or (reply.status == 429 and _NO_CREDIT.search(reply.body)):
+        raise NoCredit(reply)
     if reply.status == 500:
         raise GenerationFailed(str(reply.failure()))
     if reply.status in (408, 409, 429) or reply.status > 500:

@@ -1,6 +1,7 @@
 """At start-up: is the server there, are the key and the model right, and what does it accept?"""
 
 import logging
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
@@ -10,6 +11,7 @@ from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import EngineSettings
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.http import Reply
+from factstream.runtime.urls import redacted, secrets_in
 
 logger = logging.getLogger(__name__)
 
@@ -22,17 +24,28 @@ _GREETING = Chat(
         "required": ["ready"],
         "additionalProperties": False,
     },
-    max_tokens=32,
+    # With less, a model that thinks first is cut off, which some servers report as a bad request.
+    max_tokens=512,
 )
 # Servers differ in how thinking is turned off, and hosted ones refuse a field they do not know.
+# Thinking comes first, since some take the other fields only while it is off.
 _OPTIONS: dict[str, Any] = {
-    "temperature": 0,
-    "logprobs": True,
-    "chat_template_kwargs": {"enable_thinking": False, "thinking": False},
     "reasoning_effort": "none",
+    "chat_template_kwargs": {"enable_thinking": False, "thinking": False},
+    "logprobs": True,
+    "temperature": 0,
 }
+_THINKING_TOKENS = 4096
 _MIN_WINDOW = 1024
 _MODELS_SHOWN = 10
+_NO_JSON = (
+    "The LLM did not answer a test in JSON, so sentences will be unchecked. Its server must follow "
+    "response_format, and keep a model's thoughts out of the reply."
+)
+_NO_LOGPROBS = (
+    "The LLM server gives no log-probabilities, so --min-refutation-confidence cannot hold back a "
+    "refutation that the model is unsure of."
+)
 
 
 class _Model(BaseModel):
@@ -46,11 +59,24 @@ class _Models(BaseModel):
     data: list[_Model]
 
 
-async def shake_hands(server: LLMServer, settings: EngineSettings) -> None:
+@dataclass(frozen=True)
+class Shortcomings:
+    """What a server that answers still lacks, each in words for its operator."""
+
+    no_json: str | None
+    no_logprobs: str | None
+
+
+async def shake_hands(server: LLMServer, settings: EngineSettings) -> Shortcomings:
     """Raises DependencyDown for what may pass, and FactstreamError for a wrong setting."""
     models = await server.service.call("probe", "GET", "models", _read_models, params=server.query)
+    own = [model for model in models if model.id == server.model or len(models) == 1]
+    windows = [settings.llm_context_tokens, *(model.window for model in own)]
+    server.window = min(filter(None, windows), default=server.window)
+    _require_room(server)
     try:
         greeting = await _negotiate(server)
+        greeting = await _make_room_to_think(server, settings, greeting)
     except Rejected as rejection:
         raise FactstreamError(_explain(rejection, server, settings, models)) from None
     except Overflow:
@@ -59,25 +85,32 @@ async def shake_hands(server: LLMServer, settings: EngineSettings) -> None:
         # llama.cpp answers to any name, and the records would name a model that never saw them.
         raise FactstreamError(_unknown_model(server, models))
 
-    own = [model for model in models if model.id == server.model or len(models) == 1]
-    windows = [settings.llm_context_tokens, *(model.window for model in own)]
-    server.window = min(filter(None, windows), default=server.window)
-    if server.window < _MIN_WINDOW:
-        raise FactstreamError(
-            f"{server.service.description} has a context window of {server.window} tokens, and "
-            f"the prompts need at least {_MIN_WINDOW:,}."
-        )
     logger.info(
-        "Using %s for %s: %r, with a window of %s tokens.",
+        "Using %s for %s: %s.",
         server.service.description,
         ", ".join(settings.steps_by_llm),
-        server.model,
-        f"{server.window:,}",
+        describe_model(server),
     )
-    if not (greeting.text or "").lstrip().startswith("{"):
-        logger.warning(
-            "The LLM did not answer a test in JSON. If its server ignores response_format, or "
-            "the model thinks first, sentences will be unchecked."
+    in_json = (greeting.text or "").lstrip().startswith("{")
+    guarded = greeting.has_logprobs or "verification" not in settings.steps_by_llm
+    found = Shortcomings(None if in_json else _NO_JSON, None if guarded else _NO_LOGPROBS)
+    for shortcoming in filter(None, (found.no_json, found.no_logprobs)):
+        logger.warning("%s", shortcoming)
+    return found
+
+
+def describe_model(server: LLMServer) -> str:
+    thinking = f", {server.thinking_tokens:,} of them to think" if server.thinking_tokens else ""
+    return f"{server.model!r}, with a window of {server.window:,} tokens{thinking}"
+
+
+def _require_room(server: LLMServer) -> None:
+    if server.window - server.thinking_tokens < _MIN_WINDOW:
+        thinking = server.thinking_tokens
+        beside = f" beside {thinking:,} to think (--llm-thinking-tokens)" if thinking else ""
+        raise FactstreamError(
+            f"{server.service.description} has a context window of {server.window} tokens, and "
+            f"the prompts need at least {_MIN_WINDOW:,}{beside}."
         )
 
 
@@ -97,15 +130,34 @@ async def _negotiate(server: LLMServer) -> Completion:
     if greeting := await _greet(server):
         return greeting
     server.options = {}
-    if not await _greet(server):
+    if not (greeting := await _greet(server)):
         server.length_field = "max_completion_tokens"
-    greeting = await server.send("probe", _GREETING)
+        greeting = await server.send("probe", _GREETING)
     for name, value in _OPTIONS.items():
-        server.options[name] = value
-        if accepted := await _greet(server):
-            greeting = accepted
-        else:
-            del server.options[name]
+        greeting = await _try_option(server, name, value) or greeting
+    return greeting
+
+
+async def _make_room_to_think(
+    server: LLMServer, settings: EngineSettings, greeting: Completion
+) -> Completion:
+    """Thoughts count against a reply's limit. Return a greeting that had the room."""
+    thinks = greeting.shows_thinking
+    usual = min(_THINKING_TOKENS, server.window // 2) if thinks else 0
+    given = settings.llm_thinking_tokens
+    server.thinking_tokens = usual if given is None else given
+    _require_room(server)
+    if not thinks:
+        return greeting
+    # Its server refused "none" or ignores it, and the default effort is higher.
+    low = await _try_option(server, "reasoning_effort", "low")
+    return low or await server.send("probe", _GREETING)
+
+
+async def _try_option(server: LLMServer, name: str, value: Any) -> Completion | None:
+    before, server.options = server.options, server.options | {name: value}
+    if not (greeting := await _greet(server)):
+        server.options = before
     return greeting
 
 
@@ -128,8 +180,8 @@ def _explain(
         return f"{refusal}. {problem}: set FACTSTREAM_LLM_API_KEY."
     if models and all(model.id != server.model for model in models):
         return _unknown_model(server, models)
-    said = rejection.explanation
-    said = said.replace(key.get_secret_value(), "***") if key else said
+    secrets = secrets_in(str(settings.llm_url)) | {key.get_secret_value() if key else ""}
+    said = redacted(rejection.explanation, secrets)
     quoted = f": {said[:300]!r}" if said else ""
     return f"{refusal}{quoted}. Check --llm-model, and --llm-url, which usually ends in /v1."
 

@@ -44,10 +44,14 @@ class LLMServer:
         self.metrics = metrics
         self.model = str(settings.llm_model)
         self.query = address.params
-        # The handshake sets these three to what the server takes.
+        # The handshake sets these four to what the server takes.
         self.window = settings.llm_context_tokens or _ASSUMED_WINDOW
         self.length_field = "max_tokens"
         self.options: dict[str, Any] = {}
+        self.thinking_tokens = 0
+
+    def fits(self, chat: Chat) -> bool:
+        return chat.tokens + self.thinking_tokens <= self.window
 
     async def complete(self, step: str, chat: Chat, *, divisible: bool) -> Completion | None:
         """Return None if the server fails this chat alone. Raises Overflow or DependencyDown."""
@@ -66,7 +70,7 @@ class LLMServer:
         except Rejected as rejection:
             # The key was revoked or the model replaced, say.
             raise DependencyDown("llm", f"{self.service.description} {rejection}.") from None
-        if completion.was_clamped(chat.max_tokens):
+        if completion.was_clamped(chat.max_tokens + self.thinking_tokens):
             raise Overflow
         return completion
 
@@ -82,7 +86,7 @@ class LLMServer:
                 "type": "json_schema",
                 "json_schema": {"name": step, "strict": True, "schema": chat.schema},
             },
-            self.length_field: chat.max_tokens,
+            self.length_field: chat.max_tokens + self.thinking_tokens,
             **self.options,
         }
         completion = await self.service.call(

@@ -30,6 +30,12 @@ class EngineSettings(BaseModel):
         ge=1024,
         description="The model's context window. If not set, what the server states, or 4096.",
     )
+    llm_thinking_tokens: int | None = Field(
+        None,
+        ge=0,
+        description="Room in each reply for a model that thinks first. If not set, 4096 or half "
+        "the window for a model that cannot stop thinking, and otherwise 0.",
+    )
     llm_concurrency: int = Field(16, ge=1, description="Requests to the server at once.")
     llm_timeout: float = Field(
         120, gt=0, description="Seconds after which an unanswered request counts as an outage."

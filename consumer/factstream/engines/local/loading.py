@@ -1,5 +1,6 @@
 """Finds a model's files, and the device to run it on."""
 
+import gc
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,8 @@ from joblib import cpu_count
 from transformers import AutoModelForSequenceClassification
 from transformers.utils import logging as transformers_logging
 
+from factstream.engines.local import docnli
+from factstream.engines.local.devices import find_device
 from factstream.runtime.errors import FactstreamError
 
 logger = logging.getLogger(__name__)
@@ -29,6 +32,8 @@ def model_folder(name: str) -> str:
     if Path(name).is_dir():
         return name
     try:
+        if Path(name).is_file():
+            return docnli.as_model_folder(Path(name))
         return cached_folder(name) or _download(name)
     except Exception as error:
         cause = str(error).partition("\n")[0].rstrip(".")
@@ -50,12 +55,15 @@ def load_classifier(folder: str, dtype: torch.dtype | str) -> Any:
 def choose_device(setting: str) -> str:
     # torch counts the machine's cores. More threads than a container's quota get it throttled.
     torch.set_num_threads(min(torch.get_num_threads(), cpu_count()))
-    available = torch.cuda.is_available()
-    if setting == "auto":
-        return "cuda" if available else "cpu"
-    if setting.startswith("cuda") and not available:
-        raise FactstreamError(f"device is '{setting}', but no CUDA GPU was found. Use 'cpu'.")
-    return setting
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        gc.collect()  # An earlier start that ran out of memory left its models there.
+        torch.cuda.empty_cache()
+    device = find_device(setting)
+    if device.unused_gpu:
+        logger.warning("There is a GPU, but the models run on the CPU: %s.", device.unused_gpu)
+    else:
+        logger.info("The models run on %s.", device.description)
+    return device.name
 
 
 def fast_dtype(device: str, *, float16: bool = False) -> torch.dtype:
@@ -65,7 +73,7 @@ def fast_dtype(device: str, *, float16: bool = False) -> torch.dtype:
     """
     if not device.startswith("cuda"):
         return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
-    if torch.cuda.is_bf16_supported(including_emulation=False):
+    if torch.cuda.get_device_capability(device) >= (8, 0):
         return torch.bfloat16
     return torch.float16 if float16 else torch.float32
 

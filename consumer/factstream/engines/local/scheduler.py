@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import logging
 import time
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -11,12 +13,16 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
 
+import torch
 from cachetools import LRUCache
 
+from factstream.engines.local.devices import is_out_of_memory, memory_outage
 from factstream.engines.usage import record_model_inputs
 from factstream.runtime.deadlines import not_counted
 from factstream.runtime.metrics import CheckerMetrics
 from factstream.runtime.watchdog import watched
+
+logger = logging.getLogger(__name__)
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
@@ -31,6 +37,8 @@ _ITEMS_PER_TURN = 64
 # On a CPU a longer batch is no faster, takes more memory, and keeps the next verdict waiting.
 _BATCH_CHARACTERS = 2000
 _GPU_BATCH_FACTOR = 16
+# After running out of memory, a model's batches double again in about 700 batches.
+_REGROWTH = 1.001
 _REMEMBERED_OUTPUTS = 20_000
 
 _deferred: ContextVar[bool] = ContextVar("deferred", default=False)
@@ -68,6 +76,8 @@ class Scheduler:
     def __init__(self, device: str = "cpu", metrics: CheckerMetrics | None = None) -> None:
         self._metrics = metrics or CheckerMetrics()
         self._batch_factor = _GPU_BATCH_FACTOR if device.startswith("cuda") else 1
+        self._shrunk_to: dict[object, float] = {}
+        """The characters in a batch, for each model that has run out of memory."""
         self._outputs = LRUCache[tuple[object, bytes], Any](_REMEMBERED_OUTPUTS)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
         self._waiting: list[_Job] = []
@@ -196,7 +206,10 @@ class Scheduler:
         ]
         peers.sort(key=lambda job: (job is not first, abs(job.length - first.length)))
         fitting = min(first.batch_size, _BATCH_CHARACTERS // (first.length + 1) or 1)
-        return peers[: fitting * self._batch_factor]
+        fitting *= self._batch_factor
+        if limit := self._shrunk_to.get(first.model):
+            fitting = min(fitting, int(limit) // (first.length + 1) or 1)
+        return peers[:fitting]
 
     async def _execute(self, batch: list[_Job]) -> None:
         loop = asyncio.get_running_loop()
@@ -208,17 +221,34 @@ class Scheduler:
                 )
             results = list(zip(batch, outputs, strict=True))
         except Exception as error:
-            if len(batch) > 1:
-                # One bad input must not fail the other messages that shared its batch.
-                for job in batch:
-                    await self._execute([job])
-            elif not batch[0].result.done():
-                batch[0].result.set_exception(error)
+            # The frames hold the batch's tensors.
+            traceback.clear_frames(error.__traceback__)
+            await self._recover(batch, error)
             return
         seconds, name = time.perf_counter() - started, batch[0].name
+        limit = self._shrunk_to.pop(batch[0].model, 0)
+        if 0 < limit < _BATCH_CHARACTERS * _GPU_BATCH_FACTOR:
+            self._shrunk_to[batch[0].model] = limit * _REGROWTH
         self._metrics.batch_size.labels(name).observe(len(batch))
         self._metrics.model_seconds.labels(name).inc(seconds)
         for job, output in results:
             if not job.result.done():
                 job.charge(seconds / len(batch))
                 job.result.set_result(output)
+
+    async def _recover(self, batch: list[_Job], error: Exception) -> None:
+        first = batch[0]
+        if is_out_of_memory(error):
+            torch.cuda.empty_cache()
+            if half := len(batch) // 2:
+                # The jobs are still waiting, and go into smaller batches.
+                self._shrunk_to[first.model] = half * (first.length + 1)
+                logger.warning("The GPU ran out of memory. Halving the %s batches.", first.name)
+                return
+            error = memory_outage()
+        if len(batch) > 1:
+            # One bad input must not fail the other messages that shared its batch.
+            for job in batch:
+                await self._execute([job])
+        elif not first.result.done():
+            first.result.set_exception(error)
