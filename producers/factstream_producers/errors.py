@@ -27,6 +27,10 @@ class RecordTooLarge(Exception):
         )
 
 
+class RegistryDown(Exception):
+    """The schema registry is out of reach, or refused a request. The record is not at fault."""
+
+
 class BrokerError(Exception):
     """Kafka is out of reach, or refused a request."""
 

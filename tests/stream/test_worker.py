@@ -20,7 +20,7 @@ async def test_every_input_has_one_end_and_the_metrics_agree_with_the_topics(
         await cluster.post("false", "b", topic=topics.llm_outputs_topic),
         await cluster.send(b"plain text", key=b"author"),
         await cluster.send(b'{"id": "gone", "deleted": true}'),
-        await cluster.send(None, key=None),
+        await cluster.send(None, key=b""),
         await cluster.send(b'{"text": "secret', key=b"\xff", headers=(("h", b"\x00"),)),
         await cluster.post("secret crash", "c"),
         await cluster.post("refuse", "d"),

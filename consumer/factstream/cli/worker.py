@@ -6,6 +6,7 @@ Start several to share the work. SIGTERM or Ctrl-C drains, commits and exits wit
 import argparse
 import asyncio
 import logging
+from importlib import import_module
 
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
@@ -14,6 +15,7 @@ from factstream.stream.health import Health
 from factstream.stream.kafka.connections import detect_frozen_brokers
 from factstream.stream.kafka.transport import KafkaTransport, ignore_abandoned_calls
 from factstream.stream.metrics import Metrics
+from factstream.stream.reader import SCHEMA_REGISTRY
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
 from factstream.stream.worker import Worker
@@ -52,7 +54,9 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
 async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
     detect_frozen_brokers()
     metrics = Metrics(settings.inputs)
-    # The port and the broker come before the models, so that a mistake shows at once.
+    # An extra, the port and the broker come before the models, so that a mistake shows at once.
+    if settings.schema_registry_url:
+        import_module("factstream_producers.readers.registry")
     with serving(settings, metrics, health):
         await ensure_topics(settings, settings.inputs | settings.outputs, create=settings.outputs)
         async with loaded_checker(settings, metrics.checker, patient=True) as checker:
@@ -77,6 +81,7 @@ def _dependencies(settings: Settings) -> list[str]:
     names = {
         "llm": settings.engine == "llm",
         str(settings.web_search): settings.web_search is not None,
+        SCHEMA_REGISTRY: settings.schema_registry_url is not None,
         "jina": settings.web_mode == "documents",
     }
     return [name for name, is_used in names.items() if is_used]

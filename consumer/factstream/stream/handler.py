@@ -11,6 +11,7 @@ from factstream.stream.attempts import Attempts, CheckFailed
 from factstream.stream.history import Earlier
 from factstream.stream.metrics import ALREADY_CHECKED, SUPERSEDED
 from factstream.stream.outbox import Outbox
+from factstream.stream.reader import RecordReader
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream.stream.trimming import fallback_forms, verdict_forms
@@ -18,7 +19,7 @@ from factstream.stream.turns import Turn, Turns
 from factstream_producers import InputError, RecordTooLarge
 from factstream_producers.errors import LimitExceeded
 from factstream_producers.limits import MAX_RECORD_BYTES, require_within
-from factstream_producers.readers import Skip, read_record
+from factstream_producers.readers import Skip
 from factstream_schemas import Correction, DeadLetterReason, Label, Message, Verdict, Version
 
 _UNACKNOWLEDGED_VERDICTS = 256
@@ -39,6 +40,7 @@ class Job:
 class Handler:
     def __init__(self, attempts: Attempts, settings: WorkerSettings, *, correct: bool) -> None:
         self.pending_corrections = 0
+        self.reader = RecordReader(settings, attempts.outages)
         self._attempts = attempts
         self._settings = settings
         self._corrects = correct
@@ -50,7 +52,7 @@ class Handler:
         record = job.record
         log_about(record.position)
         try:
-            reading = self._read(record)
+            reading = await self._read(record)
         except Exception as error:
             await self._refuse(job, error)
             return
@@ -76,12 +78,10 @@ class Handler:
             if not (verdict.id in earlier.corrected and Version.of(correction).is_fallback):
                 await self._publish_correction(job, _correction_forms(correction, message, verdict))
 
-    def _read(self, record: Record) -> list[Message] | Skip:
+    async def _read(self, record: Record) -> list[Message] | Skip:
         """The start of a record that was cut is read only to learn which messages it replaces."""
         try:
-            reading = read_record(
-                record.value, record.key, record.headers, self._settings, position=record.position
-            )
+            reading = await self.reader.read(record)
         except InputError as error:
             _refuse_if_cut(record, error.message_ids)
             raise

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import aclosing, closing
 from functools import partial
 
 from factstream.stream.attempts import Attempts, Checker
@@ -70,7 +70,10 @@ class Worker:
         """Work until stopped. If it raises, what was not finished is not committed either."""
         self.health.obstacle = self._obstacle
         with closing(self._history):
-            async with self._transport.joined(self._topics.inputs, self):
+            async with (
+                aclosing(self._handler.reader),
+                self._transport.joined(self._topics.inputs, self),
+            ):
                 await self._work()
         if self.failure is not None:
             raise self.failure

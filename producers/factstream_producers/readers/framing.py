@@ -5,7 +5,7 @@ import re
 from factstream_producers.errors import InputError
 
 # A schema's id is 4 bytes after a zero, or 16 after a one.
-_CONFLUENT_PREFIX_BYTES = {b"\x00": 5, b"\x01": 17}
+SCHEMA_ID_BYTES = {b"\x00": 5, b"\x01": 17}
 # White space and the terminal's bell and escape are left out, since text can hold them.
 _CONTROL = re.compile(r"[\x00-\x06\x08\x0e-\x1a]")
 _JSON_INSTEAD = "which factstream does not read. Send JSON or text."
@@ -35,9 +35,12 @@ def payload_text(value: bytes, content_type: str = "", *, has_schema: bool = Fal
             raise InputError(f"the content type says {name}, {_JSON_INSTEAD}")
     if value.startswith((b"Obj\x01", b"\xc3\x01")):
         raise InputError(f"binary Avro, {_JSON_INSTEAD}")
-    prefix = _CONFLUENT_PREFIX_BYTES.get(value[:1], 0)
+    prefix = SCHEMA_ID_BYTES.get(value[:1], 0)
     if (has_schema or 0 < prefix < len(value)) and not value[prefix:].lstrip(b" ").startswith(b"{"):
-        raise InputError(f"binary Avro or Protobuf behind Confluent framing, {_JSON_INSTEAD}")
+        raise InputError(
+            "binary Avro or Protobuf behind Confluent framing. A worker reads such Avro with "
+            "--schema-registry-url, and no Protobuf."
+        )
     binary = InputError(f"binary data such as Avro or Protobuf, {_JSON_INSTEAD}")
     payload = value[prefix:] or value
     try:

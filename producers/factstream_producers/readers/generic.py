@@ -1,6 +1,7 @@
 """Our own message, and any other JSON whose fields the settings name."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from factstream_producers.errors import InputError
@@ -47,15 +48,21 @@ def named_fields(record: Object, settings: FormatSettings) -> Object:
 def read_message(record: Object, settings: FormatSettings, key_id: str | None = None) -> Reading:
     own = by_plain_name(record)
     fields = {name: own.get(name) for name in Message.model_fields}
-    fields["id"] = _message_id(record, own, settings) or key_id
     parents = [record]
     if names_its_text(record, settings):
         *parents, fields["text"] = _walk(record, settings.text_field or "")
         fields |= {n: None for n, kind in _TAKEN_IF.items() if not isinstance(fields[n], kind)}
         fields["deleted"] = str(fields["deleted"]).lower() in ("true", "1")  # As databases say it.
-    if any(map(is_private, parents)) or debezium.is_deleted_row(record):
-        # A private edit looks like a new post here, and the earlier text may have been public.
-        return [delete(str(fields["id"]))] if fields["id"] else _without_id(record)
+    if any(map(is_private, parents)):
+        # An edit looks like a new post here, and the earlier text may have been public.
+        with suppress(InputError):
+            return [delete(_message_id(record, own, settings) or key_id or "")]
+        return Skip.PRIVATE
+    fields["id"] = _message_id(record, own, settings) or key_id
+    if debezium.is_deleted_row(record):
+        if not fields["id"]:
+            raise InputError("the deleted row has no 'id'. If it has another name, set --id-field.")
+        return [delete(fields["id"])]
     if fields["text"] == debezium.UNCHANGED and not fields["deleted"]:
         return Skip.REPEAT
     fields |= named_fields(record, settings)
@@ -67,12 +74,6 @@ def read_message(record: Object, settings: FormatSettings, key_id: str | None = 
                 else "a message needs a 'text'. If it has another name, set --text-field."
             )
     return [build_message(**fields)]
-
-
-def _without_id(record: Object) -> Skip:
-    if debezium.is_deleted_row(record):
-        raise InputError("the deleted row has no 'id'. If it has another name, set --id-field.")
-    return Skip.PRIVATE
 
 
 def _message_id(record: Object, own: Object, settings: FormatSettings) -> str | None:

@@ -1,6 +1,9 @@
 """What the readers cannot tell from a record itself."""
 
-from pydantic import BaseModel, Field
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 
 class FormatSettings(BaseModel):
@@ -25,7 +28,32 @@ class FormatSettings(BaseModel):
     )
 
 
-class RecordSettings(FormatSettings):
+class RegistrySettings(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    schema_registry_url: str | None = Field(
+        None,
+        pattern=r"^https?://[^/@\s,]+(/[^\s,]*)?$",
+        description="A Confluent schema registry, for reading Avro. Needs the extra 'avro'.",
+    )
+    schema_registry_username: str | None = Field(
+        None, pattern=r"^[^:]+$", description="Its user, or the id of its API key."
+    )
+    schema_registry_password: SecretStr | None = Field(
+        None, description="Its password, or the API key's secret. Prefer the variable."
+    )
+    schema_registry_cafile: Path | None = Field(
+        None, description="The PEM authorities that vouch for it, if they are your own."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_whole_login(self) -> Self:
+        if bool(self.schema_registry_username) != bool(self.schema_registry_password):
+            raise ValueError("schema_registry_username and schema_registry_password go together")
+        return self
+
+
+class RecordSettings(RegistrySettings, FormatSettings):
     keys_are_ids: bool = Field(
         False,
         description="Take the Kafka key as the id of a message that has none.",
