@@ -53,6 +53,6 @@ async def test_the_bare_checkpoint_scores_as_its_definition_does(tmp_path, monke
 def test_another_file_is_refused(tmp_path):
     torch.save({"weight": torch.ones(1)}, tmp_path / "other.pt")
     (tmp_path / "page.pt").write_text("<html>Access denied</html>")
-    for name in ("other.pt", "page.pt"):
-        with pytest.raises(FactstreamError, match="not DocNLI's RoBERTa checkpoint"):
+    for name, cause in (("other.pt", "not DocNLI's"), ("page.pt", "not in the format")):
+        with pytest.raises(FactstreamError, match=cause):
             model_folder(str(tmp_path / name))

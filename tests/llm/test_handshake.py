@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from factstream import Checker
 from factstream.checker.settings import CheckerSettings
-from factstream.engines.llm.handshake import shake_hands
+from factstream.engines.llm.handshake import handshake
 from factstream.engines.llm.server import LLMServer
 from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.runtime.metrics import CheckerMetrics
@@ -18,7 +18,7 @@ def connect(llm):
         settings = CheckerSettings(**llm.settings(llm_attempts=1, **changes))
         server = LLMServer(settings, CheckerMetrics())
         try:
-            await shake_hands(server, settings)
+            await handshake(server, settings)
         finally:
             await server.service.close()
         return server

@@ -3,7 +3,7 @@ import socket
 import pytest
 from prometheus_client import CollectorRegistry
 
-from factstream.evidence.web.client import Web
+from factstream.evidence.web.client import WebClient
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.settings import WebSettings
 from factstream.runtime.metrics import CheckerMetrics
@@ -31,7 +31,7 @@ async def client(web, registry):
     made, metrics = [], CheckerMetrics(registry)
 
     def make(provider="serper", **changes):
-        made.append(Web(WebSettings(**web.settings(provider, **changes)), metrics))
+        made.append(WebClient(WebSettings(**web.settings(provider, **changes)), metrics))
         return made[-1]
 
     yield make

@@ -99,8 +99,9 @@ async def test_the_cap_holds_across_workers_and_a_restart_until_the_next_day(
 
 def test_processes_that_share_a_file_share_its_cap(tmp_path):
     spend = (
-        "import sys, pathlib; from factstream.evidence.web.usage import Usage;"
-        "u = Usage(pathlib.Path(sys.argv[1])); print(sum(u.take('d', 'k', 50) for _ in range(40)))"
+        "import sys, pathlib; from factstream.evidence.web.usage import DailyUsage;"
+        "u = DailyUsage(pathlib.Path(sys.argv[1]));"
+        "print(sum(u.take('d', 'k', 50) for _ in range(40)))"
     )
     command = [sys.executable, "-c", spend, tmp_path / "usage.sqlite"]
     processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]

@@ -12,7 +12,7 @@ from factstream.engines.llm.asking import prompts_version
 from factstream.engines.llm.claims import LLMClaimFinder
 from factstream.engines.llm.elements import LLMElements
 from factstream.engines.llm.filler import LLMFiller
-from factstream.engines.llm.handshake import shake_hands
+from factstream.engines.llm.handshake import handshake
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import LLMStep
 from factstream.engines.llm.verifier import LLMVerifier
@@ -53,7 +53,7 @@ class Engine:
         llm = LLMServer(settings, metrics) if settings.engine == "llm" else None
         if llm:
             stack.push_async_callback(llm.service.close)
-            await shake_hands(llm, settings)
+            await handshake(llm, settings)
         local = await asyncio.to_thread(LocalModels, settings, settings, metrics)
         stack.push_async_callback(local.close)
         return cls(settings, local, llm, verifier)

@@ -17,7 +17,7 @@ from factstream.evidence.protocols import (
 )
 from factstream.evidence.retrievers import LocalEvidence
 from factstream.evidence.settings import EvidenceSettings
-from factstream.evidence.web.client import Web
+from factstream.evidence.web.client import WebClient
 from factstream.evidence.web.evidence import WebEvidence
 from factstream.evidence.web.lookup import Lookup
 from factstream.evidence.web.settings import WebSettings
@@ -31,7 +31,7 @@ class Snapshot(EvidenceStore):
 
     settings: EvidenceSettings
     models: SearchModels
-    web: Web | None
+    web: WebClient | None
     index: IndexSnapshot | None
 
     async def evidence_for(self, message: Message, source: Source | None) -> Evidence | None:
@@ -82,7 +82,7 @@ class ConfiguredStore(EvidenceStore):
         settings: EvidenceSettings,
         models: SearchModels,
         metrics: CheckerMetrics | None = None,
-        webs: dict[tuple[object, ...], Web] | None = None,
+        webs: dict[tuple[object, ...], WebClient] | None = None,
     ) -> None:
         """Open the index, if one is set. Blocks, and raises FactstreamError.
 
@@ -93,7 +93,7 @@ class ConfiguredStore(EvidenceStore):
         self._webs = {} if webs is None else webs
         key = tuple(getattr(settings, name) for name in WebSettings.model_fields)
         if settings.web_search and key not in self._webs:
-            self._webs[key] = Web(settings, self._metrics)
+            self._webs[key] = WebClient(settings, self._metrics)
         index = self._index.current if self._index else None
         self._current = Snapshot(settings, models, self._webs.get(key), index)
 

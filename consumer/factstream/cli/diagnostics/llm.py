@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.engines.llm.chat import NoCredit
-from factstream.engines.llm.handshake import describe_model, shake_hands
+from factstream.engines.llm.handshake import describe_model, handshake
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import EngineSettings
 from factstream.runtime.errors import DependencyDown
@@ -23,7 +23,7 @@ async def check_llm(settings: EngineSettings) -> AsyncIterator[Diagnosis]:
     impatient = {"llm_attempts": 1, "llm_timeout": min(_SECONDS, settings.llm_timeout)}
     server = LLMServer(settings.model_copy(update=impatient), CheckerMetrics())
     try:
-        lacks = await shake_hands(server, settings)
+        lacks = await handshake(server, settings)
     except DependencyDown as error:
         is_up = isinstance(error.__cause__, NoCredit)
         advice = "" if is_up else " Start it, let it load, or correct --llm-url."

@@ -103,7 +103,7 @@ class _PromptDetails(BaseModel):
     cached_tokens: int | None = Field(None, ge=0)
 
 
-class Usage(BaseModel):
+class TokenUsage(BaseModel):
     prompt_tokens: int = Field(0, ge=0)
     completion_tokens: int = Field(0, ge=0)
     prompt_tokens_details: _PromptDetails | None = None
@@ -122,7 +122,7 @@ class Usage(BaseModel):
 
 class Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
-    usage: Usage | None = None
+    usage: TokenUsage | None = None
 
     @property
     def text(self) -> str | None:
@@ -133,7 +133,7 @@ class Completion(BaseModel):
     @property
     def shows_thinking(self) -> bool:
         """Some servers send the thoughts, some count them, and some only bill for them."""
-        message, usage = self.choices[0].message, self.usage or Usage()
+        message, usage = self.choices[0].message, self.usage or TokenUsage()
         unseen = usage.completion_tokens - len(message.content or "")
         thoughts = str(message.reasoning or "").strip()
         return bool(thoughts or usage.reasoning_tokens or unseen > _UNSEEN_TOKENS)

@@ -67,7 +67,7 @@ class Shortcomings:
     no_logprobs: str | None
 
 
-async def shake_hands(server: LLMServer, settings: EngineSettings) -> Shortcomings:
+async def handshake(server: LLMServer, settings: EngineSettings) -> Shortcomings:
     """Raises DependencyDown for what may pass, and FactstreamError for a wrong setting."""
     models = await server.service.call("probe", "GET", "models", _read_models, params=server.query)
     own = [model for model in models if model.id == server.model or len(models) == 1]
@@ -107,10 +107,10 @@ def describe_model(server: LLMServer) -> str:
 def _require_room(server: LLMServer) -> None:
     if server.window - server.thinking_tokens < _MIN_WINDOW:
         thinking = server.thinking_tokens
-        beside = f" beside {thinking:,} to think (--llm-thinking-tokens)" if thinking else ""
+        extra = f" beside {thinking:,} to think (--llm-thinking-tokens)" if thinking else ""
         raise FactstreamError(
             f"{server.service.description} has a context window of {server.window} tokens, and "
-            f"the prompts need at least {_MIN_WINDOW:,}{beside}."
+            f"the prompts need at least {_MIN_WINDOW:,}{extra}."
         )
 
 

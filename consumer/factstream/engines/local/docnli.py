@@ -1,10 +1,10 @@
 """Loads DocNLI (Yin, Radev and Xiong, 2021) from its release: one file of bare weights."""
 
 import hashlib
-import pickle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import is_zipfile
 
 import torch
 from huggingface_hub import cached_assets_path
@@ -72,9 +72,9 @@ def as_model_folder(checkpoint: Path) -> str:
 
 
 def _require_docnli(checkpoint: Path) -> None:
-    try:
-        weights = torch.load(checkpoint, map_location="meta", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError):
-        weights = None
+    # torch refuses its older format, which can run code as it is read.
+    if not is_zipfile(checkpoint):
+        raise ValueError("it is a file, and not in the format of torch 1.6 and later")
+    weights = torch.load(checkpoint, map_location="meta", weights_only=True)
     if not isinstance(weights, dict) or "single_hidden2tag.out_proj.weight" not in weights:
         raise ValueError("it is a file, and not DocNLI's RoBERTa checkpoint")

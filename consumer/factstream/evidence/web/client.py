@@ -11,7 +11,7 @@ from factstream.evidence.web.reader import Reader
 from factstream.evidence.web.search import SearXNG, Serper
 from factstream.evidence.web.settings import WebSettings
 from factstream.evidence.web.snippets import WebResult
-from factstream.evidence.web.usage import Usage
+from factstream.evidence.web.usage import DailyUsage
 from factstream.runtime.deadlines import not_counted
 from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.runtime.metrics import CheckerMetrics
@@ -19,7 +19,7 @@ from factstream.runtime.metrics import CheckerMetrics
 _SEARCHES_PER_CACHED_PAGE = 10
 
 
-class Web:
+class WebClient:
     """Calls for one query or page share one request. Only answers are cached, never failures."""
 
     def __init__(self, settings: WebSettings, metrics: CheckerMetrics) -> None:
@@ -41,7 +41,7 @@ class Web:
     async def check_settings(self) -> None:
         """Raise FactstreamError for a wrong key, address or usage file. It costs nothing."""
         try:
-            await asyncio.to_thread(Usage(self.settings.web_usage_file).require_writable)
+            await asyncio.to_thread(DailyUsage(self.settings.web_usage_file).require_writable)
         except DependencyDown as error:
             raise FactstreamError(str(error)) from None
         await self._provider.check_settings()

@@ -9,7 +9,7 @@ from itertools import islice
 from factstream.evidence.index.passage_index import PassageIndexWriter
 from factstream.evidence.protocols import Hit
 from factstream.evidence.web.addresses import Link, MessageAddresses
-from factstream.evidence.web.client import Web
+from factstream.evidence.web.client import WebClient
 from factstream.evidence.web.echoes import Echoes
 from factstream.evidence.web.gaps import GapReason, NotLookedUp
 from factstream.evidence.web.query import plain_query
@@ -25,7 +25,7 @@ _CHUNKS_RANKED = 30
 
 
 class Lookup:
-    def __init__(self, web: Web, message: Message) -> None:
+    def __init__(self, web: WebClient, message: Message) -> None:
         self._web = web
         self._message = message
         self._queries: set[str] = set()

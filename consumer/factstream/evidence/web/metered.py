@@ -31,7 +31,7 @@ class RateLimited(Unavailable):
 
 
 @dataclass(frozen=True)
-class Allowance:
+class Quota:
     kind: str
     """"searches" or "pages", as in the settings' names."""
     per_day: int
@@ -47,7 +47,7 @@ class MeteredService:
         title: str,
         url: str,
         headers: Mapping[str, str],
-        allowance: Allowance,
+        quota: Quota,
         settings: WebSettings,
         metrics: CheckerMetrics,
     ) -> None:
@@ -61,9 +61,9 @@ class MeteredService:
             timeout=settings.web_timeout,
             attempts=settings.web_attempts,
         )
-        self._allowance = allowance
-        self._usage = usage.Usage(settings.web_usage_file)
-        self._rate = AsyncLimiter(1, 60 / allowance.per_minute)
+        self._quota = quota
+        self._usage = usage.DailyUsage(settings.web_usage_file)
+        self._rate = AsyncLimiter(1, 60 / quota.per_minute)
         self._no_credit_until = 0.0
         self._capped_day = ""
 
@@ -108,7 +108,7 @@ class MeteredService:
             )
         finally:
             for day in unspent:
-                await asyncio.to_thread(self._usage.give_back, day, self._allowance.kind)
+                await asyncio.to_thread(self._usage.give_back, day, self._quota.kind)
 
     async def probe(
         self, method: str, path: str, read: Callable[[Reply], object], **request: Any
@@ -142,7 +142,7 @@ class MeteredService:
             raise NotLookedUp(GapReason.CREDIT_EXHAUSTED)
 
     async def _take(self) -> str:
-        day, kind, cap = usage.today(), self._allowance.kind, self._allowance.per_day
+        day, kind, cap = usage.today(), self._quota.kind, self._quota.per_day
         if await asyncio.to_thread(self._usage.take, day, kind, cap):
             return day
         if self._capped_day != day:

@@ -10,8 +10,8 @@ from factstream.evidence.web.addresses import Link
 from factstream.evidence.web.documents import chunks_of
 from factstream.evidence.web.gaps import GapReason
 from factstream.evidence.web.metered import (
-    Allowance,
     MeteredService,
+    Quota,
     answer_or_gap,
     failure,
 )
@@ -39,9 +39,7 @@ class Reader(MeteredService):
         if settings.jina_api_key:
             headers["Authorization"] = f"Bearer {settings.jina_api_key.get_secret_value()}"
         usual = _PAGES_PER_MINUTE_WITH_KEY if self._has_key else _PAGES_PER_MINUTE
-        pages = Allowance(
-            "pages", settings.web_pages_per_day, settings.web_pages_per_minute or usual
-        )
+        pages = Quota("pages", settings.web_pages_per_day, settings.web_pages_per_minute or usual)
         url = settings.jina_url
         super().__init__("jina", "Jina Reader", url, headers, pages, settings, metrics)
 

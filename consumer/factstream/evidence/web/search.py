@@ -5,8 +5,8 @@ from typing import Any
 
 from factstream.evidence.web.gaps import GapReason, NotLookedUp
 from factstream.evidence.web.metered import (
-    Allowance,
     MeteredService,
+    Quota,
     answer_or_gap,
     failure,
 )
@@ -110,8 +110,8 @@ class SearXNG(MeteredService):
         return _results(body.get("results"), "url", "content", "publishedDate")
 
 
-def _searches(settings: WebSettings) -> Allowance:
-    return Allowance("searches", settings.web_searches_per_day, settings.web_searches_per_minute)
+def _searches(settings: WebSettings) -> Quota:
+    return Quota("searches", settings.web_searches_per_day, settings.web_searches_per_minute)
 
 
 def _is_elsewhere(reply: Reply) -> bool:

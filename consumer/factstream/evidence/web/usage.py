@@ -22,7 +22,7 @@ def today() -> str:
     return datetime.now(UTC).date().isoformat()
 
 
-class Usage:
+class DailyUsage:
     """Its calls block. Each is one SQLite statement, so threads and processes may share a file."""
 
     def __init__(self, file: Path | None) -> None:
