@@ -8,12 +8,13 @@ from aiokafka.admin import NewTopic
 from huggingface_hub import constants
 from pydantic import SecretStr
 
-from broker import Broker, free_port
+from broker import Broker, BrokerCluster, free_port
 from factstream.cli.diagnostics import kafka as kafka_check
 from factstream.cli.diagnostics.disclosure import shown_settings
 from factstream.cli.doctor import Settings
 from factstream.cli.main import main
 from factstream.cli.settings import flag_name, value_type
+from factstream_producers import KafkaSettings
 from harness import KafkaCluster, eventually
 from llm_server import KEY, ScriptedLLM, completion, error, stall
 from loopback import serving
@@ -215,6 +216,24 @@ async def test_an_llm_that_could_check_nothing_fails(doctor, llm, reply, cause):
     llm.fail("any", reply)
     _, output = await doctor(**llm.settings())
     assert cause in failure(output, "LLM") and "Start it" not in output
+
+
+async def test_one_replica_on_several_brokers_fails(doctor, java_tools, topics):
+    with BrokerCluster({"default.replication.factor": 1}) as brokers:
+        kafka = KafkaSettings(bootstrap_servers=brokers.address)
+        async with KafkaCluster(topics, kafka).admin() as admin:
+            new = [NewTopic(topics.posts_topic, 1, 3), NewTopic(topics.llm_outputs_topic, 1, 1)]
+            await admin.create_topics(new)
+
+            async def judged():
+                _, output = await doctor(bootstrap_servers=brokers.address, **dict(topics))
+                return output if f"{topics.posts_topic} has 1 partition." in output else None
+
+            output = await eventually(judged)
+
+    assert f"{topics.llm_outputs_topic} has one replica on 3 brokers" in output
+    assert f"{topics.verdicts_topic} would be created with one replica" in output
+    assert not any(topics.posts_topic in detail for _, detail in found(output, "FAIL"))
 
 
 def test_every_setting_that_sounds_secret_is_of_a_hidden_type():

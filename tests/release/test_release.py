@@ -112,7 +112,8 @@ def test_its_monitor_database_opens_whole_and_goes_on(stored):
     results = [parse_output(line) for line in LINES[:-1]]
     then = results[-1].checked_at.timestamp()
     with ResultStore.open(path, MonitorStoreSettings(), lambda: then) as store:
-        assert (store.origin(), store.positions()) == ("a cluster", {partition: len(results)})
+        assert store.origin()[0] == "a cluster"
+        assert store.positions() == {partition: len(results)}
         # The deleted post's verdict is delivered again.
         store.add([Record(partition, len(results), None, LINES[3], 0)], {})
         with reading(path) as database:
