@@ -104,6 +104,8 @@ async def test_the_commands_on_the_page_work(cluster, indexed_checker, tmp_path)
             "no_proxy": "127.0.0.1",
         }
         for example in examples("sh"):
+            if example.startswith("pip install"):
+                continue  # The light client and Avro have tests of their own.
             is_live = "produce jetstream" in example
             command = ["bash", "-eo", "pipefail", "-c", f"exec {example}" if is_live else example]
             shell = await asyncio.create_subprocess_exec(*command, cwd=tmp_path, env=environment)

@@ -7,7 +7,7 @@ from factstream.runtime.errors import DependencyDown
 from factstream.stream.outages import Outages
 from factstream.stream.transport import Record
 from factstream_producers.errors import RegistryDown
-from factstream_producers.readers import Reading, RecordSettings, read_record
+from factstream_producers.readers import ReadResult, RecordSettings, read_record
 
 SCHEMA_REGISTRY = "schema_registry"
 
@@ -25,7 +25,7 @@ class RecordReader:
 
             self._registry = SchemaRegistry(settings)
 
-    async def read(self, record: Record) -> Reading:
+    async def read(self, record: Record) -> ReadResult:
         """Raises InputError."""
         async with self._in_order:
             return await self._outages.retry_while_down(
@@ -36,7 +36,7 @@ class RecordReader:
         if self._registry:
             await self._registry.close()
 
-    async def _read(self, record: Record) -> Reading:
+    async def _read(self, record: Record) -> ReadResult:
         key, value, headers = record.key, record.value, record.headers
         if self._registry:
             try:

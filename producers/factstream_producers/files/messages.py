@@ -19,7 +19,7 @@ from factstream_producers.errors import InputError
 from factstream_producers.files.rows import Layout, Line, read_rows
 from factstream_producers.files.tables import SPLIT_ROW, Cells, NoHeader
 from factstream_producers.limits import MAX_CONTEXT_CHARACTERS
-from factstream_producers.readers import FormatSettings, Reading, Skip, read_object, read_text
+from factstream_producers.readers import FormatSettings, ReadResult, Skip, read_object, read_text
 from factstream_producers.readers.json_values import Object, meant_as_json, parse_json, to_json
 from factstream_producers.readers.mastodon import FORMAT as MASTODON
 from factstream_producers.readers.messages import plain_name
@@ -60,21 +60,21 @@ class MessageFiles:
     def read(self, name: str | Path) -> Iterator[Entry]:
         """Yield entries as they arrive. Raises InputError if the rest cannot be read."""
         label = "standard input" if name == "-" else str(name)
-        made_up_ids = self._made_up_ids(name)
+        generated_ids = self._generated_ids(name)
         try:
-            for row, found in self._readings(name):
+            for row, found in self._read_rows(name):
                 place = f"{label}, {row}"
                 if not isinstance(found, list):
                     yield Entry(place, found)
                     continue
                 for message in found:
-                    message.id = message.id or next(made_up_ids)
+                    message.id = message.id or next(generated_ids)
                     yield Entry(place, Skip.REPEAT if self._is_repeat(message) else message)
         except InputError as error:
             hint = " If it has another name, set --text-field." * isinstance(error, NoHeader)
             raise InputError(f"cannot read {label}: {error}{hint}") from None
 
-    def _readings(self, name: str | Path) -> Iterator[tuple[str, Reading | InputError]]:
+    def _read_rows(self, name: str | Path) -> Iterator[tuple[str, ReadResult | InputError]]:
         text_field = self._settings.text_field
         rows = read_rows(
             name,
@@ -84,11 +84,11 @@ class MessageFiles:
         )
         for row in rows:
             try:
-                yield row.place, self._reading(row.value)
+                yield row.place, self._read_row(row.value)
             except InputError as error:
                 yield row.place, error
 
-    def _reading(self, value: object) -> Reading:
+    def _read_row(self, value: object) -> ReadResult:
         if isinstance(value, InputError):
             raise value
         if isinstance(value, Line):
@@ -125,7 +125,7 @@ class MessageFiles:
                 fields[name] = _structure(name, cell)
         return fields
 
-    def _made_up_ids(self, name: str | Path) -> Iterator[str]:
+    def _generated_ids(self, name: str | Path) -> Iterator[str]:
         """No two files share an id, and sending a file again does not double its results."""
         if name == "-" or not Path(name).is_file():
             prefix = uuid4().hex[:16]  # A pipe cannot be read twice.
@@ -139,7 +139,7 @@ class MessageFiles:
     def _fingerprint(self, name: str | Path) -> str:
         digest = hashlib.sha256()
         with suppress(InputError):  # The reading that is under way will report it.
-            for _, found in self._readings(name):
+            for _, found in self._read_rows(name):
                 for message in found if isinstance(found, list) else ():
                     digest.update(_digest(message))
         return digest.hexdigest()[:16]

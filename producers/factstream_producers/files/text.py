@@ -18,10 +18,8 @@ UNDECODED = "\udcff"
 """Stands for bytes that are not in the file's encoding."""
 
 _HEAD_BYTES = 2**20
-_READ = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-# These are often taken for one another, so the user must name them.
-_NOT_GUESSED = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "mac-roman"]
-_NOT_GUESSED += ["cp874", "cp932", "gb18030", "big5", "euc-kr"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_LEGACY = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))] + ["mac-roman", "gb18030"]
 
 # Python's own "surrogateescape" cannot mark bad bytes in UTF-16.
 codecs.register_error("mark", lambda error: (UNDECODED, cast(UnicodeDecodeError, error).end))
@@ -51,7 +49,10 @@ def open_text(name: str | Path, encoding: str | None = None) -> Iterator[tuple[T
 
 
 def _encoding_of(head: bytes) -> str:
-    found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_READ + _NOT_GUESSED)
-    name = codecs.lookup(found["encoding"] or "utf-8").name
-    is_damaged_utf8 = name == "cp1252" and not head.decode(errors="ignore").isascii()
-    return name if name in _READ and not is_damaged_utf8 else "utf-8"
+    """Legacy encodings are often taken for one another, so the user names all but Windows-1252."""
+    found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_UNICODE + _LEGACY)
+    if (name := codecs.lookup(found["encoding"] or "utf-8").name) in _UNICODE:
+        return name
+    is_western = head.decode(name, "replace") == head.decode("cp1252", "replace")
+    has_utf8 = not head.decode(errors="ignore").isascii()  # Then it has only a damaged byte.
+    return "cp1252" if is_western and not head.isascii() and not has_utf8 else "utf-8"

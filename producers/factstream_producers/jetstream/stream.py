@@ -91,7 +91,7 @@ class Stream:
         except InvalidStatus as error:
             status, body = error.response.status_code, bytes(error.response.body or b"")
             if b"CursorTooOld" in body:
-                self._past_the_look_back()
+                self._restart_at_oldest()
             if status in (408, 429) or status >= 500:
                 raise
             raise InputError(
@@ -115,7 +115,7 @@ class Stream:
             value = parse_json(data.decode())
             event = bluesky.flatten(value) if isinstance(value, dict) else None
         if event and event["kind"] in ("error", "info"):
-            self._heed(event)
+            self._handle_notice(event)
             return None
         cursor = event and cursor_of(event, self._server)
         if cursor and self._cursor and _is_renumbered(cursor, self._cursor):
@@ -128,16 +128,16 @@ class Stream:
         self._cursor = cursor or self._cursor
         return Frame(data, event, cursor or None)
 
-    def _heed(self, notice: Object) -> None:
+    def _handle_notice(self, notice: Object) -> None:
         name = str(notice.get("error") or notice.get("name"))[:50]
         if name == "CursorTooOld":
-            self._past_the_look_back()
+            self._restart_at_oldest()
         if name == "OutdatedCursor":
             logger.error(_LOST)
         if notice["kind"] == "error":
             raise _Reconnect(f"it said {name!r}")
 
-    def _past_the_look_back(self) -> None:
+    def _restart_at_oldest(self) -> None:
         """A time is moved up to the oldest event kept, where a sequence number is refused."""
         logger.error(_LOST)
         if self._cursor and self._cursor.seq is not None:

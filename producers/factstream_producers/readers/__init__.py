@@ -1,13 +1,13 @@
 """Turns one record, in any format that we know, into messages. No input can crash or stall it."""
 
-from factstream_producers.readers.outcome import Reading, Skip
 from factstream_producers.readers.privacy import holds_private_post
 from factstream_producers.readers.record import read_object, read_record, read_text
 from factstream_producers.readers.settings import FormatSettings, RecordSettings
+from factstream_producers.readers.skips import ReadResult, Skip
 
 __all__ = [
     "FormatSettings",
-    "Reading",
+    "ReadResult",
     "RecordSettings",
     "Skip",
     "holds_private_post",

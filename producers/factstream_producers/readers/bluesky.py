@@ -4,8 +4,8 @@ import re
 
 from factstream_producers.errors import InputError
 from factstream_producers.readers.json_values import Object, as_id, optional, required
-from factstream_producers.readers.messages import build_message, delete, present, reading
-from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.messages import build_message, delete, errors_about, without_none
+from factstream_producers.readers.skips import ReadResult, Skip
 
 POSTS = "app.bsky.feed.post"
 _V2 = "network.bsky.jetstream.subscribeEvents#"
@@ -27,14 +27,14 @@ def flatten(record: Object) -> Object | None:
     return None
 
 
-def read_event(event: Object) -> Reading:
+def read_event(event: Object) -> ReadResult:
     if event["kind"] in ("account", "identity", "sync"):
         return Skip.ACCOUNT_EVENT
     if event["kind"] != "commit" or required(event, "collection", str) != POSTS:
         return Skip.NOT_A_POST
     author = required(event, "did", str)
     uri = f"at://{author}/{POSTS}/{required(event, 'rkey', str)}"
-    with reading(as_id(uri)):
+    with errors_about(as_id(uri)):
         operation = required(event, "operation", str)
         if operation == "delete":
             return [delete(uri)]
@@ -53,7 +53,9 @@ def read_event(event: Object) -> Reading:
             "languages": post.get("langs"),
         }
         created_at = optional(post, "createdAt", str)
-        return [build_message(id=uri, text=text, created_at=created_at, metadata=present(metadata))]
+        return [
+            build_message(id=uri, text=text, created_at=created_at, metadata=without_none(metadata))
+        ]
 
 
 def _with_whole_links(text: str, facets: object) -> str:

@@ -11,18 +11,18 @@ from factstream_producers.readers.messages import (
     build_message,
     by_plain_name,
     delete,
+    errors_about,
     plain_name,
-    present,
-    reading,
+    without_none,
 )
-from factstream_producers.readers.outcome import Reading, Skip
 from factstream_producers.readers.privacy import is_private
 from factstream_producers.readers.settings import FormatSettings
+from factstream_producers.readers.skips import ReadResult, Skip
 from factstream_schemas import Message
 
 _OWN_NAMES = Message.model_fields.keys()
 # Someone else's JSON may use our names for other things.
-_TAKEN_IF: dict[str, Any] = {
+_EXPECTED_TYPES: dict[str, Any] = {
     "prompt": str,
     "created_at": str | int | float,
     "evidence": list,
@@ -36,7 +36,7 @@ def names_its_text(record: Object, settings: FormatSettings) -> bool:
 
 def named_fields(record: Object, settings: FormatSettings) -> Object:
     """Return the id, prompt and evidence that the record has where the settings say."""
-    return present(
+    return without_none(
         {
             "id": as_id(_find(record, settings.id_field)),
             "prompt": _find(record, settings.prompt_field),
@@ -45,13 +45,15 @@ def named_fields(record: Object, settings: FormatSettings) -> Object:
     )
 
 
-def read_message(record: Object, settings: FormatSettings, key_id: str | None = None) -> Reading:
+def read_message(record: Object, settings: FormatSettings, key_id: str | None = None) -> ReadResult:
     own = by_plain_name(record)
     fields = {name: own.get(name) for name in Message.model_fields}
     parents = [record]
     if names_its_text(record, settings):
         *parents, fields["text"] = _walk(record, settings.text_field or "")
-        fields |= {n: None for n, kind in _TAKEN_IF.items() if not isinstance(fields[n], kind)}
+        fields |= {
+            n: None for n, kind in _EXPECTED_TYPES.items() if not isinstance(fields[n], kind)
+        }
         fields["deleted"] = str(fields["deleted"]).lower() in ("true", "1")  # As databases say it.
     if any(map(is_private, parents)):
         # An edit looks like a new post here, and the earlier text may have been public.
@@ -66,7 +68,7 @@ def read_message(record: Object, settings: FormatSettings, key_id: str | None = 
     if fields["text"] == debezium.UNCHANGED and not fields["deleted"]:
         return Skip.REPEAT
     fields |= named_fields(record, settings)
-    with reading(fields["id"]):
+    with errors_about(fields["id"]):
         if fields["text"] is None and not fields["deleted"]:
             raise InputError(
                 f"it has no '{settings.text_field}', which --text-field names"

@@ -8,9 +8,9 @@ from typing import Any
 from factstream_producers.errors import InputError
 from factstream_producers.readers.html import html_to_text
 from factstream_producers.readers.json_values import Object, as_id, optional, parse_json, required
-from factstream_producers.readers.messages import build_message, delete, present, reading
-from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.messages import build_message, delete, errors_about, without_none
 from factstream_producers.readers.privacy import is_private
+from factstream_producers.readers.skips import ReadResult, Skip
 
 FORMAT = "mastodon"
 _POST_EVENTS = ("update", "status.update", "delete")
@@ -35,7 +35,7 @@ def is_event(record: Object) -> bool:
     )
 
 
-def read_event(record: Object, instance: str | None) -> Reading:
+def read_event(record: Object, instance: str | None) -> ReadResult:
     event, payload = record["event"], record.get("payload")
     if event not in _POST_EVENTS:
         return Skip.NOT_A_POST
@@ -48,7 +48,7 @@ def read_event(record: Object, instance: str | None) -> Reading:
     return read_status(status, instance, edited=event == "status.update")
 
 
-def read_status(status: Object, instance: str | None, *, edited: bool = False) -> Reading:
+def read_status(status: Object, instance: str | None, *, edited: bool = False) -> ReadResult:
     if boosted := optional(status, "reblog", dict):
         # The boost's own id is never used, so undoing a boost does not delete the post.
         if not (_is_public(status) and _is_public(boosted)):
@@ -56,7 +56,7 @@ def read_status(status: Object, instance: str | None, *, edited: bool = False) -
         status = boosted
     post_id = _post_id(status.get("id"), instance)
     edited = edited or bool(status.get("edited_at"))
-    with reading(post_id):
+    with errors_about(post_id):
         if not _is_public(status):
             return [delete(post_id)] if edited else Skip.PRIVATE
         warning = (optional(status, "spoiler_text", str) or "").strip()
@@ -72,7 +72,9 @@ def read_status(status: Object, instance: str | None, *, edited: bool = False) -
         }
         created_at = optional(status, "created_at", str)
         return [
-            build_message(id=post_id, text=text, created_at=created_at, metadata=present(metadata))
+            build_message(
+                id=post_id, text=text, created_at=created_at, metadata=without_none(metadata)
+            )
         ]
 
 

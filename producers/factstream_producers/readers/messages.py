@@ -17,7 +17,7 @@ _SEND_LESS = "Send less, or put it in an index."
 
 
 @contextmanager
-def reading(*message_ids: str | None) -> Iterator[None]:
+def errors_about(*message_ids: str | None) -> Iterator[None]:
     """Let an error name these messages, unless it names some already."""
     try:
         yield
@@ -29,7 +29,7 @@ def reading(*message_ids: str | None) -> Iterator[None]:
 def build_message(**fields: Any) -> Message:
     """A field that is None counts as absent."""
     fields["id"] = as_id(fields.get("id"))
-    with reading(fields["id"]):
+    with errors_about(fields["id"]):
         if isinstance(fields.get("evidence"), str):
             fields["evidence"] = [fields["evidence"]]
         if isinstance(passages := fields.get("evidence"), list):
@@ -38,7 +38,7 @@ def build_message(**fields: Any) -> Message:
             fields["evidence"] = list(map(_passage, passages))
         fields["metadata"] = _publishable(fields.get("metadata"))
         try:
-            message = Message.model_validate(present(fields))
+            message = Message.model_validate(without_none(fields))
         except ValidationError as error:
             raise InputError(first_problem(error)) from None
         if not message.deleted:
@@ -61,7 +61,7 @@ def require_within_limits(message: Message) -> None:
     require_within("the evidence", size, limits.MAX_CONTEXT_CHARACTERS, "characters", _SEND_LESS)
 
 
-def present(fields: Object) -> Object:
+def without_none(fields: Object) -> Object:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -85,7 +85,7 @@ def first_problem(error: ValidationError) -> str:
 def _passage(value: Any) -> Any:
     if isinstance(value, str):
         return {"text": value}
-    return present(by_plain_name(value)) if isinstance(value, dict) else value
+    return without_none(by_plain_name(value)) if isinstance(value, dict) else value
 
 
 def _publishable(value: Any) -> Any:

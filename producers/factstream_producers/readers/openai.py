@@ -6,15 +6,15 @@ from typing import Any
 from factstream_producers.errors import InputError
 from factstream_producers.limits import MAX_CHOICES, require_within
 from factstream_producers.readers.json_values import Object, as_id, objects, optional
-from factstream_producers.readers.messages import build_message, present, reading
-from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.messages import build_message, errors_about, without_none
+from factstream_producers.readers.skips import ReadResult, Skip
 from factstream_schemas import Message
 
 _COMPLETIONS = ("chat.completion", "chat.completion.chunk", "text_completion")
 _YEAR_3000 = 32_503_680_000
 
 
-def read_reply(record: Object, named: Object) -> Reading | None:
+def read_reply(record: Object, named: Object) -> ReadResult | None:
     """Return None if the record is no such reply. The `named` fields replace the reply's own."""
     reply = record
     # A log's entry and a stream's last event hold it as `response`; a batch's, as its `body`.
@@ -23,7 +23,7 @@ def read_reply(record: Object, named: Object) -> Reading | None:
             reply = reply[wrapper]
     if _is_completion(reply) or _is_response(reply):
         logged = {"prompt": _prompt(record), "evidence": record.get("evidence")}
-        fields = {"id": reply.get("id")} | present(logged) | named
+        fields = {"id": reply.get("id")} | without_none(logged) | named
         read = _read_completion if _is_completion(reply) else _read_response
         return read(reply, fields)
     if str(record.get("type")).startswith("response."):
@@ -45,7 +45,7 @@ def _is_response(reply: Object) -> bool:
     )
 
 
-def _read_completion(reply: Object, fields: Object) -> Reading:
+def _read_completion(reply: Object, fields: Object) -> ReadResult:
     reply_id, choices = as_id(fields["id"]), objects(reply, "choices")
     require_within("the completion", len(choices), MAX_CHOICES, "choices")
     # A chunk is part of a sentence, and the rest may be with another worker.
@@ -72,8 +72,8 @@ def _read_completion(reply: Object, fields: Object) -> Reading:
     return messages or skip
 
 
-def _read_response(reply: Object, fields: Object) -> Reading:
-    with reading(as_id(fields["id"])):
+def _read_response(reply: Object, fields: Object) -> ReadResult:
+    with errors_about(as_id(fields["id"])):
         if reply.get("status") in ("queued", "in_progress"):
             return Skip.STREAMED_CHUNK
         items = objects(reply, "output")
@@ -93,7 +93,7 @@ def _answer(reply: Object, details: Object, fields: Object) -> Message:
     created_at = None
     if isinstance(seconds, int | float) and 0 < seconds < _YEAR_3000:
         created_at = datetime.fromtimestamp(seconds, UTC).isoformat()
-    return build_message(**fields, created_at=created_at, metadata=present(metadata))
+    return build_message(**fields, created_at=created_at, metadata=without_none(metadata))
 
 
 def _file_search_results(items: list[Object]) -> list[Object] | None:

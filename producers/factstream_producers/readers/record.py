@@ -21,11 +21,11 @@ from factstream_producers.readers.json_values import (
     parse_json,
 )
 from factstream_producers.readers.keys import id_in_key
-from factstream_producers.readers.messages import build_message, delete, reading
-from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.messages import build_message, delete, errors_about
+from factstream_producers.readers.partial_json import readable_start
 from factstream_producers.readers.privacy import is_part_of_private_post, is_private
-from factstream_producers.readers.salvage import readable_start
 from factstream_producers.readers.settings import FormatSettings, RecordSettings
+from factstream_producers.readers.skips import ReadResult, Skip
 
 _MAX_ENVELOPES = 4
 _SERVER_SENT_EVENT = re.compile(r"(?:event: ?(?P<event>[\w.]++)\r?\n)?data: ?(?P<data>.*+)\s*+")
@@ -38,7 +38,7 @@ def read_record(
     settings: RecordSettings,
     *,
     position: str,
-) -> Reading:
+) -> ReadResult:
     """Read a Kafka record. Raises InputError, or its subclass LimitExceeded, and nothing else.
 
     Every message has an id: its own, else the key if keys are ids, else its CloudEvent's, else
@@ -65,12 +65,12 @@ def read_record(
     return _named(found, position)
 
 
-def read_text(text: str, settings: FormatSettings) -> Reading:
+def read_text(text: str, settings: FormatSettings) -> ReadResult:
     """Read JSON or prose. A message may have no id. Raises InputError."""
     return _Reader(settings).text(text)
 
 
-def read_object(value: Any, settings: FormatSettings) -> Reading:
+def read_object(value: Any, settings: FormatSettings) -> ReadResult:
     """Read a value from `parse_json`. A message may have no id. Raises InputError."""
     return _Reader(settings).value(value)
 
@@ -84,7 +84,7 @@ class _Reader:
         self._key_id = key_id
         self._envelopes = 0
 
-    def text(self, text: str, content_type: str = "") -> Reading:
+    def text(self, text: str, content_type: str = "") -> ReadResult:
         if not text.strip():
             return [delete(self._key_id)] if self._key_id else Skip.EMPTY
         if "html" not in content_type:
@@ -108,7 +108,7 @@ class _Reader:
             return Skip.EMPTY
         return [build_message(text=text)]
 
-    def value(self, record: Any) -> Reading:
+    def value(self, record: Any) -> ReadResult:
         if not isinstance(record, dict):
             raise InputError('not a JSON object such as {"text": "..."}')
         if not is_private(record) or mastodon.is_status(record):
@@ -119,7 +119,7 @@ class _Reader:
         except InputError as error:
             return list(map(delete, error.message_ids)) or Skip.PRIVATE
 
-    def _by_format(self, record: Object) -> Reading:
+    def _by_format(self, record: Object) -> ReadResult:
         settings = self._settings
         if mastodon.is_status(record) and settings.text_field in (None, "content"):
             return mastodon.read_status(record, settings.mastodon_instance)
@@ -146,7 +146,7 @@ class _Reader:
             return reply
         return generic.read_message(record, settings, self._key_id)
 
-    def _row(self, row: Object) -> Reading:
+    def _row(self, row: Object) -> ReadResult:
         """Debezium's key is the row's primary key."""
         settings, key_id = debezium.row_settings(self._settings), self._key_id
         if self._key and not key_id:
@@ -154,15 +154,15 @@ class _Reader:
                 key_id = id_in_key(self._key, settings.id_field)
         return generic.read_message(row, settings, key_id)
 
-    def _named_text(self, record: Object) -> Reading:
+    def _named_text(self, record: Object) -> ReadResult:
         """A JSON logger's `message` can be a whole record, which may be private."""
         found = generic.read_message(record, self._settings, self._key_id)
         if isinstance(found, Skip) or found[0].deleted or not opens_object(found[0].text):
             return found
-        with reading(found[0].id):
+        with errors_about(found[0].id):
             return _named(self._inside().text(found[0].text), found[0].id)
 
-    def _event_data(self, event: Object) -> Reading:
+    def _event_data(self, event: Object) -> ReadResult:
         content_type = (optional(event, "datacontenttype", str) or "").lower()
         if encoded := optional(event, "data_base64", str):
             try:
@@ -172,7 +172,7 @@ class _Reader:
             return self.text(payload_text(payload, content_type), content_type)
         return self._data(event.get("data"), "" if "json" in content_type else content_type)
 
-    def _data(self, data: Any, content_type: str = "") -> Reading:
+    def _data(self, data: Any, content_type: str = "") -> ReadResult:
         if isinstance(data, str):
             return self.text(payload_text(data.encode(), content_type), content_type)
         return Skip.EMPTY if data is None else self.value(data)
@@ -183,7 +183,7 @@ class _Reader:
         return self
 
 
-def _tombstone(key: bytes | None, key_id: str | None, settings: FormatSettings) -> Reading:
+def _tombstone(key: bytes | None, key_id: str | None, settings: FormatSettings) -> ReadResult:
     """With `keys_are_ids`, the key {"id":7} may be an id as it stands, or name the id 7."""
     named = None
     try:
@@ -194,7 +194,7 @@ def _tombstone(key: bytes | None, key_id: str | None, settings: FormatSettings) 
     return [delete(name) for name in dict.fromkeys([key_id, named]) if name] or Skip.TOMBSTONE
 
 
-def _withdrawn(found: Reading) -> Reading:
+def _withdrawn(found: ReadResult) -> ReadResult:
     """Keep only the ids of private messages, whose earlier text may have been public."""
     messages = [] if isinstance(found, Skip) else found
     return [delete(message.id) for message in messages if message.id] or Skip.PRIVATE
@@ -210,7 +210,7 @@ def _ids_in_broken(value: bytes, settings: FormatSettings) -> tuple[str, ...]:
     return () if isinstance(found, Skip) else tuple(m.id for m in found if m.id)
 
 
-def _of_event(found: Reading, event: Object) -> Reading:
+def _of_event(found: ReadResult, event: Object) -> ReadResult:
     """Fill in what a CloudEvent's data left out. Its id is unique only within its source."""
     if isinstance(found, Skip):
         return found
@@ -223,7 +223,7 @@ def _of_event(found: Reading, event: Object) -> Reading:
     return _named(found, as_id(f"{optional(event, 'source', str) or ''}#{event_id}"))
 
 
-def _named(found: Reading, name: str | None) -> Reading:
+def _named(found: ReadResult, name: str | None) -> ReadResult:
     if name and not isinstance(found, Skip):
         for number, message in enumerate(found):
             message.id = message.id or (f"{name}:{number}" if len(found) > 1 else name)

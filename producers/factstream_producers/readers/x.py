@@ -9,9 +9,9 @@ import re
 from factstream_producers.limits import MAX_POSTS, require_within
 from factstream_producers.readers import generic
 from factstream_producers.readers.json_values import Object, as_id, objects, optional, required
-from factstream_producers.readers.messages import delete, present, reading
-from factstream_producers.readers.outcome import Reading, Skip
+from factstream_producers.readers.messages import delete, errors_about, without_none
 from factstream_producers.readers.settings import FormatSettings
+from factstream_producers.readers.skips import ReadResult, Skip
 from factstream_schemas import Message
 
 _POST_FIELDS = {"edit_history_tweet_ids", "note_tweet", "referenced_tweets"}
@@ -38,7 +38,7 @@ def is_x(record: Object, settings: FormatSettings) -> bool:
     return record.keys() <= _REPLY_FIELDS and (has_posts or is_empty)
 
 
-def read_reply(record: Object, settings: FormatSettings) -> Reading:
+def read_reply(record: Object, settings: FormatSettings) -> ReadResult:
     data = record if "text" in record else record.get("data")
     posts = [data] if isinstance(data, dict) else objects(record, "data")
     require_within("the reply", len(posts), MAX_POSTS, "posts")
@@ -50,7 +50,7 @@ def read_reply(record: Object, settings: FormatSettings) -> Reading:
     skip = Skip.EMPTY
     for post in posts:
         post = next((originals[i] for i in _retweeted(post) if i in originals), post)
-        found = _read_post(present(named) | post, users.get(as_id(post.get("author_id"))))
+        found = _read_post(without_none(named) | post, users.get(as_id(post.get("author_id"))))
         if isinstance(found, Skip):
             skip = found
         else:
@@ -59,23 +59,23 @@ def read_reply(record: Object, settings: FormatSettings) -> Reading:
     return list(messages.values()) or skip
 
 
-def _read_post(post: Object, user: Object | None) -> Reading:
+def _read_post(post: Object, user: Object | None) -> ReadResult:
     if event := optional(post, "delete", dict):  # From the compliance stream.
         return [delete(required(required(event, "tweet", dict), "id", str))]
     post_id = as_id(post.get("id"))
     history = optional(post, "edit_history_tweet_ids", list) or []
     require_within("the post", len(history), 100, "versions")
     replaced = [delete(version) for version in map(as_id, history[:-1]) if version]
-    with reading(post_id, *(message.id for message in replaced)):
+    with errors_about(post_id, *(message.id for message in replaced)):
         if any(message.id == post_id for message in replaced):
             return replaced
         if not (text := _whole_sentences(post)).strip():
             return replaced or (Skip.TRUNCATED if post["text"].strip() else Skip.EMPTY)
         author = (user or {}).get("username") or post.get("author_id")
         languages = [post["lang"]] if post.get("lang") else None
-        metadata = present({"format": "x", "author": author, "languages": languages})
+        metadata = without_none({"format": "x", "author": author, "languages": languages})
         metadata |= optional(post, "metadata", dict) or {}
-        fields = {"text": html.unescape(text), "metadata": metadata} | present({"user": user})
+        fields = {"text": html.unescape(text), "metadata": metadata} | without_none({"user": user})
         found = generic.read_message(post | fields, FormatSettings())
     return (replaced or found) if isinstance(found, Skip) else replaced + found
 

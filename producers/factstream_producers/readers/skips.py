@@ -1,4 +1,4 @@
-"""What a record turns out to be."""
+"""Why a record may hold nothing to check, and what reading one gives."""
 
 from enum import StrEnum
 
@@ -20,5 +20,5 @@ class Skip(StrEnum):
     REPEAT = "repeat"
 
 
-Reading = list[Message] | Skip
+ReadResult = list[Message] | Skip
 """At least one message, of which any may be a delete; or a skip."""
