@@ -60,6 +60,11 @@ def test_a_damaged_byte_never_garbles_a_file_in_silence(read):
     assert outcomes(read(far_down))[-3:] == [(151, TEXTS[0]), (152, None), (153, "Plain.")]
 
 
+def test_one_garbled_post_does_not_make_a_windows_file_utf_8(read):
+    texts = [*TEXTS * 3, "It is the worldâ€™s largest."]
+    assert [text for _, text in outcomes(read("\n".join(texts).encode("cp1252")))] == texts
+
+
 def test_another_encoding_can_be_named(read):
     assert outcomes(read("Москва".encode("cp1251"), encoding="cp1251")) == [(1, "Москва")]
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -54,5 +55,10 @@ def _encoding_of(head: bytes) -> str:
     if (name := codecs.lookup(found["encoding"] or "utf-8").name) in _UNICODE:
         return name
     is_western = head.decode(name, "replace") == head.decode("cp1252", "replace")
-    has_utf8 = not head.decode(errors="ignore").isascii()  # Then it has only a damaged byte.
-    return "cp1252" if is_western and not head.isascii() and not has_utf8 else "utf-8"
+    # A few damaged bytes do not make a UTF-8 file a legacy one.
+    beyond_ascii = re.sub(r"[\0-\x7f]+", "", head.decode(errors="replace"))
+    return (
+        "cp1252"
+        if is_western and beyond_ascii.count("\ufffd") > len(beyond_ascii) * 0.8
+        else "utf-8"
+    )
