@@ -57,8 +57,5 @@ def _encoding_of(head: bytes) -> str:
     is_western = head.decode(name, "replace") == head.decode("cp1252", "replace")
     # A few damaged bytes do not make a UTF-8 file a legacy one.
     beyond_ascii = re.sub(r"[\0-\x7f]+", "", head.decode(errors="replace"))
-    return (
-        "cp1252"
-        if is_western and beyond_ascii.count("\ufffd") > len(beyond_ascii) * 0.8
-        else "utf-8"
-    )
+    is_legacy = beyond_ascii.count("\ufffd") > len(beyond_ascii) * 0.8
+    return "cp1252" if is_western and is_legacy else "utf-8"
