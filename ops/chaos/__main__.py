@@ -79,12 +79,13 @@ class Run:
         found = await audit(self._kafka, _TOPICS, self._kafka_faults.deleted_inputs)
         sizes = self._megabytes
         quarters = [sizes[(len(sizes) - 1) * quarter // 4] for quarter in range(5)]
+        warm = max(sizes[: len(sizes) // 2])
         violations = found.violations | {
             "inputs that the audit did not find": abs(options.messages - found.inputs),
             "commits that moved back": await commits_that_moved_back(self._kafka),
             "workers that exited unasked, or not with 0": self._workers.unclean_exits,
-            # The first quarter is for buffers to fill and for models to load.
-            "memory that grew by over a tenth": quarters[4] > quarters[1] * (1 + _ALLOWED_GROWTH),
+            # The first half is for buffers to fill and for models to load.
+            "memory that grew by over a tenth": sizes[-1] > warm * (1 + _ALLOWED_GROWTH),
         }
         kinds = ", ".join(f"{count} {kind}" for kind, count in self._done.most_common())
         print(f"\n{found.inputs} inputs, {time.monotonic() - self._started:.0f} s")

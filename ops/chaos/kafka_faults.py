@@ -106,7 +106,9 @@ class KafkaFaults:
             self.deleted_inputs |= await read_inputs(self._kafka, {name})
             async with self._admin() as admin:
                 await admin.delete_topics([name])
-            await asyncio.sleep(self._random.uniform(0.5, 3))
+                while name in await admin.list_topics():  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+            await asyncio.sleep(self._random.uniform(1, 3))
             await ensure_topics(self._kafka, [name])
             await self.until_in_sync()
 

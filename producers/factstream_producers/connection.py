@@ -89,8 +89,26 @@ async def broker_call(
 
 
 async def why_no_connection(settings: KafkaSettings) -> str | None:
-    """Connect once more, because aiokafka reports a wrong password as it does a closed port."""
-    host, _, port = settings.bootstrap_servers.split(",")[0].rpartition(":")
+    """Connect once more, because aiokafka reports a wrong password as it does a closed port.
+
+    Return None as soon as any of the servers answers, and otherwise the first one's cause.
+    """
+    tries = [
+        asyncio.create_task(_why_not_at(address, settings))
+        for address in settings.bootstrap_servers.split(",")
+    ]
+    try:
+        for cause in asyncio.as_completed(tries):
+            if await cause is None:
+                return None
+        return tries[0].result()
+    finally:
+        for attempt in tries:
+            attempt.cancel()
+
+
+async def _why_not_at(address: str, settings: KafkaSettings) -> str | None:
+    host, _, port = address.rpartition(":")
     unreachable = "no connection. Is Kafka running, and is --bootstrap-servers right?"
     try:
         async with asyncio.timeout(_DIAGNOSIS_SECONDS):

@@ -5,7 +5,12 @@ import logging
 from collections.abc import Collection
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import NodeNotReadyError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    KafkaConnectionError,
+    NodeNotReadyError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from factstream_producers.connection import (
@@ -21,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 PARTITIONS = 12
 _BROKER_DEFAULT = -1
+_BROKER_AWAY = (NodeNotReadyError, KafkaConnectionError)
 
 
 async def ensure_topics(
@@ -36,8 +42,8 @@ async def ensure_topics(
         await _ensure(settings, set(names), creatable)
 
 
-# A broker that has only just started answers before it is ready.
-@retry(retry=retry_if_exception_type(NodeNotReadyError), wait=wait_fixed(0.5))
+# A request goes to any broker, which may be down, or have only just started.
+@retry(retry=retry_if_exception_type(_BROKER_AWAY), wait=wait_fixed(0.5))
 async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str]) -> None:
     admin = AIOKafkaAdminClient(**settings.client_options())
     try:
@@ -53,9 +59,10 @@ async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str])
         # Brokers hear of a new topic a moment after it is made.
         while missing and not missing <= set(await admin.list_topics()):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
-    except NodeNotReadyError:
+    except _BROKER_AWAY:
         if cause := await why_no_connection(settings):
-            raise BrokerError(f"cannot connect at {settings.bootstrap_servers}: {cause}") from None
+            failed = f"cannot prepare the topics at {settings.bootstrap_servers}"
+            raise BrokerError(f"{failed}: {cause}") from None
         raise
     finally:
         await close_client(admin.close())

@@ -5,6 +5,7 @@ neither publishes a deleted text again nor puts a failure in the place of a good
 """
 
 import asyncio
+import logging
 import sqlite3
 import time
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from tenacity import (
     wait_fixed,
 )
 
+from factstream.runtime.errors import FactstreamError
 from factstream.stream.transport import Partition, Record, Transport
 from factstream_producers import BrokerError
 from factstream_schemas import (
@@ -30,6 +32,8 @@ from factstream_schemas import (
     parse_output,
     result_key,
 )
+
+logger = logging.getLogger(__name__)
 
 _CLOCK_SKEW_SECONDS = 60
 _FOLLOW_EVERY_SECONDS = 5
@@ -129,7 +133,14 @@ class History:
             if not self._since <= since <= self._read_at:
                 self._since, self._read_at, self._positions = now - _REACH * (now - since), 0, {}
                 self._database.execute("DELETE FROM results")
-            await self._retries.copy()(self._read)
+                logger.info("Reading the results since %s, to see what was checked.", _time(since))
+            try:
+                await self._retries.copy()(self._read)
+            except sqlite3.OperationalError as error:
+                raise FactstreamError(
+                    f"cannot keep earlier results in a temporary file: {error}. Set TMPDIR to a "
+                    "folder with free space."
+                ) from None
             self._read_at = now
 
     def _covers(self, since: float, until: float) -> bool:
@@ -142,6 +153,10 @@ class History:
                     "INSERT INTO results VALUES (?, ?, ?, ?)", filter(None, map(_row, records))
                 )
             self._positions |= {record.partition: record.offset + 1 for record in records}
+
+
+def _time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%MZ", time.gmtime(max(0, seconds)))
 
 
 def _row(record: Record) -> tuple[str, str, str, bytes] | None:

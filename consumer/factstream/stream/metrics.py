@@ -56,7 +56,10 @@ class Metrics:
             "factstream_dead_letters", "Dead letters published.", ["reason"], registry=registry
         )
         self.skips = Counter(
-            "factstream_skips", "Records that hold nothing to check.", ["reason"], registry=registry
+            "factstream_skips",
+            "Records with nothing to check, or nothing new.",
+            ["reason"],
+            registry=registry,
         )
         self.trimmed = Counter(
             "factstream_trimmed",

@@ -87,6 +87,7 @@ class _PartitionRecords(PartitionRecords):  # type: ignore[misc]
         record = super().__next__()
         size = _OBJECT_BYTES + record.serialized_key_size + record.serialized_value_size
         size += sum(_OBJECT_BYTES + len(name) + len(data or b"") for name, data in record.headers)
+        size += getattr(record.value, "record_size", 0)  # Passing over it took time.
         self._bytes_left -= size
         poll.bytes_left -= size
         return record
