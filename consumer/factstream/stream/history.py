@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 _CLOCK_SKEW_SECONDS = 60
 _FOLLOW_EVERY_SECONDS = 5
+_LONG_READ_SECONDS = 3600
 # Going back means reading it all again, so it goes further than it must.
 _REACH = 1.25
 
@@ -133,7 +134,8 @@ class History:
             if not self._since <= since <= self._read_at:
                 self._since, self._read_at, self._positions = now - _REACH * (now - since), 0, {}
                 self._database.execute("DELETE FROM results")
-                logger.info("Reading the results since %s, to see what was checked.", _time(since))
+                if now - since > _LONG_READ_SECONDS:
+                    logger.info("Reading the results since %s first.", _time(since))
             try:
                 await self._retries.copy()(self._read)
             except sqlite3.OperationalError as error:
