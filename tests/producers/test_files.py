@@ -65,6 +65,37 @@ def test_one_garbled_post_does_not_make_a_windows_file_utf_8(read):
     assert [text for _, text in outcomes(read("\n".join(texts).encode("cp1252")))] == texts
 
 
+PLAIN = ["The Harbour Museum closes at 9 pm on Fridays."] * 40
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Lech Wałęsa met Dvořák in Łódź.", "cp1250"),
+        ("Modrić was born in 1985.", "cp1250"),
+        ("Gödel was born in Brünn.", "mac-roman"),
+        ("It isn’t open.", "mac-roman"),
+    ],
+)
+def test_a_few_foreign_letters_in_english_text_are_refused_and_not_garbled(read, text, encoding):
+    found = outcomes(read("\n".join([*PLAIN, text]).encode(encoding)))
+    assert [text for _, text in found] == [*PLAIN, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It’s Bob’s “best” one – or so…",
+        "It costs £5 or €6, is ½ m², and holds 25°C.",
+        "Núñez flew from Montréal to Tromsø.",
+        "Die Brücke über den Fluss ist größer als die alte.",
+        "A população de São Paulo não é maior.",
+    ],
+)
+def test_what_excel_saves_in_the_west_is_read(read, text):
+    assert outcomes(read("\n".join([*PLAIN, text]).encode("cp1252")))[-1] == (41, text)
+
+
 def test_another_encoding_can_be_named(read):
     assert outcomes(read("Москва".encode("cp1251"), encoding="cp1251")) == [(1, "Москва")]
 
