@@ -8,7 +8,9 @@ import pytest
 from factstream.cli.main import main
 from factstream.cli.settings import flag_name
 from factstream.stream.dead_letters import at_original_position
+from factstream.stream.dead_letters import dead_letters as letters_of
 from factstream.stream.transport import Partition, Record
+from factstream_schemas import DeadLetterReason
 from harness import ScriptedChecker, eventually
 
 
@@ -119,3 +121,10 @@ async def test_lists_and_filters_and_refuses_to_replay_what_was_cut(
 def test_a_replay_header_cannot_raise_a_records_rank_or_move_it(named):
     record = Record(Partition("posts", 0), 10, None, b"", 0, (("factstream-replay-of", named),))
     assert at_original_position(record) == record
+
+
+@pytest.mark.parametrize("header", ["visibility", "ce_visibility"])
+def test_a_broken_post_that_a_header_marks_private_is_not_copied(header):
+    record = Record(Partition("posts", 0), 0, None, b'{"text": "Secr', 1, ((header, b"direct"),))
+    letters = letters_of(record, DeadLetterReason.UNREADABLE, "not valid JSON")
+    assert [(letter.value_base64, letter.truncated) for letter in letters] == [(None, True)]

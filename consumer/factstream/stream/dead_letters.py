@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from factstream.stream.transport import Partition, Record
-from factstream_producers.readers import holds_private_post
+from factstream_producers.readers import has_private_header, holds_private_post
 from factstream_schemas import DeadLetter, DeadLetterReason, Header
 
 _CAUSE_CHARACTERS = 500
@@ -35,7 +35,7 @@ def dead_letters(record: Record, reason: DeadLetterReason, cause: str) -> Iterat
     key, value = record.key and record.key[:_KEPT_KEY_BYTES], record.value
     if record.cut_from:
         value = None  # The part that was not read may say that it is private.
-    elif holds_private_post(value):
+    elif holds_private_post(value) or has_private_header(record.headers):
         cause, value = f"(left out, as it holds a private post) {cause}", None
     else:
         yield letter(record.key, value, truncated=False)

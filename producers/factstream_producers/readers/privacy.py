@@ -5,6 +5,7 @@ A record that states who may see it is public only if we know the value to mean 
 
 import re
 from base64 import b64decode
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -67,6 +68,14 @@ def _is_one_of(value: Any, public: tuple[str, ...]) -> bool:
     if isinstance(value, dict) and (len(value) == 1 or "value" in value):
         value = value.get("value", next(iter(value.values())))  # As Facebook and LinkedIn wrap it.
     return value is None or str(value).strip().lower() in ("", *public)
+
+
+def has_private_header(headers: Iterable[tuple[str, bytes | None]]) -> bool:
+    """A Kafka header is read as a field, also as a CloudEvent's attribute."""
+    return any(
+        is_private({name.lower().removeprefix("ce_"): (data or b"").decode(errors="replace")})
+        for name, data in headers
+    )
 
 
 def holds_private_post(value: bytes | None) -> bool:

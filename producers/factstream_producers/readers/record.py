@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -23,7 +23,11 @@ from factstream_producers.readers.json_values import (
 from factstream_producers.readers.keys import id_in_key
 from factstream_producers.readers.messages import build_message, delete, errors_about
 from factstream_producers.readers.partial_json import readable_start
-from factstream_producers.readers.privacy import is_part_of_private_post, is_private
+from factstream_producers.readers.privacy import (
+    has_private_header,
+    is_part_of_private_post,
+    is_private,
+)
 from factstream_producers.readers.settings import FormatSettings, RecordSettings
 from factstream_producers.readers.skips import ReadResult, Skip
 
@@ -34,7 +38,7 @@ _SERVER_SENT_EVENT = re.compile(r"(?:event: ?(?P<event>[\w.]++)\r?\n)?data: ?(?P
 def read_record(
     value: bytes | None,
     key: bytes | None,
-    headers: Iterable[tuple[str, bytes | None]],
+    headers: Collection[tuple[str, bytes | None]],
     settings: RecordSettings,
     *,
     position: str,
@@ -61,8 +65,7 @@ def read_record(
     if "ce_specversion" in header:
         event = {name[3:]: value for name, value in header.items() if name[:3] == "ce_"}
         found = _of_event(found, event)
-        found = _withdrawn(found) if is_private(event) else found
-    return _named(found, position)
+    return _withdrawn(found) if has_private_header(headers) else _named(found, position)
 
 
 def read_text(text: str, settings: FormatSettings) -> ReadResult:
