@@ -7,6 +7,7 @@ before them and a tenth after. It exits with 1 if the audit fails, as it must wi
 import argparse
 import asyncio
 import logging
+import math
 import random
 import signal
 import sys
@@ -32,6 +33,7 @@ _GROUP = "chaos"
 _TOPICS = Topics()
 _STEP_SECONDS = 600
 _ALLOWED_GROWTH = 0.1
+_WARM_UP_MESSAGES = 50_000
 
 
 Fault = Callable[[], Awaitable[None]]
@@ -79,12 +81,13 @@ class Run:
         found = await audit(self._kafka, _TOPICS, self._kafka_faults.deleted_inputs)
         sizes = self._megabytes
         quarters = [sizes[(len(sizes) - 1) * quarter // 4] for quarter in range(5)]
-        warm = max(sizes[: len(sizes) // 2])
+        # For buffers to fill and models to load. It is bounded, so a longer run is a harder test.
+        warm_up = min(0.5, _WARM_UP_MESSAGES / options.messages)
+        warm = max(sizes[: math.ceil(len(sizes) * warm_up)])
         violations = found.violations | {
             "inputs that the audit did not find": abs(options.messages - found.inputs),
             "commits that moved back": await commits_that_moved_back(self._kafka),
             "workers that exited unasked, or not with 0": self._workers.unclean_exits,
-            # The first half is for buffers to fill and for models to load.
             "memory that grew by over a tenth": sizes[-1] > warm * (1 + _ALLOWED_GROWTH),
         }
         kinds = ", ".join(f"{count} {kind}" for kind, count in self._done.most_common())
