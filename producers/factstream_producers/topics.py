@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
+import random
 from collections.abc import Collection
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     KafkaConnectionError,
+    KafkaError,
     NodeNotReadyError,
     TopicAlreadyExistsError,
     for_code,
@@ -25,6 +28,7 @@ from factstream_schemas import Topics
 logger = logging.getLogger(__name__)
 
 PARTITIONS = 12
+_REPLICAS = 3
 _BROKER_DEFAULT = -1
 _BROKER_AWAY = (NodeNotReadyError, KafkaConnectionError)
 
@@ -54,8 +58,9 @@ async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str])
                 f"the topic '{min(unknown)}' does not exist at {settings.bootstrap_servers}. "
                 "Check its name, or create it."
             )
+        replicas = await _replicas(admin) if missing else _BROKER_DEFAULT
         for name in sorted(missing):
-            await _create(admin, name)
+            await _create(admin, name, replicas)
         # Brokers hear of a new topic a moment after it is made.
         while missing and not missing <= set(await admin.list_topics()):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
@@ -68,10 +73,40 @@ async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str])
         await close_client(admin.close())
 
 
-async def _create(admin: AIOKafkaAdminClient, name: str) -> None:
+async def configured(
+    admin: AIOKafkaAdminClient, kind: ConfigResourceType, names: list[str], setting: str
+) -> dict[str, str]:
+    """A worker needs no right to read any configuration, so a refusal is no failure."""
+    resources = [ConfigResource(kind, name) for name in names]
+    try:
+        replies = await admin.describe_configs(resources) if names else []
+    except _BROKER_AWAY:
+        raise
+    except KafkaError:
+        return {}
+    return {
+        name: value
+        for reply in replies
+        for *_, name, entries in reply.resources
+        for key, value, *_ in entries
+        if key == setting
+    }
+
+
+async def _replicas(admin: AIOKafkaAdminClient) -> int:
+    """Kafka's own default is one replica, with which losing one broker of many loses records."""
+    brokers = [str(broker["node_id"]) for broker in (await admin.describe_cluster())["brokers"]]
+    if len(brokers) > 1:
+        kind, asked = ConfigResourceType.BROKER, [random.choice(brokers)]  # It may be down.
+        if "1" in (await configured(admin, kind, asked, "default.replication.factor")).values():
+            return min(len(brokers), _REPLICAS)
+    return _BROKER_DEFAULT
+
+
+async def _create(admin: AIOKafkaAdminClient, name: str, replicas: int) -> None:
     # Compaction keeps the last record written, which is not always the current result.
     topic = NewTopic(name, PARTITIONS, 1, topic_configs={"cleanup.policy": "delete"})
-    topic.replication_factor = _BROKER_DEFAULT  # The constructor refuses it; brokers do not.
+    topic.replication_factor = replicas  # The constructor refuses the default; brokers do not.
     response = await admin.create_topics([topic])
     _, code, detail = response.topic_errors[0]
     if code == 0:

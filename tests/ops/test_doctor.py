@@ -15,6 +15,7 @@ from factstream.cli.doctor import Settings
 from factstream.cli.main import main
 from factstream.cli.settings import flag_name, value_type
 from factstream_producers import KafkaSettings
+from factstream_producers.topics import ensure_topics
 from harness import KafkaCluster, eventually
 from llm_server import KEY, ScriptedLLM, completion, error, stall
 from loopback import serving
@@ -218,21 +219,24 @@ async def test_an_llm_that_could_check_nothing_fails(doctor, llm, reply, cause):
     assert cause in failure(output, "LLM") and "Start it" not in output
 
 
-async def test_one_replica_on_several_brokers_fails(doctor, java_tools, topics):
+async def test_one_replica_on_several_brokers_fails_and_is_never_ours(doctor, java_tools, topics):
     with BrokerCluster({"default.replication.factor": 1}) as brokers:
         kafka = KafkaSettings(bootstrap_servers=brokers.address)
         async with KafkaCluster(topics, kafka).admin() as admin:
             new = [NewTopic(topics.posts_topic, 1, 3), NewTopic(topics.llm_outputs_topic, 1, 1)]
             await admin.create_topics(new)
+            await ensure_topics(kafka, [topics.verdicts_topic], create=[topics.verdicts_topic])
 
             async def judged():
                 _, output = await doctor(bootstrap_servers=brokers.address, **dict(topics))
-                return output if f"{topics.posts_topic} has 1 partition." in output else None
+                is_known = f"{topics.posts_topic} has 1 partition." in output
+                return output if is_known and "has 12 partitions" in output else None
 
             output = await eventually(judged)
+            (ours,) = await admin.describe_topics([topics.verdicts_topic])
 
     assert f"{topics.llm_outputs_topic} has one replica on 3 brokers" in output
-    assert f"{topics.verdicts_topic} would be created with one replica" in output
+    assert {len(partition["replicas"]) for partition in ours["partitions"]} == {3}
     assert not any(topics.posts_topic in detail for _, detail in found(output, "FAIL"))
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.admin.config_resource import ConfigResourceType
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
@@ -14,6 +14,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream_producers import BrokerError, KafkaSettings
 from factstream_producers.connection import broker_call, close_client, why_no_connection
+from factstream_producers.topics import configured
 from factstream_schemas import Topics
 
 _SECONDS = 10
@@ -30,17 +31,12 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
             await admin.start()
         async with broker_call(settings, "list the topics", seconds):
             brokers = await _advertised(settings)
-            await asyncio.gather(
-                *(_require_reachable(settings, broker) for broker in brokers.values())
-            )
+            await asyncio.gather(*(_require_reachable(settings, broker) for broker in brokers))
             # Asking for a topic by name can create it.
             found = {topic["topic"]: topic for topic in await admin.describe_topics()}
             names = [getattr(topics, setting) for setting in Topics.model_fields]
             existing = [name for name in names if name in found]
-            policies = await _setting(admin, ConfigResourceType.TOPIC, existing, "cleanup.policy")
-            defaults = await _setting(
-                admin, ConfigResourceType.BROKER, list(brokers)[:1], "default.replication.factor"
-            )
+            policies = await configured(admin, ConfigResourceType.TOPIC, existing, "cleanup.policy")
     except BrokerError as error:
         has_advice = "--" in str(error) or "Check" in str(error)
         yield Diagnosis("FAIL", "broker", str(error) if has_advice else f"{error} {_ADVICE}")
@@ -54,12 +50,12 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
     for name in names:
         diagnosis = _judge(name, found.get(name), "compact" in policies.get(name, ""), topics)
         if diagnosis.status != "FAIL" and len(brokers) > 1:
-            diagnosis = _unreplicated(name, found.get(name), defaults, len(brokers)) or diagnosis
+            diagnosis = _unreplicated(name, found.get(name), len(brokers)) or diagnosis
         yield diagnosis
 
 
-async def _advertised(settings: KafkaSettings) -> dict[str, str]:
-    """Return each broker's address by its id. The admin client asks only at these addresses."""
+async def _advertised(settings: KafkaSettings) -> list[str]:
+    """Return the brokers' addresses. The admin client asks only at these."""
     for server in settings.bootstrap_servers.split(","):
         host, _, port = server.rpartition(":")
         with suppress(OSError, KafkaError):
@@ -69,7 +65,7 @@ async def _advertised(settings: KafkaSettings) -> dict[str, str]:
                 reply = await connection.send(MetadataRequest([]))
             finally:
                 connection.close()
-            return {str(node): f"{host}:{port}" for node, host, port, *_ in reply.brokers}
+            return [f"{host}:{port}" for _, host, port, *_ in reply.brokers]
     raise KafkaConnectionError
 
 
@@ -81,32 +77,9 @@ async def _require_reachable(settings: KafkaSettings, address: str) -> None:
         )
 
 
-async def _setting(
-    admin: AIOKafkaAdminClient, kind: ConfigResourceType, names: list[str], setting: str
-) -> dict[str, str]:
-    """A worker needs no right to read any configuration, so a refusal is no failure."""
-    resources = [ConfigResource(kind, name) for name in names]
-    try:
-        replies = await admin.describe_configs(resources) if names else []
-    except KafkaError:
-        return {}
-    return {
-        name: value
-        for reply in replies
-        for *_, name, entries in reply.resources
-        for key, value, *_ in entries
-        if key == setting
-    }
-
-
-def _unreplicated(
-    name: str, topic: dict[str, Any] | None, defaults: dict[str, str], brokers: int
-) -> Diagnosis | None:
-    risk = f"one replica on {brokers} brokers, so losing one broker can lose its records"
-    if topic is None and "1" in defaults.values():
-        fix = "Create it with more, or raise the brokers' default.replication.factor."
-        return Diagnosis("FAIL", "topic", f"{name} would be created with {risk}. {fix}")
+def _unreplicated(name: str, topic: dict[str, Any] | None, brokers: int) -> Diagnosis | None:
     if topic and any(len(partition["replicas"]) == 1 for partition in topic["partitions"]):
+        risk = f"one replica on {brokers} brokers, so losing one broker can lose its records"
         fix = "Add replicas with kafka-reassign-partitions."
         return Diagnosis("FAIL", "topic", f"{name} has {risk}. {fix}")
     return None
