@@ -84,12 +84,20 @@ async def audit(
             versions.setdefault(f"{inputs[position].topic}/{message['id']}", []).append(position)
     refuted = {_position(o) for _, o in outputs if isinstance(o, Verdict) and _is_refuted(o)}
 
+    def is_deleted_elsewhere(position: Position, message_id: str) -> bool:
+        """A worker that has seen such a deletion skips the text, even at its first reading."""
+        positions = versions[f"{inputs[position].topic}/{message_id}"]
+        later = positions[positions.index(position) + 1 :]
+        return any((messages[at] or {}).get("deleted") for at in later if at[:2] != position[:2])
+
     def is_lost(position: Position) -> bool:
         message = messages[position] or {}
         if message.get("deleted"):
             owed = [(topic, "deletion") for topic in topics.results]
         else:
             owed = [(topics.verdicts_topic, "verdict")] if message else []
+            if message and (position, *owed[0]) not in copies:
+                return not is_deleted_elsewhere(position, message["id"])
         if position in refuted:
             owed.append((topics.corrections_topic, "correction"))
         if _is_poison(inputs[position]):

@@ -9,8 +9,10 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewPartitions
 
+from factstream import records
 from factstream.stream.kafka.topic_ids import fetch_topic_ids
 from factstream_producers.topics import ensure_topics
+from factstream_schemas import Message, Source
 from harness import KafkaCluster, ScriptedChecker, eventually, until_ready
 
 IDS = [f"p{n}" for n in range(30)]
@@ -199,6 +201,36 @@ async def test_a_recheck_publishes_no_text_that_was_deleted_or_replaced(on_kafka
         new = [record for record in await on_kafka.records(topic) if record not in old]
         assert [r for r in new if b"secr" in r.value or b"dead_letter" in r.value] == []
     assert await labels(on_kafka) == {"kept": "refuted", "edited": "supported"}
+
+
+@pytest.mark.parametrize("by_release", [False, True], ids=["now", "by 0.1.0"])
+@pytest.mark.parametrize("had_result", [False, True], ids=["unread", "checked"])
+async def test_a_recheck_heeds_a_deletion_from_another_partition(
+    on_kafka, scripted, by_release, had_result
+):
+    now = int(time.time() * 1000)
+    sent = [
+        await on_kafka.post("true, kept", "kept", partition=0),
+        await on_kafka.post("false secret", "gone", partition=0, timestamp_ms=now),
+    ]
+    if had_result:
+        async with on_kafka.worker(scripted):
+            await on_kafka.committed_past(*sent)
+    # Its offset is below the post's. "back" is posted again after its deletion.
+    for offset, name in enumerate(["gone", "back"]):
+        source = Source(topic=on_kafka.topics.posts_topic, partition=1, offset=offset)
+        deletion = records.deletion(Message(id=name, text="", deleted=True), source)
+        deletion = deletion.model_copy(update={"source_timestamp": None if by_release else now})
+        value = deletion.model_dump_json(exclude_none=True).encode()
+        await on_kafka.producer.send_and_wait(on_kafka.topics.verdicts_topic, value)
+    later = int(time.time() * 1000) + 10
+    sent.append(await on_kafka.post("true, back", "back", partition=0, timestamp_ms=later))
+
+    again, checker = second_group(on_kafka), ScriptedChecker()
+    async with again.worker(checker, start_from="2020-01-01") as worker:
+        await again.committed_past(*sent)
+    assert sorted(checker.started) == ["true, back", "true, kept"]
+    assert worker.metric("skips_total", reason="superseded") == 1
 
 
 async def test_a_recheck_heeds_a_delete_that_comes_while_it_runs(on_kafka, scripted, monkeypatch):

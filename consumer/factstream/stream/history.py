@@ -47,7 +47,7 @@ class Earlier:
     """What was published about one message of a record. By default, nothing."""
 
     is_superseded: bool = False
-    """The record was read before, and the message has been edited or deleted since."""
+    """The message has been deleted since, or the record was read before and has been edited."""
     has_verdict: bool = False
     """The checker has given this record a verdict."""
     uncorrected: frozenset[str] = field(default_factory=frozenset)
@@ -65,6 +65,7 @@ class History:
         self._reading = asyncio.Lock()
         self._since = float("inf")
         self._read_at = 0.0
+        self._has_seen_verdict = False
         self._positions: dict[Partition, int] = {}
         # With no name, SQLite keeps what outgrows its cache in a file that it deletes itself.
         self._database = sqlite3.connect("")
@@ -88,8 +89,9 @@ class History:
         written = min((record.source_timestamp or 0) / 1000, as_of)
         await self._cover(written - _CLOCK_SKEW_SECONDS, as_of)
         earlier = self._look_up(record, message_id)
+        self._has_seen_verdict |= earlier.has_verdict
         # Another group has been here, and may have published a deletion meanwhile.
-        if earlier.has_verdict and not earlier.is_superseded and not self._reading.locked():
+        if self._has_seen_verdict and not earlier.is_superseded and not self._reading.locked():
             await self._cover(self._since, time.time() - _FOLLOW_EVERY_SECONDS)
             return self._look_up(record, message_id)
         return earlier
@@ -114,11 +116,12 @@ class History:
         results = [r for r in results if r[2].topic_id or (r[2].checked_at or 0) >= written]
         own = [result for result in results if result[2].shares_input(this)]
         newer = [v for kind, _, v in results if kind != "correction" and v.is_newer(this)]
+        is_deleted = any(kind == "deletion" and _deletes(v, this) for kind, _, v in results)
         corrections = [(name, v) for kind, name, v in own if kind == "correction"]
         refuted = frozenset(name for kind, name, _ in own if kind == "refuted")
         return Earlier(
-            # Partitions are read apart, so a newer result from another proves no first reading.
-            is_superseded=any(own or version.shares_log(this) for version in newer),
+            # Partitions are read apart, so an edit's result from another proves no first reading.
+            is_superseded=is_deleted or any(own or version.shares_log(this) for version in newer),
             has_verdict=any(kind != "correction" and not v.is_fallback for kind, _, v in own),
             uncorrected=refuted - {name for name, _ in corrections},
             corrected=frozenset(name for name, version in corrections if not version.is_fallback),
@@ -155,6 +158,14 @@ class History:
                     "INSERT INTO results VALUES (?, ?, ?, ?)", filter(None, map(_row, records))
                 )
             self._positions |= {record.partition: record.offset + 1 for record in records}
+
+
+def _deletes(deletion: Version, record: Version) -> bool:
+    """For a deletion that was published after the record was written."""
+    # One by 0.1.0 has no input time, and its offset means nothing in another partition.
+    is_unranked = deletion.timestamp is None and not deletion.shares_log(record)
+    # The record is no deletion, so it loses to one of the same millisecond.
+    return is_unranked or deletion.is_newer(record._replace(leniency=1))
 
 
 def _time(seconds: float) -> str:
