@@ -90,6 +90,7 @@ services:
     environment:
       <<: *settings
       FACTSTREAM_LOG_FORMAT: text
+      FACTSTREAM_MOUNT_NAME: ${INPUT_DIR:-sample} # Every folder is /input here.
     volumes:
       - ${INPUT_DIR:-../consumer/factstream/sample}:/input:ro
       - index:/data/index

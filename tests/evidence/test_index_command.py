@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import yaml
 
 from factstream.cli.main import main
 
@@ -41,6 +42,26 @@ def test_a_deleted_page_goes_unless_it_is_to_be_kept(index):
     Path("docs/old.md").unlink()
     assert index("docs", "--keep-missing", "--index", "idx")[1].startswith("1 unchanged. idx has 4")
     assert index("docs", "--index", "idx")[1].startswith("1 removed, 1 unchanged. idx has 3")
+
+
+@pytest.mark.parametrize("path", [".", "docs"])
+def test_each_input_dir_of_compose_is_mirrored_apart(index, monkeypatch, path):
+    compose = yaml.safe_load((Path(__file__).parents[2] / "ops/compose.yaml").read_text())
+    environment = compose["services"]["cli"]["environment"]
+
+    def index_mounted(input_dir, *pages):
+        for name, value in environment.items():
+            if value.startswith("${INPUT_DIR"):
+                monkeypatch.setenv(name, input_dir)
+        for page in Path("docs").glob("*.md"):
+            page.unlink()
+        for page in pages:
+            Path(f"docs/{page}.md").write_text(f"About {page}.")
+        return index(path, "--index", "idx")[1]
+
+    assert index_mounted("/museum", "hours", "shop").startswith("2 added. idx has 2")
+    assert index_mounted("/farm", "bees").startswith("1 added. idx has 3")
+    assert index_mounted("/museum", "hours").startswith("1 removed, 1 unchanged. idx has 2")
 
 
 def test_a_bad_line_stops_the_build_unless_it_is_to_be_skipped(index):

@@ -108,7 +108,7 @@ async def test_a_repointed_link_and_a_moved_checkout_are_the_same_folder(index, 
 
 
 @pytest.mark.parametrize(("path", "at"), [("docs", "."), (".", "docs"), ("../docs", "notes")])
-async def test_an_index_without_origins_loses_its_copies_and_deleted_pages(
+async def test_an_index_without_origins_loses_its_copies(
     index, folder, embedder, forget_origins, path, at
 ):
     for paths, directory in (
@@ -120,9 +120,36 @@ async def test_an_index_without_origins_loses_its_copies_and_deleted_pages(
             built = await build_index(folder, read_corpus(map(Path, paths)).documents, embedder)
     assert built.documents == 7
     forget_origins()
-    shutil.rmtree("docs/sub")
+    assert sorted((await index(path, at=at)).values()) == [BEES, HOURS, SHOP]
 
+    shutil.rmtree("docs/sub")
     assert sorted((await index(path, at=at)).values()) == [BEES, HOURS]
+
+
+async def test_a_deleted_page_that_was_indexed_by_its_full_path_goes(index, forget_origins):
+    await index("../docs", at="notes")
+    forget_origins()
+    shutil.rmtree("docs/sub")
+    assert list((await index("docs")).values()) == [HOURS]
+
+
+@pytest.mark.parametrize("path", [".", "sub"])
+@pytest.mark.parametrize("from_inside", [True, False])
+async def test_folders_that_were_indexed_under_one_name_keep_each_others_pages(
+    index, forget_origins, caplog, path, from_inside
+):
+    write({"notes/sub/wax.md": "Wax melts."})
+    await index(path, at="docs")
+    before = await index(path, at="notes")
+    forget_origins()
+    for name in ("docs", "notes"):
+        caplog.clear()
+        after = await (index(path, at=name) if from_inside else index(f"{name}/{path}"))
+        assert after == before
+        assert ("'sub/wax.md'" in caplog.text) == (name == "docs")
+
+    Path("notes/sub/wax.md").rename("notes/sub/comb.md")
+    assert before.keys() - (await index(path, at="notes")).keys() == {"sub/wax.md"}
 
 
 async def test_a_page_from_elsewhere_is_not_placed_in_the_working_directory(index, forget_origins):
@@ -137,5 +164,6 @@ async def test_another_folders_pages_are_not_taken_for_this_ones(index, forget_o
     write({"notes/hours.md": "The hive opens at dawn."})
     assert {HOURS, SHOP} < set((await index("notes")).values())
 
+    await index("docs")
     Path("docs/hours.md").unlink()
     assert HOURS not in (await index("docs")).values()

@@ -101,10 +101,14 @@ async def test_its_index_is_searched_as_it_is(checker):
 
 @pytest.mark.parametrize(("directory", "path"), [(".", "handbook"), ("handbook", ".")])
 async def test_its_index_starts_to_mirror_a_folder(stored, real_embedder, directory, path):
+    async def mirror():
+        with contextlib.chdir(stored / directory):
+            built = await build_index(stored / "index", read_corpus([Path(path)]), real_embedder)
+        return built.added, built.unchanged, built.removed, built.documents
+
+    assert await mirror() == (0, 2, 0, 3)
     await asyncio.to_thread((stored / "handbook/old-prices.md").unlink)
-    with contextlib.chdir(stored / directory):
-        built = await build_index(stored / "index", read_corpus([Path(path)]), real_embedder)
-    assert (built.added, built.unchanged, built.removed, built.documents) == (0, 1, 1, 2)
+    assert await mirror() == (0, 1, 1, 2)
 
 
 def test_its_monitor_database_opens_whole_and_goes_on(stored):

@@ -9,6 +9,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from pydantic import Field
+
 from factstream.cli.inputs import ENCODING_HINT, add_encoding_argument
 from factstream.cli.terminal import printable, progress_bar, report, stdout
 from factstream.engines.local.settings import LocalEngineSettings
@@ -24,6 +26,11 @@ _PROBLEMS_SHOWN = 20
 
 class Settings(IndexSettings):
     device: Annotated[str, LocalEngineSettings.model_fields["device"]] = "auto"
+    mount_name: str = Field(
+        "",
+        description="Tells apart folders that are mounted in turn at one path. A folder's mirror "
+        "removes only what was indexed under the same name.",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +81,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         raise FactstreamError(f"there is no index in {settings.index} to change")
     # Mistakes are reported before the seconds that a model takes to load.
     require_buildable(settings.index, settings.embedding_model, arguments.lucene)
-    corpus = read_corpus(arguments.files, arguments.encoding)
+    corpus = read_corpus(arguments.files, arguments.encoding, settings.mount_name)
     _report_unread(corpus, arguments.skip_unreadable)
     if arguments.files and not corpus.documents:
         raise FactstreamError(f"found no documents in {', '.join(map(str, arguments.files))}")

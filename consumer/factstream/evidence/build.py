@@ -21,7 +21,7 @@ from factstream.evidence.index.manifest import (
     Manifest,
     read_manifest,
 )
-from factstream.evidence.index.origins import UNKNOWN, Origins, read_origins, write_origins
+from factstream.evidence.index.origins import UNKNOWN, Origin, Origins, read_origins, write_origins
 from factstream.evidence.index.passage_index import (
     VECTORS_FILE,
     WORDS_FOLDER,
@@ -29,7 +29,7 @@ from factstream.evidence.index.passage_index import (
     word_files,
 )
 from factstream.evidence.index.snapshot import open_passages
-from factstream.evidence.ingest.corpus import Corpus
+from factstream.evidence.ingest.corpus import Corpus, is_page
 from factstream.evidence.ingest.mirror import Mirror
 from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
 from factstream.evidence.passages import passages_of
@@ -185,7 +185,7 @@ class _Draft:
         if isinstance(documents, Corpus):
             self._mirror = Mirror(documents, self._origins, self._holds)
             self._origins = dict(self._mirror.origins)
-            sourced: Iterable[tuple[Passage, str | None]] = self._mirror.documents()
+            sourced: Iterable[tuple[Passage, Origin | None]] = self._mirror.documents()
         else:
             sourced = ((document, None) for document in documents)
         for document_id in dict.fromkeys(remove):
@@ -213,6 +213,7 @@ class _Draft:
             self.report.removed += sum(map(self._drop, self._old_ids() - self._seen.keys()))
         elif self._mirror and not keep_missing:
             self.report.removed += sum(map(self._drop, self._mirror.missing(self._seen)))
+            self._name_unplaced_pages()
         index = self.writer.finish()
         write_origins(self._files, self._origins)
         self._next.passages = len(index)
@@ -246,6 +247,17 @@ class _Draft:
     def _has_changes(self) -> bool:
         return self._next.version != self._current.version or self._origins != self._old_origins
 
+    def _name_unplaced_pages(self) -> None:
+        pages = sorted(id_ for id_, at in self._origins.items() if at == UNKNOWN and is_page(id_))
+        if pages:
+            logger.warning(
+                "Kept %d of the pages indexed by factstream 0.1.0, such as %s, whose folder is not "
+                "known. Index your other folders again. Any left then were deleted or changed: "
+                "drop them with --remove or --prune.",
+                len(pages),
+                ", ".join(map(repr, pages[:5])),
+            )
+
     def _old_ids(self) -> set[str]:
         return set() if self._old is None else {hit.id for _, hit in self._old.passages()}
 
@@ -257,7 +269,7 @@ class _Draft:
         old = None if self._old is None else self._old.document(_id_of(document))
         return old is not None and old[0] == _digest(document)
 
-    def _put(self, document: Passage, origin: str | None) -> list[_Row]:
+    def _put(self, document: Passage, origin: Origin | None) -> list[_Row]:
         document_id, digest = _id_of(document), _digest(document)
         if len(document_id) > MAX_ID_CHARACTERS:
             raise FactstreamError(
@@ -287,7 +299,7 @@ class _Draft:
         self._record_origin(document_id, origin)
         return [(_key(digest, position), digest, hit) for position, hit in enumerate(passages)]
 
-    def _record_origin(self, document_id: str, origin: str | None) -> None:
+    def _record_origin(self, document_id: str, origin: Origin | None) -> None:
         if origin is None:
             self._origins.pop(document_id, None)
         else:

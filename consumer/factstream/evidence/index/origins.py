@@ -3,16 +3,26 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from factstream.runtime.errors import FactstreamError
 
 _FORMAT = 1
 _FILE = "origins.json"
-UNKNOWN = ""
+
+
+class Origin(NamedTuple):
+    file: str
+    """An absolute path."""
+    mount: str = ""
+    """What was mounted there, if different folders take turns at that path."""
+
+
+UNKNOWN = Origin("")
 """The origin of a document that was indexed before origins were recorded."""
 
-Origins = dict[str, str]
-"""Each document's file, as an absolute path, by its id. One that came from no file is absent."""
+Origins = dict[str, Origin]
+"""By the document's id. One that came from no file is absent."""
 
 
 def read_origins(generation: Path) -> Origins | None:
@@ -25,7 +35,12 @@ def read_origins(generation: Path) -> Origins | None:
                 f"{file} has format {fields['format']}, and this factstream reads format "
                 f"{_FORMAT}. Upgrade it, or build an index in a new folder."
             )
-        return {id_: path for path, ids in fields["files"].items() for id_ in ids}
+        mounts = {id_: name for name, ids in fields.get("mounts", {}).items() for id_ in ids}
+        return {
+            id_: Origin(path, mounts.get(id_, ""))
+            for path, ids in fields["files"].items()
+            for id_ in ids
+        }
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -33,9 +48,11 @@ def read_origins(generation: Path) -> Origins | None:
 
 
 def write_origins(generation: Path, origins: Origins) -> None:
-    files = defaultdict(list)
-    for document_id, path in origins.items():
-        files[path].append(document_id)
+    files, mounts = defaultdict(list), defaultdict(list)
+    for document_id, origin in origins.items():
+        files[origin.file].append(document_id)
+        if origin.mount:
+            mounts[origin.mount].append(document_id)
     # Unlike orjson, json can write a file name that is not UTF-8.
-    text = json.dumps({"format": _FORMAT, "files": files})
+    text = json.dumps({"format": _FORMAT, "files": files, "mounts": mounts})
     (generation / _FILE).write_text(text, encoding="ascii")

@@ -45,14 +45,16 @@ class Corpus:
     read_whole: set[Path] = field(default_factory=set)
     """The files that had no problem."""
     folders: list[Path] = field(default_factory=list)
+    mount: str = ""
+    """Tells these paths from the same ones with another folder mounted there."""
 
     def with_files(self) -> Iterator[tuple[Passage, Path]]:
         return zip(self.documents, self.files, strict=True)
 
 
-def read_corpus(paths: Iterable[Path], encoding: str | None = None) -> Corpus:
+def read_corpus(paths: Iterable[Path], encoding: str | None = None, mount: str = "") -> Corpus:
     """Raise FactstreamError only for a path that is missing, or a file of an unknown kind."""
-    corpus = Corpus()
+    corpus = Corpus(mount=mount)
     files = dict.fromkeys(file for path in paths for file in _files(path, corpus))
     by_id: dict[str, tuple[str, Passage]] = {}
     for file in files:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
 
-from factstream.evidence.index.origins import UNKNOWN, Origins
+from factstream.evidence.index.origins import UNKNOWN, Origin, Origins
 from factstream.evidence.ingest.corpus import Corpus, is_page, page_id
 from factstream_schemas import Passage
 
@@ -28,12 +28,17 @@ class Mirror:
         self._read_pages = {self._real(file) for _, file in self._pages}
         self._read_whole = set(map(self._real, corpus.read_whole))
         self.origins = origins | self._inferred_origins(origins, holds)
+        self._files = {
+            document_id: origin.file
+            for document_id, origin in self.origins.items()
+            if origin != UNKNOWN and origin.mount == corpus.mount
+        }
 
-    def documents(self) -> Iterator[tuple[Passage, str]]:
+    def documents(self) -> Iterator[tuple[Passage, Origin]]:
         """Yield each document with its origin. A page that the index has keeps its id."""
         known: defaultdict[Path, list[str]] = defaultdict(list)
-        for document_id, origin in self.origins.items():
-            if origin != UNKNOWN and self._real(origin) in self._read_pages:
+        for document_id, origin in self._files.items():
+            if self._real(origin) in self._read_pages:
                 known[self._real(origin)].append(document_id)
         taken = {document_id for ids in known.values() for document_id in ids}
         chosen: dict[Path, str] = {}
@@ -45,7 +50,7 @@ class Mirror:
                 document_id = min(ids, key=lambda id_: (id_ != usual, id_), default=usual)
                 document_id = chosen.setdefault(self._real(file), document_id)
                 document = document.model_copy(update={"id": document_id})
-            yield document, str(file)
+            yield document, Origin(str(file), self._corpus.mount)
 
     def missing(self, seen: Collection[str]) -> list[str]:
         """Return the ids that the folders no longer have, and the extra copies of pages."""
@@ -54,8 +59,8 @@ class Mirror:
         prefixes = tuple(f"{page_id(folder, Path.cwd())}/" for folder in self._corpus.folders)
         return [
             document_id
-            for document_id, origin in self.origins.items()
-            if document_id not in seen and origin != UNKNOWN
+            for document_id, origin in self._files.items()
+            if document_id not in seen
             if is_withdrawn(origin) or (document_id.startswith(prefixes) and is_gone(origin))
         ]
 
@@ -70,30 +75,18 @@ class Mirror:
         return any(map(file.is_relative_to, self._folders))
 
     def _inferred_origins(self, origins: Origins, holds: Callable[[Passage], bool]) -> Origins:
-        """Place the pages that have no recorded origin, by the directories they were indexed from.
+        """Place the pages that have no recorded origin, where that is certain.
 
-        Besides the working directory, that is any under which the index has a page unchanged.
+        A relative id could be any folder's, since its working directory is not known. It is a
+        file's only if it has that file's content, or if the file takes that id now in any case.
         """
-        unplaced = {document_id for document_id, origin in origins.items() if origin == UNKNOWN}
-        here = Path.cwd()
-        bases = {} if self._is_in_a_folder(here) else {here: None}
+        unplaced = {id_ for id_, origin in origins.items() if origin == UNKNOWN and is_page(id_)}
+        files = {id_: id_ for id_ in unplaced if Path(id_).is_absolute()}
         for page, file in self._pages if unplaced else ():
-            for base in file.parents:
-                old_id = page_id(file, base)
-                old = page.model_copy(update={"id": old_id})
-                if old_id in unplaced and (base == here or holds(old)):
-                    bases[base] = None
-        inferred: Origins = {}
-        for document_id in filter(is_page, unplaced):
-            is_absolute = Path(document_id).is_absolute()
-            for base in [Path("/")] if is_absolute else bases:
-                file = self._real(base / document_id)
-                # An id from inside a folder could as well be any other folder's.
-                is_vague = self._is_in_a_folder(base) and not is_absolute
-                placed = self._is_in_a_folder(file) and (not is_vague or file.parent.is_dir())
-                if file in self._read_pages or (placed and document_id not in inferred):
-                    inferred[document_id] = str(base / document_id)
-        return inferred
+            for old_id in unplaced.intersection(page_id(file, base) for base in file.parents):
+                if old_id == page.id or holds(page.model_copy(update={"id": old_id})):
+                    files[old_id] = str(file)
+        return {id_: Origin(file, self._corpus.mount) for id_, file in files.items()}
 
 
 def _is_gone(file: str) -> bool:
