@@ -7,6 +7,7 @@ import struct
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -33,6 +34,7 @@ Position = tuple[str | None, int, int]
 """A topic's id, a partition and an offset."""
 Inputs = dict[Position, ConsumerRecord]
 _TOPIC_NOTE = re.compile(rb"topic=([\w-]{22})")
+_LOSSES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -90,19 +92,19 @@ async def audit(
         later = positions[positions.index(position) + 1 :]
         return any((messages[at] or {}).get("deleted") for at in later if at[:2] != position[:2])
 
-    def is_lost(position: Position) -> bool:
+    def lost_outputs(position: Position) -> list[tuple[str, str]]:
         message = messages[position] or {}
         if message.get("deleted"):
             owed = [(topic, "deletion") for topic in topics.results]
         else:
             owed = [(topics.verdicts_topic, "verdict")] if message else []
             if message and (position, *owed[0]) not in copies:
-                return not is_deleted_elsewhere(position, message["id"])
+                return [] if is_deleted_elsewhere(position, message["id"]) else owed
         if position in refuted:
             owed.append((topics.corrections_topic, "correction"))
         if _is_poison(inputs[position]):
             owed.append((topics.dead_letters_topic, "dead_letter"))
-        return not all((position, *output) in copies for output in owed)
+        return [output for output in owed if (position, *output) not in copies]
 
     def is_stale(key: str) -> bool:
         newest = versions[key][-1]
@@ -128,13 +130,24 @@ async def audit(
             not message.get("deleted") if isinstance(output, Deletion) else not _is_poison(record)
         )
 
+    lost = {position: missing for position in inputs if (missing := lost_outputs(position))}
+    for position, missing in islice(lost.items(), _LOSSES_SHOWN):
+        record, message = inputs[position], messages[position]
+        print(f"{record.topic} {position}, with the key {record.key!r}, lacks {missing}.")
+        for at in versions[f"{record.topic}/{message['id']}"] if message else [position]:
+            print(f"  At {inputs[at].timestamp}, {at} was {inputs[at].value[:60]!r}.")
+            for topic, output in outputs:
+                if _position(output) == at:
+                    made = "" if isinstance(output, DeadLetter) else f" of {output.checked_at}"
+                    print(f"    {topic} has its {output.type}{made}.")
+
     return Audit(
         inputs=len(inputs),
         keys=len(versions),
         moved_keys=sum(len({at[:2] for at in positions}) > 1 for positions in versions.values()),
         repeats=copies.total() - len(copies),
         violations={
-            "inputs with an output lost": sum(map(is_lost, inputs)),
+            "inputs with an output lost": len(lost),
             "keys that end on a stale result": sum(map(is_stale, versions)),
             "outputs that no input calls for": sum(is_baseless(output) for _, output in outputs),
             "repeats without a fault": sum(n - 1 for (p, *_), n in copies.items() if p in calm),

@@ -12,6 +12,7 @@ from aiokafka.errors import OutOfOrderSequenceNumber
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from chaos.fleet import frozen
+from factstream.stream.kafka import offsets
 from factstream.stream.transport import Partition
 from factstream_producers import BrokerError
 from harness import KafkaCluster, ScriptedChecker, eventually, until_ready
@@ -64,6 +65,30 @@ async def test_a_producer_whose_sequence_broke_is_replaced(on_kafka, scripted, c
     verdicts = await on_kafka.outputs(on_kafka.topics.verdicts_topic)
     assert [verdict.text for verdict in verdicts] == ["first", "second"]
     assert f"Replacing the Kafka producer after {OutOfOrderSequenceNumber.__name__}" in caplog.text
+
+
+@pytest.mark.parametrize("version", [3, 7])
+async def test_offsets_are_asked_for_as_stable_ones_where_kafka_can_tell(
+    on_kafka, scripted, monkeypatch, version
+):
+    record = await on_kafka.post("true", "a", partition=0)
+    async with on_kafka.worker(scripted):
+        await on_kafka.committed_past(record)
+    prepare, sent = offsets._OffsetFetchRequest.prepare, []
+
+    def up_to_the_version(request, _):
+        sent.append(prepare(request, {request.API_KEY: (1, version)}))
+        return sent[-1]
+
+    monkeypatch.setattr(offsets._OffsetFetchRequest, "prepare", up_to_the_version)
+    read, unread = TopicPartition(*record.partition), TopicPartition(record.partition.topic, 99)
+    async with on_kafka.admin() as admin:
+        node = await admin.find_coordinator(on_kafka.group)
+        stored = await offsets.fetch_offsets(admin._client, node, on_kafka.group, [read, unread])
+    assert list(stored) == [read]
+    assert stored[read][0] == 1
+    assert " topic=" in stored[read][1]
+    assert getattr(sent[0], "require_stable", False) == (version == 7)
 
 
 async def test_every_codec_is_read_and_written(on_kafka, scripted):

@@ -11,6 +11,7 @@ from aiokafka.admin import NewPartitions
 
 from factstream import records
 from factstream.stream.kafka.topic_ids import fetch_topic_ids
+from factstream_producers import BrokerError
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Message, Source
 from harness import KafkaCluster, ScriptedChecker, eventually, until_ready
@@ -123,6 +124,26 @@ async def test_a_topic_created_again_under_a_worker_is_read_from_its_start(
         await eventually(is_current)
         await on_kafka.committed_past(*sent)
         await until_ready(worker)
+
+
+async def test_a_topic_created_again_during_a_measurement_does_not_pass_for_the_old_one(
+    on_kafka, scripted
+):
+    transport, test = on_kafka.transport(), asyncio.current_task()
+    async with on_kafka.worker(scripted, transport=transport):
+        record = await on_kafka.post("true", "a")
+        await on_kafka.committed_past(record)
+        end_offsets = transport._consumer.end_offsets
+
+        async def of_the_next_topic(partitions):
+            if asyncio.current_task() is test:
+                await drop_the_topic(on_kafka)
+                await create_the_topic(on_kafka)
+            return await end_offsets(partitions)
+
+        transport._consumer.end_offsets = of_the_next_topic
+        with pytest.raises(BrokerError, match=r"created again|rebalancing"):
+            await transport.extents([record.partition])
 
 
 async def test_a_missing_input_topic_fails_readiness_until_it_is_back(on_kafka, scripted):

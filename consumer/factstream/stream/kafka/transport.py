@@ -18,6 +18,7 @@ from aiokafka.errors import (
 
 from factstream.stream.kafka.batches import CutValue, decode_incrementally, poll_budget
 from factstream.stream.kafka.connections import detect_frozen_brokers
+from factstream.stream.kafka.offsets import fetch_offsets
 from factstream.stream.kafka.sender import Sender
 from factstream.stream.kafka.start import place_new_group
 from factstream.stream.kafka.topic_ids import fetch_topic_ids
@@ -184,6 +185,7 @@ class KafkaTransport:
         if not asked:
             return {}
         await self._set_positions()
+        changes = self._listener.changes
         # The consumer's own high-water marks stand still while a partition is paused.
         async with broker_call(self._settings, "measure the lag", 2 * _CALL_SECONDS):
             if not self._is_positioned:
@@ -193,6 +195,10 @@ class KafkaTransport:
             ends = await self._consumer.end_offsets(asked)
             if self._has_dropped_records:
                 raise KafkaError("the consumer has failed")
+        # Those calls wait for a deleted topic, and are then answered for the one that replaces it.
+        await self._require_same_topics()
+        if self._listener.changes != changes:
+            raise BrokerError("cannot measure the lag: the group is rebalancing.")
         return {
             Partition(*partition): Extent(starts[partition], ends[partition], position)
             for partition, position in zip(asked, positions, strict=True)
@@ -231,15 +237,12 @@ class KafkaTransport:
             # A former coordinator that wakes from a freeze would answer with old offsets.
             if (node := self._consumer._coordinator.coordinator_id) is None:
                 raise KafkaError("the group's coordinator is not known")
-            stored = await self._admin.list_consumer_group_offsets(self._worker.group, node, asked)
-            # aiokafka overlooks an error for the whole group, and returns no partitions then.
-            if len(stored) < len(asked):
-                raise KafkaError("the group's coordinator is not ready")
+            stored = await fetch_offsets(self._admin._client, node, self._worker.group, asked)
         checkpoints = {}
         for partition, (offset, text) in stored.items():
-            note, _, topic_id = (text or "").partition(_TOPIC_NOTE)
+            note, _, topic_id = text.partition(_TOPIC_NOTE)
             current = topic_ids.get(partition.topic)
-            if offset >= 0 and not (topic_id and current and topic_id != current):
+            if not (topic_id and current and topic_id != current):
                 checkpoints[Partition(*partition)] = Checkpoint(offset, note)
         return checkpoints
 
