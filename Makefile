@@ -8,7 +8,7 @@ INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constra
 # vLLM pins a torch of its own.
 PINNED_EXTRAS := --extra avro --extra dev --extra parquet --extra pyserini --extra sat
 
-.PHONY: help install demo test test-llm lint format broker chaos bench generate constraints
+.PHONY: help install demo test test-llm lint format broker chaos bench fit generate constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -43,6 +43,9 @@ chaos: install ## Audit workers under faults; ARGS go to ops/chaos. Needs Java 1
 
 bench: install ## Measure speed on the labelled sets in DATA; ARGS name benchmarks. Needs Linux, Java, Maven
 	PYTHONPATH=ops $(BIN)/python -m bench --data $(DATA) $(ARGS)
+
+fit: install ## Refit the decision to the labelled sets in DATA; ARGS go to ops/fit
+	PYTHONPATH=ops $(BIN)/python -m fit --data $(DATA) $(ARGS)
 
 generate: install ## Rewrite the schemas, and the docs' tables, from the code
 	$(BIN)/python ops/generate.py

@@ -64,7 +64,6 @@ async def test_a_cache_is_shared_only_while_the_evidence_and_settings_are_the_sa
     async with Checker(evidence=prices, verifier=verifier, cache=cache, correct=False) as shop:
         first = await shop.verify(FALSE)
         assert first.provenance["models"]["verifier"] == "CountingVerifier"
-        assert "nli" not in first.provenance["models"]
         with count_model_inputs() as inputs:
             assert (await shop.with_settings().verify(FALSE)).sentences == first.sentences
         assert (verifier.calls, inputs) == (1, {}) and not any(FALSE in key for key in cache)

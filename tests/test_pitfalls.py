@@ -5,21 +5,36 @@ from pathlib import Path
 
 import pytest
 
+from factstream.evidence.build import build_index
 from factstream.language.edits import apply_edits
-from factstream_schemas import Message
+from factstream_schemas import Message, Passage
 
-FOLDER = Path(__file__).with_name("pitfalls")
-CASES = [json.loads(line) for line in (FOLDER / "cases.jsonl").read_bytes().splitlines()]
-CORPUS = [json.loads(line) for line in (FOLDER / "corpus.jsonl").read_bytes().splitlines()]
+TESTS = Path(__file__).parent
 
 
-@pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
-async def test_pitfall(indexed_checker, case):
-    checker = indexed_checker.with_settings(correct="corrected_has" in case)
+def read(name, file):
+    return [json.loads(line) for line in (TESTS / name / f"{file}.jsonl").read_bytes().splitlines()]
+
+
+CASES = [(name, case) for name in ("pitfalls", "hazards") for case in read(name, "cases")]
+
+
+@pytest.fixture(scope="module")
+async def checkers(checker, indexed_checker, real_embedder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hazards")
+    await build_index(folder, [Passage(**p) for p in read("hazards", "corpus")], real_embedder)
+    return {"pitfalls": indexed_checker, "hazards": checker.with_settings(index=folder)}
+
+
+@pytest.mark.parametrize(("name", "case"), CASES, ids=[f"{n}-{case['id']}" for n, case in CASES])
+async def test_pitfall(checkers, name, case):
+    checker = checkers[name].with_settings(correct="corrected_has" in case)
     verdict, *corrections = await checker.check(Message(**case))
 
     assert verdict.label in case["accept"], verdict.sentences[-1]
-    passages = {passage["id"]: passage["text"] for passage in case.get("evidence", CORPUS)}
+    passages = {
+        passage["id"]: passage["text"] for passage in case.get("evidence", read(name, "corpus"))
+    }
     for sentence in verdict.sentences:
         assert case["text"][sentence.start : sentence.end] == sentence.text
         assert sentence.evidence or sentence.label not in ("refuted", "supported")

@@ -39,7 +39,7 @@ async def test_a_claim_is_reused_in_another_message_at_its_own_offsets(fresh):
     text = f"🙂 What a day! {FALSE}"
     with count_model_inputs() as counts:
         verdict, correction = await fresh.check(text)
-    assert not counts["nli"]
+    assert counts["nli"] == 1, "only its stance in the new message is read"
     refuted, [fix] = verdict.sentences[-1], correction.sentences
     assert text[refuted.start : refuted.end] == text[fix.start : fix.end] == FALSE
     assert apply_edits(text, fix.edits) == "🙂 What a day! The Eiffel Tower is in Paris."
@@ -51,7 +51,8 @@ async def test_repeats_in_flight_share_one_computation(fresh):
     async def together():
         await asyncio.gather(*(fresh.verify(FALSE + " #news" * n) for n in range(8)))
 
-    assert await nli_inputs(together()) == alone > 0
+    stances = 8 - 1  # Each message has its own.
+    assert await nli_inputs(together()) - stances == alone > 0
 
 
 @pytest.mark.parametrize(

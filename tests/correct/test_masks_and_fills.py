@@ -3,11 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factstream.correct import fills
 from factstream.correct.maskers import choose_masks
 from factstream.correct.settings import CorrectSettings
 from factstream.engines.local.keyphrases import KeyBERTSelector
-from factstream.language.en import polarity
+from factstream.language.en import fills, polarity
 from factstream.language.en.words import tokenize
 from factstream.language.spans import Span
 

@@ -4,17 +4,14 @@ import pytest
 
 from factstream.language.markup import find_sentences
 from factstream.verify.screening import Candidate, screen
-from factstream.verify.steps import Claim
 
 CAPITAL = "What is the capital of Australia?"
 
 
 def refutable(text, prompt=None):
-    """Return the claims that could end as an accusation."""
-    items = [
-        i.claim if isinstance(i, Candidate) else i for i in screen(find_sentences(text), prompt)
-    ]
-    return [item.text for item in items if isinstance(item, Claim) and not item.ambiguous]
+    """Return the claims that are checked whatever the evidence."""
+    claims = [i.claim for i in screen(find_sentences(text), prompt) if isinstance(i, Candidate)]
+    return [claim.text for claim in claims if not (claim.unclear or claim.unworthy)]
 
 
 @pytest.mark.parametrize(
@@ -28,18 +25,8 @@ def refutable(text, prompt=None):
         ("What are the planets?", "- Mercury\n- Venus", "planets"),
         (CAPITAL, "**Answer**\nIt is a city.", "capital"),
         (CAPITAL, "Sydney? No, Canberra.", "capital"),
-        (CAPITAL, "It has half a million people.", "Australia"),
-        ("Who is the wife of Barack Obama?", "She was born in 1964.", "Obama"),
         (None, "Obama is tall. I love Taylor Swift. She was born in 1989.", "Obama was"),
-        (None, "Einstein had a sister. She was born in 1881.", "Einstein was"),
         (None, "## Mars\nIt is red.\n## The red spot\n- Diameter: 16,000 km", "Mars's"),
-        (None, "The Eiffel Tower is old. Skytree is new. The tower is tall.", "Tower is tall"),
-        (None, "Wrong: Sydney is the capital.", "Sydney"),
-        (None, "**Common myth:** Sydney is the capital.", "Sydney"),
-        (None, "❌ Sydney is the capital.", "Sydney"),
-        (None, "## Common myths\n- Sydney is the capital.", "Sydney"),
-        (None, "These statements are false:\n1. Sydney is the capital.", "Sydney"),
-        (None, "| Myth | Fact |\n|-|-|\n| Sydney is the capital | It is not |", "Sydney"),
     ],
 )
 def test_no_claim_is_put_in_the_authors_mouth(prompt, text, invention):
@@ -63,3 +50,29 @@ def test_no_claim_is_put_in_the_authors_mouth(prompt, text, invention):
 )
 def test_a_claim_keeps_its_meaning(text, claim):
     assert refutable(text)[-1] == claim
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>Mars is blue.\n\nNo, wait.</think>\nMars is red.",
+        "Mars is blue. No, wait.\n</think>Mars is red.",
+    ],
+)
+def test_a_models_thinking_is_not_its_answer(text):
+    assert refutable(text) == ["Mars is red."]
+    assert refutable(text.partition("</think>")[0].replace("Mars", "<think>Mars", 1)) == []
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_cut"),
+    [("in 19…", True), ("in Pari...", True), ("in the...", True), ("in Paris...", False)],
+)
+def test_a_sentence_that_was_cut_off_cannot_be_refuted(ending, is_cut):
+    assert bool(refutable(f"The Louvre opened {ending}")) is not is_cut
+
+
+def test_thinking_may_come_anywhere_and_a_mention_of_its_tag_is_text():
+    assert refutable("Mars is red.\n<think>Or blue.</think>\nIt is dry.")[-1] == "Mars is dry."
+    assert refutable("Mars is blue. The </think> tag ends it.")[0] == "Mars is blue."
+    assert refutable("The Louvre opened in 17…\nhttps://example.com/more") == []

@@ -45,7 +45,8 @@ def both_ways(name, pairs):
     classify = fast_classifier(name, folder, "cpu", int8=True)
     assert type(classify).__name__ == "Int8Model"
     with torch.inference_mode():
-        return classify(inputs), load_classifier(folder, torch.float32)(**inputs).logits
+        expected = load_classifier(folder, torch.float32)(**inputs).logits
+        return classify(inputs)[:, : expected.shape[1]], expected
 
 
 def test_the_nli_model_agrees_with_float32():
@@ -53,6 +54,19 @@ def test_the_nli_model_agrees_with_float32():
     assert set(expected.argmax(-1).tolist()) == {0, 1, 2}
     assert (found - expected).abs().max() < 0.1
     assert (found - expected).abs().mean() < 0.01
+
+
+def test_the_nli_models_state_is_the_same_in_torch():
+    """The fitted weights read it, whichever runtime made it."""
+    folder = model_folder(DEFAULTS.nli_model)
+    inputs = AutoTokenizer.from_pretrained(folder)(
+        real_pairs()[:6], padding=True, return_tensors="pt"
+    )
+    found, expected = (
+        fast_classifier("nli", folder, "cpu", int8=int8)(inputs)[:, 3:] for int8 in (True, False)
+    )
+    assert found.shape == (6, 1024)
+    assert (found - expected).norm() < 0.15 * (expected - expected.mean(0)).norm()
 
 
 def test_the_reranker_agrees_with_float32():
@@ -64,7 +78,7 @@ def test_the_reranker_agrees_with_float32():
 @pytest.mark.parametrize("length", [2, 40, 129, 512])
 @torch.no_grad()
 def test_the_lean_forward_pass_gives_debertas_own_logits(length):
-    from factstream.engines.local.int8.deberta import LeanDeberta, is_deberta_v3
+    from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3, mean_state
 
     torch.manual_seed(length)
     sizes = {"hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 32, "vocab_size": 50}
@@ -79,7 +93,9 @@ def test_the_lean_forward_pass_gives_debertas_own_logits(length):
     tokens = torch.randint(1, 50, (2, length))
     mask = (torch.arange(length) < torch.tensor([[length], [length // 2]])).long()
     assert is_deberta_v3(config)
-    assert torch.allclose(LeanDeberta(model)(tokens, mask), model(tokens, mask).logits, atol=1e-3)
+    own = model(tokens, mask, output_hidden_states=True)
+    expected = torch.cat([own.logits, mean_state(own.hidden_states[1], mask)], 1)
+    assert torch.allclose(LeanDeberta(model)(tokens, mask), expected, atol=1e-3)
 
 
 def test_a_model_that_cannot_be_converted_runs_in_torch(tmp_path, monkeypatch, caplog):

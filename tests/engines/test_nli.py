@@ -7,7 +7,7 @@ from transformers import AutoTokenizer, BertConfig, BertForSequenceClassificatio
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.scheduler import Scheduler
-from factstream.engines.local.worthiness import ENCODER
+from factstream.engines.local.sentences import ENCODER
 from factstream.runtime.errors import FactstreamError
 
 
@@ -28,8 +28,8 @@ async def test_labels_come_from_the_config_and_a_claim_is_never_cut(tmp_path):
     long_premise, long_claim = await nli.infer(
         [("word " * 900, "claim"), ("premise", "word " * 900)]
     )
-    assert long_premise == pytest.approx((0.2, 0.7), abs=0.01)
-    assert long_claim == (0, 0)
+    assert long_premise[:2] == pytest.approx((0.2, 0.7), abs=0.01)
+    assert long_claim[:2] == (0, 0)
 
 
 async def test_a_two_label_model_scores_entailment(tmp_path):

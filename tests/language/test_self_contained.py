@@ -54,5 +54,4 @@ def test_the_prompt_supplies_a_subject():
 
 def test_other_referents_are_kept_as_alternatives():
     reading = read("The Louvre is in Paris.", "It is a city.")
-    assert (reading.alternatives, reading.ambiguous) == (("Paris is a city.",), False)
-    assert read("Ada Lovelace met Charles Babbage.", "He died in 1871.").ambiguous
+    assert reading.alternatives == ("Paris is a city.",)

@@ -40,7 +40,7 @@ async def test_a_disconnected_graph_is_verified_by_its_elements(verify, llm):
 
 async def test_undecided_elements_are_refined_and_verified_again(verify, llm):
     [sentence] = await verify(BOTH.format("eleven African countries"))
-    assert outcome(sentence) == (Label.NOT_ENOUGH_INFO, "no_evidence")
+    assert outcome(sentence) == (Label.NOT_ENOUGH_INFO, "inconclusive_evidence")
     assert [refined.claim for refined in sentence.refined_claims] == [
         "the Nile flows through eleven African countries."
     ]
@@ -202,10 +202,13 @@ async def test_a_claim_with_an_unclear_subject_is_not_refuted(verify, llm):
     assert outcome((await verify(FALSE))[0]) == (Label.NOT_ENOUGH_INFO, "ambiguous_reference")
 
 
-async def test_a_falsehood_quoted_to_reject_it_never_reaches_the_model(verify, llm):
-    sentences = await verify(f"Myth: {FALSE}\n\n```\n{FALSE}\n```")
-    assert {sentence.label for sentence in sentences} == {Label.NOT_CHECKWORTHY}
-    assert not llm.calls
+async def test_the_model_judges_stance_from_the_words_as_written(verify, llm):
+    llm.answers["checkworthiness"] = lambda *_: {"kind": "quoted_to_reject", "rewritten": None}
+    lines = [f"> {FALSE[:-1]} 🙄", "Is it really?"]
+    sentences = await verify("\n\n".join([*lines, f"```\n{FALSE}\n```"]))
+    assert [sentence.reason for sentence in sentences] == [*["quoted_to_reject"] * 2, "code"]
+    [data] = llm.data_of("checkworthiness")
+    assert " ".join(item["sentence"] for item in data["message"]) == " ".join(lines)
 
 
 def cite_everything(label):
@@ -213,32 +216,28 @@ def cite_everything(label):
 
 
 @pytest.mark.parametrize(
-    ("claim", "passage", "label", "reason"),
+    ("label", "expected"),
     [
-        ("The Tokyo Tower is in Japan.", {"text": TRUE}, "refuted", "weak_contradiction"),
-        (
-            "The Eiffel Tower is 500 metres tall.",
-            {"text": "The Eiffel Tower is 330 metres tall."},
-            "supported",
-            "no_evidence",
-        ),
-        (
-            "The mayor of Paris is a socialist.",
-            {"text": "The mayor of Paris is a conservative.", "date": "1990-01-01"},
-            "refuted",
-            "stale_evidence",
-        ),
-        (TRUE, {"text": f"{TRUE} {FALSE}"}, "conflicting", "conflicting_evidence"),
+        ("refuted", (Label.REFUTED, None)),
+        ("conflicting", (Label.NOT_ENOUGH_INFO, "conflicting_evidence")),
+        ("outdated", (Label.NOT_ENOUGH_INFO, "stale_evidence")),
+        ("unknown", (Label.NOT_ENOUGH_INFO, "inconclusive_evidence")),
     ],
 )
-async def test_the_guards_hold_whatever_the_model_says(verify, llm, claim, passage, label, reason):
+async def test_the_model_reads_whole_passages_and_no_rule_overrules_it(
+    verify, llm, label, expected
+):
     llm.answers[VERIFY] = cite_everything(label)
-    [sentence] = await verify(claim, evidence=[Passage(**passage)])
-    assert llm.calls[VERIFY] == 1
-    assert outcome(sentence) == (Label.NOT_ENOUGH_INFO, reason)
+    text = "Does the jab alter DNA? Posts claim that it does. That is false."
+    passage = Passage(title="Fact check: vaccines", text=text, date="2021-05-17")
+    [sentence] = await verify("Vaccines alter your DNA.", evidence=[passage])
+    [[shown]] = [data["evidence"] for data in llm.data_of(VERIFY)]
+    assert (shown["title"], shown["date"]) == (passage.title, passage.date)
+    assert " ".join(shown["sentences"].values()) == text
+    assert (outcome(sentence), [c.quote for c in sentence.evidence]) == (expected, [text])
 
 
-@pytest.mark.parametrize(("chance", "label"), [(0.6, Label.NOT_ENOUGH_INFO), (0.9, Label.REFUTED)])
+@pytest.mark.parametrize(("chance", "label"), [(0.5, Label.NOT_ENOUGH_INFO), (0.9, Label.REFUTED)])
 async def test_a_refutation_that_the_model_was_unsure_of_is_not_published(
     verify, llm, chance, label
 ):

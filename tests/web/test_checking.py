@@ -83,7 +83,9 @@ async def test_with_nothing_left_to_spend_the_index_decides_what_it_can(
     assert outcome(await online.verify(TRUE)) == [("not_enough_info", "no_evidence")]
     web.search_fault = serper_error(400, "Not enough credits")
 
-    verdict, correction = await online.check(f"{IN_THE_INDEX} {FALSE} {TRUE}")
+    verdict, correction = await online.check(
+        f"{IN_THE_INDEX} The Uffizi Gallery is in Florence. {TRUE}"
+    )
 
     assert outcome(verdict) == [
         ("refuted", None),

@@ -19,9 +19,9 @@ from factstream.language.markup import find_sentences
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.limits import require_within_limits
 from factstream.runtime.metrics import CheckerMetrics
-from factstream.verify import evidence_policy
-from factstream.verify.elementcheck import ElementCheck, Outcome
-from factstream.verify.steps import Claim, Finding, Verifier
+from factstream.verify import assertion, evidence_policy
+from factstream.verify.elementcheck import ElementCheck
+from factstream.verify.steps import Claim, Verifier
 from factstream_schemas import (
     Correction,
     Deletion,
@@ -31,8 +31,6 @@ from factstream_schemas import (
     Source,
     Verdict,
 )
-
-_NO_SOURCE = Finding(Label.UNCHECKED, "no_evidence_source")
 
 
 class Checker:
@@ -83,20 +81,20 @@ class Checker:
     async def _label_sentences(
         self, check: ElementCheck | None, message: Message
     ) -> list[SentenceVerdict]:
-        resources = self._resources
+        resources, steps = self._resources, self._resources.engine.verify_steps
         with self._stage("sentences"):
             sentences = await asyncio.to_thread(find_sentences, message.text, resources.splitter)
         with self._stage("checkworthiness"):
-            finder = resources.engine.verify_steps.claim_finder
-            found = await finder.find_claims(sentences, message.prompt)
+            found = await steps.claim_finder.find_claims(sentences, message.prompt)
         with self._stage("elementcheck"):
             claims = list(dict.fromkeys(item for item in found if isinstance(item, Claim)))
             if check is None:
-                outcomes = [Outcome(_NO_SOURCE, claim.text) for claim in claims]
+                checked = list(map(assertion.without_evidence, claims))
             else:
-                outcomes = await resources.cached.claims(check, claims, evidence_policy.check_all)
-        by_claim = dict(zip(claims, outcomes, strict=True))
-        return results.sentence_verdicts(message.text, sentences, found, by_claim)
+                checked = await resources.cached.claims(check, claims, assertion.check_all)
+            by_claim = dict(zip(claims, checked, strict=True))
+            outcomes = await assertion.hold_to_author(message.text, found, by_claim, steps.stance)
+        return results.sentence_verdicts(message.text, sentences, outcomes)
 
     async def correct(self, message: Message | str, verdict: Verdict) -> Correction:
         """Rewrite the sentences that `verdict` refuted, or say why not."""

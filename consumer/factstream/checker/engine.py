@@ -75,6 +75,8 @@ class Engine:
             extractor=LLMElements(extracting) if extracting else ClauseElements(),
             refiner=LLMElements(refining) if refining else ClauseElements(),
             verifier=self._verifier(),
+            stance=None if finding else self._local.stance(),
+            volatility=self._local.sentence_judge,
         )
 
     def correct_steps(self) -> CorrectSteps:
@@ -90,6 +92,7 @@ class Engine:
             "llm_model": not steps,
             "infill_model": "filling" in steps,
             "nli_model": ("verification" in steps or custom is not None)
+            and "checkworthiness" in steps
             and not self._settings.correct,
         }
         models = {
@@ -100,6 +103,8 @@ class Engine:
         by_llm = {"llm_steps": steps, "prompts_version": prompts_version()} if steps else {}
         if custom is not None:
             models["verifier"] = getattr(custom, "name", type(custom).__qualname__)
+        if "nli" in models:
+            models["decision"] = self._local.decision.fingerprint
         return {"engine": self._settings.engine, "models": models, **by_llm}
 
     def _verifier(self) -> Verifier:

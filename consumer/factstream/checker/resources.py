@@ -31,6 +31,7 @@ _VERSION = version("factstream")
 _FIXED_SETTINGS = [
     *MODEL_SETTINGS,
     *EngineSettings.model_fields,
+    "decision_weights",
     "device",
     "cpu_runtime",
     "segmenter",
@@ -127,5 +128,4 @@ def _cached_steps(
         cache = MemoryCache(settings.cache_megabytes * 1_000_000)
     # A user's cache may be shared with other checkers, and outlive this release.
     namespace = repr((_VERSION, engine.provenance, settings.model_dump_json()))
-    reads_date = custom.verifier is not None or "verification" in settings.steps_by_llm
-    return CachedSteps(cache, namespace, metrics, verifier_reads_date=reads_date)
+    return CachedSteps(cache, namespace, metrics)

@@ -1,14 +1,13 @@
 """Assembles the records that a Checker returns."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from factstream.language.edits import apply_edits
 from factstream.language.markup import Sentence
 from factstream.records import result_for
 from factstream.verify.elementcheck import Outcome
-from factstream.verify.steps import Claim, Finding
 from factstream_schemas import (
     Correction,
     Label,
@@ -21,18 +20,9 @@ from factstream_schemas import (
 
 
 def sentence_verdicts(
-    text: str,
-    sentences: Sequence[Sentence],
-    found: Sequence[Claim | Finding],
-    outcomes: Mapping[Claim, Outcome],
+    text: str, sentences: Sequence[Sentence], outcomes: Sequence[Outcome]
 ) -> list[SentenceVerdict]:
-    """`found` has each sentence's claim, or the finding that it holds none."""
-    return [
-        _sentence_verdict(
-            text, sentence, outcomes[item] if isinstance(item, Claim) else Outcome(item)
-        )
-        for sentence, item in zip(sentences, found, strict=True)
-    ]
+    return [_sentence_verdict(text, *pair) for pair in zip(sentences, outcomes, strict=True)]
 
 
 def _sentence_verdict(text: str, sentence: Sentence, outcome: Outcome) -> SentenceVerdict:

@@ -11,7 +11,6 @@ from factstream.language.edits import shifted
 from factstream.runtime.metrics import CheckerMetrics
 from factstream.runtime.tasks import concurrently
 from factstream.verify.elementcheck import ElementCheck, Outcome
-from factstream.verify.staleness import can_go_stale
 from factstream.verify.steps import Claim
 from factstream_schemas import Label, Message, SentenceCorrection, SentenceVerdict
 
@@ -31,12 +30,9 @@ class CachedSteps:
         cache: ResultCache | None,
         namespace: str,
         metrics: CheckerMetrics,
-        *,
-        verifier_reads_date: bool,
     ) -> None:
         """`namespace` names the models and settings."""
         self._enabled = cache is not None
-        self._verifier_reads_date = verifier_reads_date
         entries = MemoryCache(0) if cache is None else cache
 
         def results(
@@ -77,7 +73,9 @@ class CachedSteps:
         if not self._applies_to(check):
             return await verify(check, claims)
         return await self._claims.get(
-            claims, partial(self._claim_key, check), partial(verify, check)
+            claims,
+            lambda claim: (check.evidence.version, check.made_at, claim),
+            partial(verify, check),
         )
 
     async def corrections(
@@ -89,7 +87,6 @@ class CachedSteps:
         async def cached(sentence: SentenceVerdict) -> SentenceCorrection:
             alone = sentence.model_copy(update={"start": 0, "end": sentence.end - sentence.start})
             wording = alone.model_dump_json(include={"text", "claim", "elements", "refined_claims"})
-            # A fix may bring in what goes stale, as "is the mayor" for "is the baker".
             key = (check.evidence.version, check.made_at, wording)
             found = await self._corrections.get_one(key, partial(correct, alone))
             found.start, found.end = sentence.start, sentence.end
@@ -100,9 +97,3 @@ class CachedSteps:
 
     def _applies_to(self, check: ElementCheck) -> bool:
         return self._enabled and check.evidence.version is not None
-
-    def _claim_key(self, check: ElementCheck, claim: Claim) -> object:
-        """Leave out the time where it cannot matter."""
-        if any(map(can_go_stale, [claim.text, *claim.alternatives])):
-            return check.evidence.version, check.made_at, claim
-        return check.evidence.version, self._verifier_reads_date and check.made_at.date(), claim

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from factstream.correct import fills
 from factstream.correct.steps import Blank, Filler
-from factstream.language.en import polarity
+from factstream.language.en import fills, polarity
 from factstream.language.en.words import stems, tokenize
 from factstream.language.spans import Span
 

@@ -11,19 +11,21 @@ from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence, Hit
 from factstream.language.en.grammar import names, subject
+from factstream.language.en.overlap import is_addressed, names_subject
 from factstream.language.en.quantities import has_other_value
 from factstream.language.en.words import tokenize
 from factstream.language.spans import Span
 from factstream.runtime.tasks import concurrently
 from factstream.verify.premises import Premise, narrow, rank
-from factstream.verify.subject import is_same_subject, names_subject
 
 _MIN_ENTAILMENT = 0.7
 _MIN_OPPOSITION = 0.8
+# NLI models doubt that a river has only one mouth, but the verdict has settled that.
+_MIN_OPPOSITION_OF_VALUES = 0.05
 # In nats, against the claim, which is often sloppy itself.
 _MAX_FLUENCY_LOSS = 2.7
 _CANDIDATES_AT_ONCE = 4
-_MAX_RELEVANCE_GAP = 4.0
+_MAX_RELEVANCE_GAP, _MAX_RELEVANCE_GAP_OF_ALL = 4.0, 6.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,10 @@ class M2C:
             )
             hits = list(dict.fromkeys(hit for ranking in rankings.values() for hit in ranking))
             ranked = await rank(claim, hits, self.steps.reranker)
-            premises = await narrow(claim, ranked, self.steps.reranker)
+            near = [
+                p for p in ranked if p.relevance >= ranked[0].relevance - _MAX_RELEVANCE_GAP_OF_ALL
+            ]
+            premises = await concurrently(narrow(claim, p, self.steps.reranker) for p in near)
             for retriever in group:
                 winners[retriever] = await search.best(_own(premises, rankings[retriever]))
             # A retriever that found nothing to correct from has no opinion, so it does not vote.
@@ -84,7 +89,11 @@ class _Search:
     _fitness: dict[str, bool] = field(default_factory=dict)
 
     async def best(self, premises: Sequence[Premise]) -> Scored | None:
-        premises = [premise for premise in premises if is_same_subject(self.claim, premise)]
+        premises = [
+            p
+            for p in premises
+            if names_subject(self.claim, p.text) or is_addressed(self.claim, p.text)
+        ]
         if not premises:
             return None
         entailment = await self._entailment(self.claim, premises)
@@ -148,16 +157,19 @@ class _Search:
         """A fit candidate is grammatical, and rules the claim out rather than just saying less."""
         if text not in self._fitness:
             [opposition] = await self.steps.opposition.contradiction([(text, self.claim)])
-            self._fitness[text] = opposition >= _MIN_OPPOSITION and await self._is_fluent(text)
+            # One name or number for another cannot say less, nor break a sentence.
+            if self._swaps_values(text):
+                least = _MIN_OPPOSITION_OF_VALUES if self.to_publish else _MIN_OPPOSITION
+                self._fitness[text] = opposition >= least
+            else:
+                self._fitness[text] = opposition >= _MIN_OPPOSITION and await self._is_fluent(text)
         return self._fitness[text]
 
+    def _swaps_values(self, text: str) -> bool:
+        new, old = ({(t.text, t.tag) for t in tokenize(words)} for words in (text, self.claim))
+        return bool(new - old) and all(tag in ("NNP", "NNPS", "CD", "DT") for _, tag in new ^ old)
+
     async def _is_fluent(self, text: str) -> bool:
-        changed = {(t.text, t.tag) for t in tokenize(text)} ^ {
-            (t.text, t.tag) for t in tokenize(self.claim)
-        }
-        if all(tag in ("NNP", "NNPS", "CD", "DT") for _, tag in changed):
-            # One name or number for another cannot break a sentence, however rare it is.
-            return True
         [loss] = await self.steps.grammar.fluency_loss([(self.claim, text)])
         return loss <= _MAX_FLUENCY_LOSS
 
@@ -165,7 +177,7 @@ class _Search:
 def _protected(claim: str, premise: Premise) -> list[Span]:
     """A correction stays about its subject, unless the subject is what the passage disputes."""
     head = subject(tokenize(claim))
-    if not names_subject(claim, premise):
+    if not names_subject(claim, premise.text):
         return []
     # The count in "500 people died" is no part of who died, as the 11 of "Apollo 11" is.
     named = {token for name in names(head) for token in name}

@@ -9,7 +9,7 @@ from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import PhraseSelector
 from factstream.language.en.grammar import Tokens, main_verb, names, noun_phrases
 from factstream.language.en.quantities import CALENDAR_WORDS, find_quantities
-from factstream.language.en.words import Token, is_demonym, span_of, stems, tokenize
+from factstream.language.en.words import OPPOSABLE, Token, is_demonym, span_of, stems, tokenize
 from factstream.language.spans import Span
 
 _RANDOM_SHARE = 0.15
@@ -88,7 +88,7 @@ def _cuts_name(span: Span, tokens: Tokens) -> bool:
 
 
 def _can_be_wrong(word: Token) -> bool:
-    opposable = word.lower in ("before", "after", "above", "below", "with", "all", "against")
+    opposable = word.lower in OPPOSABLE
     return word.is_content or word.is_negation or word.tag.startswith("RB") or opposable
 
 

@@ -9,11 +9,11 @@ import regex
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, table
 
-from factstream.language.en.words import tokenize
+from factstream.language.en.words import OPEN_ENDING, tokenize
 from factstream.language.sentences import Splitter, split_sentences
 from factstream.language.spans import Span
 
-Kind = Literal["prose", "heading", "code", "table_header", "table_row"]
+Kind = Literal["prose", "heading", "code", "thinking", "table_header", "table_row"]
 
 
 def _table_lines(state: StateBlock, first: int, end: int, silent: bool) -> bool:
@@ -43,12 +43,14 @@ _INLINE = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 _MAX_LABEL_CHARACTERS = 80
 # Inline markup is worse than linear on backticks. No sentence that is checked is this long.
 _PIECE = regex.compile(r"(?s).{1,5000}(?!\S)|.{1,5000}")
+# A chat template may open the thinking itself, and an answer that is cut short never closes it.
+_THINKING = regex.compile(
+    r"(?si)\A(?:(?!<think).)*?(?<!`|\w )</think(?:ing)?>"
+    r"|(?<!`|\w )<(think|thinking)>.*?(?:</\1>|\Z)"
+)
 _LINE = regex.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
 _MARKERS = regex.compile(
     r"\s*(?:>\s*|#{1,6}\s+|[-*+•–]\s+|\d{1,3}[.)](?:\s+(?=\S)|(?=\p{Lu}))|\[[ x]\]\s+)*"
-)
-_OPEN_ENDING = regex.compile(
-    r"(?:,|\b(?:the|an?|of|in|on|at|to|by|for|from|with|and|or|is|are|was|were))$"
 )
 _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\uFE0F\u200D\u20E3]"
 _URL = r"\b(?:https?://|www\.)\S*[^\s.,;:!?)\]]"
@@ -68,27 +70,44 @@ class Sentence:
     plain: str
     """Its wording, without markup, links, emoji and tags."""
     kind: Kind
-    crossed_out: bool = False
-    """It opens with a cross, as the wrong one of a pair does."""
+    written: str
+    """As the author wrote it, with the marker that opens its line, such as ">"."""
+
+    @property
+    def introduces(self) -> bool:
+        """Tell whether what follows stands under it."""
+        return self.kind in ("heading", "table_header") or self.plain.endswith(":")
 
 
 def find_sentences(text: str, split: Splitter = split_sentences) -> list[Sentence]:
     """Return every sentence, in order. Only white space and block markers lie between them."""
-    sentences = []
+    sentences: list[Sentence] = []
     columns: list[str] = []
-    for block, kind in _blocks(text):
-        source = block.of(text)
-        if kind == "prose":
-            for part in _split_prose(source, split):
-                span = Span(block.start + part.start, block.start + part.end)
-                crossed_out = text[span.start] in "❌❎✗✘🚫"
-                sentences.append(Sentence(span, plain_wording(span.of(text)), kind, crossed_out))
-        elif kind == "table_row":
-            sentences.append(Sentence(block, _row_wording(columns, _cells(source)), kind))
+    for span, kind in find_spans(text, split):
+        source = span.of(text)
+        if kind == "table_header":
+            columns = _labels(source)
+        if kind == "table_row":
+            plain = _row_wording(columns, _cells(source))
         else:
-            columns = _labels(source) if kind == "table_header" else columns
-            sentences.append(Sentence(block, "" if kind == "code" else plain_wording(source), kind))
+            plain = "" if kind in ("code", "thinking") else plain_wording(source)
+        gap = text[sentences[-1].span.end if sentences else 0 : span.start]
+        sentences.append(Sentence(span, plain, kind, gap.rpartition("\n")[2].lstrip() + source))
     return sentences
+
+
+def find_spans(text: str, split: Splitter = split_sentences) -> Iterator[tuple[Span, Kind]]:
+    """Yield the place of each sentence, heading, table row and block of code or thinking."""
+    start = 0
+    for thinking in [*_THINKING.finditer(text), None]:
+        answer = text[start : thinking.start() if thinking else None]
+        for block, kind in _blocks(answer):
+            source, offset = block.of(answer), start + block.start
+            for part in _split_prose(source, split) if kind == "prose" else [Span(0, len(source))]:
+                yield Span(offset + part.start, offset + part.end), kind
+        if thinking:
+            yield Span(*thinking.span()).trimmed(text), "thinking"
+            start = thinking.end()
 
 
 def plain_wording(source: str) -> str:
@@ -121,7 +140,7 @@ def _without_outer_tags(wording: str) -> str:
         return wording
     body = wording[: tags.start()]
     first, *others = tags[0].split()
-    ends_sentence = _OPEN_ENDING.search(body) or (body[-1:].isalpha() and not others)
+    ends_sentence = OPEN_ENDING.search(body) or (body[-1:].isalpha() and not others)
     return f"{body} {first}" if ends_sentence else body
 
 
@@ -163,7 +182,7 @@ def _wraps(above: Span, below: Span, text: str) -> bool:
     """In a post a line break ends a sentence; in wrapped text it does not."""
     ending = text[max(above.start, above.end - 8) : above.end]
     full_line = above.end - above.start >= 55 and ending[-1].isalnum()
-    return bool(_OPEN_ENDING.search(ending)) or (full_line and text[below.start].islower())
+    return bool(OPEN_ENDING.search(ending)) or (full_line and text[below.start].islower())
 
 
 def _split_prose(source: str, split: Splitter) -> list[Span]:

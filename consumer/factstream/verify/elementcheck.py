@@ -19,7 +19,6 @@ _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
 
 _CLAIMS_AT_ONCE = 16
-_AMBIGUOUS = Finding(Label.NOT_ENOUGH_INFO, "ambiguous_reference")
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,9 @@ class ElementCheck:
         readings = await _together(self.verify, [claims[n].alternatives for n in refuted])
         for n, others in zip(refuted, readings, strict=True):
             by_label = {other.finding.label: other.finding for other in others}
-            if claims[n].ambiguous or Label.SUPPORTED in by_label:
-                outcomes[n] = replace(outcomes[n], finding=_AMBIGUOUS)
+            if claims[n].unclear or Label.SUPPORTED in by_label:
+                reason = claims[n].unclear or "ambiguous_reference"
+                outcomes[n] = replace(outcomes[n], finding=Finding(Label.NOT_ENOUGH_INFO, reason))
             elif Label.UNCHECKED in by_label:
                 outcomes[n] = replace(outcomes[n], finding=by_label[Label.UNCHECKED])
         return outcomes
@@ -192,6 +192,8 @@ def _conjunction(findings: Sequence[Finding]) -> Finding:
     known = [finding.confidence for finding in deciding if finding.confidence is not None]
     combine = max if label is Label.REFUTED else math.prod
     confidence = round(combine(known), 3) if known else None
-    # A reason that comes with passages, such as a conflict, says more than "no evidence".
-    reason = max(deciding, key=lambda finding: bool(finding.citations)).reason
+    # A reason such as a conflict says more than that the evidence is silent.
+    reason = max(
+        deciding, key=lambda finding: (not finding.is_open, bool(finding.citations))
+    ).reason
     return Finding(label, reason, confidence, tuple(citations.values()))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from factstream.evidence.protocols import Evidence, Hit
 from factstream.verify.elementcheck import ElementCheck, Outcome
-from factstream.verify.staleness import is_stale
+from factstream.verify.staleness import STALE
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Citation, Label, SentenceCorrection, SentenceVerdict
 
@@ -25,7 +25,7 @@ async def check_all(check: ElementCheck, claims: Sequence[Claim]) -> list[Outcom
     second_looks = await replace(check, evidence=fuller).check_all(doubted) if doubted else []
     for claim, second in zip(doubted, second_looks, strict=True):
         outcomes[claim] = _reconciled(fuller, outcomes[claim], second)
-    return [_qualified(check, claim, outcomes[claim]) for claim in claims]
+    return [await _qualified(check, claim, outcomes[claim]) for claim in claims]
 
 
 async def for_corrections(evidence: Evidence, refuted: Sequence[SentenceVerdict]) -> Evidence:
@@ -67,8 +67,7 @@ def _fragments_matter(evidence: Evidence, claim: Claim, outcome: Outcome) -> boo
     fragments = [hit for query in _searched(claim, outcome) for hit in evidence.fragments(query)]
     if _is_refuted_by_web(outcome.finding):
         return bool(fragments)
-    is_open = outcome.finding.reason == "no_evidence"
-    return is_open and any(evidence.is_reference(hit.url) for hit in fragments)
+    return outcome.finding.is_open and any(evidence.is_reference(hit.url) for hit in fragments)
 
 
 def _reconciled(fuller: _WithFragments, first: Outcome, second: Outcome) -> Outcome:
@@ -85,31 +84,35 @@ def _reconciled(fuller: _WithFragments, first: Outcome, second: Outcome) -> Outc
     return second if finding.label is Label.SUPPORTED and trusted else first
 
 
-def _qualified(check: ElementCheck, claim: Claim, outcome: Outcome) -> Outcome:
+async def _qualified(check: ElementCheck, claim: Claim, outcome: Outcome) -> Outcome:
     """Return the outcome, unless it says more than was looked up."""
     finding, citations = outcome.finding, outcome.finding.citations
     if finding.label is Label.NOT_ENOUGH_INFO:
         gap = check.evidence.gap(_searched(claim, outcome))
         if gap and not gap.partial:
             finding = Finding(Label.UNCHECKED, gap.reason, citations=citations)
-        elif gap and finding.reason == "no_evidence":
+        elif gap and finding.is_open:
             finding = replace(finding, reason=gap.reason)
     elif _is_refuted_by_web(finding):
         # A refutation stands only if the sentence's other readings were looked up too.
         gap = check.evidence.gap(claim.alternatives)
         if gap and not gap.partial:
             finding = Finding(Label.UNCHECKED, gap.reason, citations=citations)
-        elif any(_may_be_outdated(check, claim.text, citation) for citation in citations):
+        elif await _may_be_outdated(check, claim.text, citations):
             finding = Finding(Label.NOT_ENOUGH_INFO, "undated_evidence", citations=citations)
     return replace(outcome, finding=finding)
 
 
-def _may_be_outdated(check: ElementCheck, claim: str, citation: Citation) -> bool:
-    if citation.date or citation.origin != "web":
+async def _may_be_outdated(check: ElementCheck, claim: str, citations: Sequence[Citation]) -> bool:
+    ages = [
+        _AGE_OF_REFERENCE if check.evidence.is_reference(citation.url) else _AGE_OF_OTHER_PAGE
+        for citation in citations
+        if citation.origin == "web" and not citation.date
+    ]
+    if not ages:
         return False
-    age = _AGE_OF_REFERENCE if check.evidence.is_reference(citation.url) else _AGE_OF_OTHER_PAGE
-    written = max(check.made_at.date(), datetime.min.date() + age) - age
-    return is_stale(claim, check.made_at, written.isoformat())
+    [volatility] = await check.steps.volatility.volatility([claim])
+    return volatility.currency(max(ages)) <= STALE
 
 
 def _is_refuted_by_web(finding: Finding) -> bool:

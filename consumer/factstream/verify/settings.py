@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 class VerifySettings(BaseModel):
     min_refutation_confidence: float = Field(
-        0.8,
+        0.6,
         ge=0.5,
         le=1,
         description="The confidence that 'refuted' needs. Lower it to catch more false claims, "

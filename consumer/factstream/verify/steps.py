@@ -5,12 +5,13 @@ an input, its output is an `unchecked` Finding. Any step may raise DependencyDow
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
 from factstream.evidence.protocols import Hit
 from factstream.language.markup import Sentence
+from factstream.verify.staleness import Volatility
 from factstream_schemas import Citation, Element, Label
 
 
@@ -21,8 +22,27 @@ class Claim:
     text: str
     alternatives: tuple[str, ...] = ()
     """Its other readings, where a pronoun could mean something else."""
-    ambiguous: bool = False
-    """Another reading is so likely that refuting this one would prove nothing."""
+    unclear: str | None = None
+    """Why refuting it would prove nothing, as when the sentence was cut off."""
+    unworthy: str | None = None
+    """Why it seems not worth checking. That stands unless local evidence decides it."""
+    context: "Context | None" = field(default=None, compare=False, repr=False)
+    """Present until a model has confirmed that the author asserts the claim."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """A sentence among its neighbours, as the author wrote them."""
+
+    before: str
+    sentence: str
+    after: str
+    is_resolved: bool
+    """The claim names what the sentence only points at, or joins an answer to its question."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.before, self.sentence, self.after)))
 
 
 @dataclass(frozen=True)
@@ -31,6 +51,11 @@ class Finding:
     reason: str | None = None
     confidence: float | None = None
     citations: tuple[Citation, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        """Tell whether the evidence says nothing either way."""
+        return self.reason in ("no_evidence", "inconclusive_evidence")
 
 
 @dataclass(frozen=True)
@@ -50,6 +75,16 @@ class ClaimFinder(Protocol):
         self, sentences: Sequence[Sentence], prompt: str | None
     ) -> list[Claim | Finding]:
         """Return each of a message's sentences as a claim, or the finding that it holds none."""
+
+
+class StanceJudge(Protocol):
+    async def assertion(self, claims: Sequence[Claim]) -> list[float]:
+        """Return the probability that each claim is what its author asserts in its context."""
+
+
+class VolatilityJudge(Protocol):
+    async def volatility(self, statements: Sequence[str]) -> list[Volatility]:
+        """Tell how fast the matter of each statement changes."""
 
 
 class ElementExtractor(Protocol):
@@ -75,3 +110,6 @@ class VerifySteps:
     extractor: ElementExtractor
     refiner: ClaimRefiner
     verifier: Verifier
+    stance: StanceJudge | None
+    """None if the claim finder has judged that itself."""
+    volatility: VolatilityJudge

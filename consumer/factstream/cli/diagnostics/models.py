@@ -13,7 +13,7 @@ from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.cli.diagnostics.evidence import can_create_in
 from factstream.engines.local.devices import find_device
 from factstream.engines.local.loading import cached_folder
-from factstream.engines.local.worthiness import ENCODER
+from factstream.engines.local.sentences import ENCODER
 from factstream.runtime.errors import FactstreamError
 
 _HUB_SECONDS = 5
@@ -32,7 +32,7 @@ def needed_models(settings: CheckerSettings) -> list[str]:
     models = [
         (settings.embedding_model, True),
         (settings.reranker_model, True),
-        (settings.nli_model, corrects or "verification" not in by_llm),
+        (settings.nli_model, corrects or not {"checkworthiness", "verification"} <= set(by_llm)),
         (ENCODER, corrects or "checkworthiness" not in by_llm),
         (settings.colbert_model, corrects and "colbert" in settings.retrievers),
         (settings.infill_model, corrects and "filling" not in by_llm),

@@ -7,19 +7,19 @@ from typing import Any, Literal
 
 from factstream.engines.llm.asking import Answer, Given, Step, ask
 from factstream.engines.llm.server import LLMServer
-from factstream.engines.llm.wording import is_restatement
-from factstream.language.markup import Sentence
+from factstream.language.en.paraphrase import is_restatement
+from factstream.language.en.tidying import without_chatter
+from factstream.language.markup import Sentence, plain_wording
 from factstream.verify.screening import (
     MAX_CLAIM_CHARACTERS,
     MAX_PROMPT_CHARACTERS,
     Candidate,
     screen,
-    without_chatter,
 )
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Label
 
-_SENTENCES_BEFORE = 4
+_SENTENCES_BEFORE, _SENTENCES_AFTER = 4, 2
 _SENTENCES_AT_ONCE = 48
 
 
@@ -30,17 +30,16 @@ class LLMClaimFinder:
     async def find_claims(
         self, sentences: Sequence[Sentence], prompt: str | None
     ) -> list[Claim | Finding]:
-        """Rules set aside code, questions and quoted falsehoods. The model judges the rest."""
+        """The model judges all that can be read, as it was written, and so its stance too."""
         screened = await asyncio.to_thread(screen, sentences, prompt)
         step = _Checkworthiness(sentences, (prompt or "")[-MAX_PROMPT_CHARACTERS:])
         found: dict[int, Claim | Finding] = {}
         undecided = []
         for position, item in enumerate(screened):
-            if isinstance(item, Finding) and item.reason != "opinion":
-                found[position] = item
+            if isinstance(item, Candidate):
+                undecided.append(_Sentence(position, replace(item.claim, unworthy=None)))
             else:
-                by_rules = item.claim if isinstance(item, Candidate) else item
-                undecided.append(_Sentence(position, by_rules))
+                found[position] = item
         for start in range(0, len(undecided), _SENTENCES_AT_ONCE):
             group = undecided[start : start + _SENTENCES_AT_ONCE]
             answers = await ask(self._server, step, group)
@@ -51,12 +50,21 @@ class LLMClaimFinder:
 @dataclass(frozen=True)
 class _Sentence:
     position: int
-    by_rules: Claim | Finding
+    by_rules: Claim
     with_context: bool = True
 
 
 class _Judgement(Answer):
-    kind: Literal["fact", "unclear_fact", "opinion", "request", "hypothetical", "not_factual"]
+    kind: Literal[
+        "fact",
+        "unclear_fact",
+        "quoted_to_reject",
+        "question",
+        "opinion",
+        "request",
+        "hypothetical",
+        "not_factual",
+    ]
     rewritten: str | None
 
 
@@ -84,34 +92,36 @@ class _Checkworthiness(Step[_Sentence, Claim | Finding]):
         return 64 + len(self._text(item.position)) // 3
 
     def read(self, item: _Sentence, given: Given, inputs: Sequence[_Sentence]) -> Claim | Finding:
-        kind, rewritten = given.answer.kind, " ".join((given.answer.rewritten or "").split())
+        kind, rewritten = given.answer.kind, plain_wording(given.answer.rewritten or "")
         if kind not in ("fact", "unclear_fact"):
             return Finding(Label.NOT_CHECKWORTHY, kind)
-        sentence = without_chatter(self._text(item.position))
-        by_rules = item.by_rules if isinstance(item.by_rules, Claim) else Claim(sentence)
-        claim = by_rules
+        sentence = without_chatter(self.sentences[item.position].plain)
+        claim = by_rules = item.by_rules
         if rewritten and rewritten != sentence:
             context = " ".join([self.prompt, *map(self._text, self._shown(inputs))])
             short = len(rewritten) <= MAX_CLAIM_CHARACTERS
             if short and is_restatement(rewritten, sentence, context):
                 # If the model took a pronoun for the wrong one, a reading by rules may be true.
                 readings = dict.fromkeys([by_rules.text, *by_rules.alternatives])
-                claim = Claim(
-                    rewritten, tuple(r for r in readings if r not in (rewritten, sentence))
-                )
-        return replace(claim, ambiguous=claim.ambiguous or kind == "unclear_fact")
+                others = tuple(r for r in readings if r not in (rewritten, sentence))
+                claim = replace(claim, text=rewritten, alternatives=others)
+        return replace(claim, unclear="ambiguous_reference") if kind == "unclear_fact" else claim
 
     def shrunk(self, item: _Sentence) -> _Sentence | None:
         return replace(item, with_context=False) if item.with_context else None
 
     def _shown(self, inputs: Sequence[_Sentence]) -> list[int]:
-        """A pronoun's meaning is in the opening, the last heading or the last few sentences."""
+        """A pronoun's meaning is in the opening, the last heading or the last few sentences.
+
+        The next ones may take a sentence back.
+        """
         shown = {item.position for item in inputs}
         for position in (item.position for item in inputs if item.with_context):
             before = range(position - 1, -1, -1)
-            heading = next((n for n in before if self.sentences[n].kind == "heading"), 0)
-            shown.update((0, heading, *before[:_SENTENCES_BEFORE]))
-        return sorted(n for n in shown if self.sentences[n].kind != "code")
+            heading = next((n for n in before if self.sentences[n].introduces), 0)
+            after = range(position + 1, len(self.sentences))
+            shown.update((0, heading, *before[:_SENTENCES_BEFORE], *after[:_SENTENCES_AFTER]))
+        return sorted(n for n in shown if self.sentences[n].kind not in ("code", "thinking"))
 
     def _text(self, position: int) -> str:
-        return self.sentences[position].plain[:MAX_CLAIM_CHARACTERS]
+        return self.sentences[position].written[:MAX_CLAIM_CHARACTERS]

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from factstream.engines.llm.asking import Answer, Given, Step, Unusable, ask
 from factstream.engines.llm.server import LLMServer
-from factstream.engines.llm.wording import covers, is_part, occurs
 from factstream.language.en.clauses import closest_clause
+from factstream.language.en.paraphrase import covers, is_part, occurs
 from factstream.verify.steps import Finding
 from factstream_schemas import Element
 

@@ -12,22 +12,23 @@ from factstream.engines.llm.asking import Answer, Given, Step, Unusable, ask
 from factstream.engines.llm.server import LLMServer
 from factstream.evidence.protocols import Hit, Reranker
 from factstream.language.en.references import has_unnamed_subject
+from factstream.language.spans import Span
 from factstream.runtime.tasks import concurrently
-from factstream.verify.premises import Premise, Statement, narrow, rank
+from factstream.verify.premises import Premise, narrow, rank, undecided
 from factstream.verify.steps import Finding, Inquiry
-from factstream.verify.weighing import vet
 from factstream_schemas import Label
 
 # The paper's ten snippets fit, or about three full passages.
 _EVIDENCE_CHARACTERS = 5000
 _TITLE_CHARACTERS = 200
 _MAX_CITED = 4
-_LABELS = {
-    "supported": Label.SUPPORTED,
-    "refuted": Label.REFUTED,
-    "conflicting": Label.NOT_ENOUGH_INFO,
-    "unknown": Label.NOT_ENOUGH_INFO,
+_FINDINGS = {
+    "supported": Finding(Label.SUPPORTED),
+    "refuted": Finding(Label.REFUTED),
+    "conflicting": Finding(Label.NOT_ENOUGH_INFO, "conflicting_evidence"),
+    "outdated": Finding(Label.NOT_ENOUGH_INFO, "stale_evidence"),
 }
+_LABELS = (*_FINDINGS, "unknown")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class LLMVerifier:
     async def verify(self, inquiries: Sequence[Inquiry]) -> list[Finding]:
         """With no relevant passage there is nothing to read, and no call is made."""
         questions = await concurrently(map(self._question, inquiries))
-        findings = [vet(inquiry, Label.NOT_ENOUGH_INFO, (), 0) for inquiry in inquiries]
+        findings = [undecided(None)] * len(inquiries)
 
         async def answer(step: _Direct, *, of_parts: bool) -> None:
             own = {
@@ -69,7 +70,7 @@ class LLMVerifier:
         for premise in ranked:
             if (room := room - len(premise.body)) >= 0 or not premises:
                 premises.append(premise)
-        narrowed = await narrow(inquiry.statement, ranked[:1], self._reranker)
+        narrowed = [await narrow(inquiry.statement, best, self._reranker) for best in ranked[:1]]
         return _Question(inquiry, tuple(premises), tuple(narrowed))
 
 
@@ -79,11 +80,11 @@ class _Direct(Step[_Question, Finding]):
 
     def data(self, inputs: dict[str, _Question]) -> dict[str, Any]:
         passages: dict[Hit, dict[str, Any]] = {}
-        for key, (premise, statement) in _sentences(list(inputs.values())).items():
-            about = {"title": premise.heading[:_TITLE_CHARACTERS], "date": premise.hit.date}
+        for key, (premise, span) in _sentences(list(inputs.values())).items():
+            about = {"title": premise.hit.title, "date": premise.hit.date}
             known = {name: value[:_TITLE_CHARACTERS] for name, value in about.items() if value}
             passage = passages.setdefault(premise.hit, {**known, "sentences": {}})
-            passage["sentences"][key] = statement.wording
+            passage["sentences"][key] = span.of(premise.hit.text)
         made_at = next(iter(inputs.values())).inquiry.made_at
         return {
             "evidence": list(passages.values()),
@@ -102,22 +103,32 @@ class _Direct(Step[_Question, Finding]):
 
     def read(self, item: _Question, given: Given, inputs: Sequence[_Question]) -> Finding:
         label, ids = given.answer.label, given.answer.evidence
-        if label != "unknown" and not ids:
+        if label == "unknown":
+            return undecided(item.narrowed[0])
+        if not ids:
             raise Unusable(f"it was '{label}', but cited no evidence")
-        cited: dict[Hit, Premise] = {}
         sentences = _sentences(inputs)
         # "She" takes its meaning from the sentence before.
-        for (before, (premise, _)), (key, (other, statement)) in pairwise(sentences.items()):
-            if key in ids and premise.hit == other.hit and has_unnamed_subject(statement.wording):
+        for (before, (premise, _)), (key, (other, span)) in pairwise(sentences.items()):
+            if (
+                key in ids
+                and premise.hit == other.hit
+                and has_unnamed_subject(span.of(other.hit.text))
+            ):
                 ids = [*ids, before]
-        for key, (premise, statement) in sentences.items():
-            if key in ids and label != "unknown":
-                earlier = cited[premise.hit].statements if premise.hit in cited else ()
-                cited[premise.hit] = replace(premise, statements=(*earlier, statement))
+        cited: dict[Hit, Premise] = {}
+        for premise, span in (pair for key, pair in sentences.items() if key in ids):
+            earlier = cited[premise.hit].sentences if premise.hit in cited else ()
+            cited[premise.hit] = replace(premise, sentences=(*earlier, span))
+        finding = _FINDINGS[label]
+        # Nothing has calibrated the model's certainty, so it can stop a refutation but is no
+        # confidence.
         certainty = given.completion.probability(
             rf'"{given.id}"\s*:\s*\{{[^{{}}]*"label"\s*:\s*"(\w+)'
         )
-        return vet(item.inquiry, _LABELS[label], tuple(cited.values()), certainty)
+        if label == "refuted" and certainty < item.inquiry.min_refutation_confidence:
+            finding = Finding(Label.NOT_ENOUGH_INFO, "weak_contradiction")
+        return replace(finding, citations=tuple(c for p in cited.values() for c in p.citations()))
 
     def shrunk(self, item: _Question) -> _Question | None:
         less = item.premises[:-1] or item.narrowed
@@ -132,16 +143,12 @@ class _ByElement(_Direct):
         return {"sentence": inquiry.part_of, "part": inquiry.statement}
 
 
-def _sentences(questions: Sequence[_Question]) -> dict[str, tuple[Premise, Statement]]:
+def _sentences(questions: Sequence[_Question]) -> dict[str, tuple[Premise, Span]]:
     """Number the evidence's sentences. The model cites numbers, so every quote is verbatim."""
-    by_hit: dict[Hit, dict[Statement, Premise]] = {}
+    by_hit: dict[Hit, dict[Span, Premise]] = {}
     for premise in (premise for question in questions for premise in question.premises):
-        by_hit.setdefault(premise.hit, {}).update(dict.fromkeys(premise.statements, premise))
-    ordered = [
-        (own[statement], statement)
-        for own in by_hit.values()
-        for statement in sorted(own, key=lambda statement: statement.span)
-    ]
+        by_hit.setdefault(premise.hit, {}).update(dict.fromkeys(premise.sentences, premise))
+    ordered = [(own[span], span) for own in by_hit.values() for span in sorted(own)]
     return {f"e{number}": pair for number, pair in enumerate(ordered, start=1)}
 
 
@@ -154,5 +161,5 @@ def _ruling_type(sentences: int) -> type[Answer]:
         __base__=Answer,
         # The evidence comes first, so that the label follows from it.
         evidence=(list[ids], Field(max_length=_MAX_CITED)),  # type: ignore[valid-type]
-        label=(literal[tuple(_LABELS)], ...),
+        label=(literal[_LABELS], ...),
     )

@@ -6,12 +6,13 @@ from importlib.util import find_spec
 
 import torch
 
+from factstream.engines.local.deberta import is_deberta_v3, mean_state, state_layer
 from factstream.engines.local.loading import fast_dtype, load_classifier
 
 logger = logging.getLogger(__name__)
 
 Classifier = Callable[[Mapping[str, torch.Tensor]], torch.Tensor]
-"""Returns the float32 logits of tokenized inputs."""
+"""Returns a float32 row for each tokenized input: its logits, then DeBERTa-v3's mean state."""
 
 
 def uses_int8(cpu_runtime: str, device: str) -> bool:
@@ -32,10 +33,16 @@ def fast_classifier(name: str, folder: str, device: str, *, int8: bool) -> Class
                 str(error).rstrip("."),
             )
     model = load_classifier(folder, fast_dtype(device, float16=True)).to(device)
+    states: list[torch.Tensor] = []
+    if is_deberta_v3(model.config):
+        layer = model.deberta.encoder.layer[state_layer(model.config)]
+        layer.register_forward_hook(lambda _, __, output: states.append(output[0]))
 
     @torch.inference_mode()
     def classify(inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        logits: torch.Tensor = model(**{k: v.to(device) for k, v in inputs.items()}).logits
-        return logits.float()
+        states.clear()
+        inputs = {name: rows.to(device) for name, rows in inputs.items()}
+        logits = model(**inputs).logits.float()
+        return torch.cat([logits, *(mean_state(s, inputs["attention_mask"]) for s in states)], 1)
 
     return classify

@@ -1,11 +1,10 @@
 """Finds a claim's elements, and rewrites groups of them as claims, from its clauses."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from factstream.language.en.clauses import split_clauses
-from factstream.language.en.grammar import Tokens, main_verb, noun_phrases, subject
-from factstream.language.en.words import span_of, tokenize
+from factstream.language.en.links import find_links
 from factstream.verify.steps import Finding
 from factstream_schemas import Element
 
@@ -28,40 +27,8 @@ def _refined(claim: str, elements: Sequence[Element]) -> str:
 
 def find_elements(claim: str) -> list[Element]:
     by_clause = [
-        [Element(head=head, tail=tail, hypothesis=clause) for head, tail in _links(clause)]
+        [Element(head=head, tail=tail, hypothesis=clause) for head, tail in find_links(clause)]
         for clause in split_clauses(claim)
     ]
     # A clause with no element would go unverified, so such a claim is verified whole.
     return [element for elements in by_clause for element in elements] if all(by_clause) else []
-
-
-def _links(clause: str) -> list[tuple[str, str]]:
-    tokens = tokenize(clause)
-    phrases = noun_phrases(tokens)
-    verb = main_verb(tokens)
-    head = subject(tokens)
-    if verb is None:
-        return []
-    # A pronoun is an entity too, where nothing better is known.
-    hub = next((phrase for phrase in phrases if phrase[0] in head), head)
-    pairs = list(_attachments(tokens, phrases, hub)) or [(hub, tokens[verb : verb + 1])]
-    named = [(span_of(a).of(clause), span_of(b).of(clause)) for a, b in pairs]
-    return list(dict.fromkeys((a, b) for a, b in named if a.casefold() != b.casefold()))
-
-
-def _attachments(
-    tokens: Tokens, phrases: list[Tokens], hub: Tokens
-) -> Iterator[tuple[Tokens, Tokens]]:
-    """Link each phrase to the one that it modifies, or else to the subject."""
-    previous, parent = None, hub
-    for phrase in phrases:
-        between = [t for t in tokens if previous and previous[-1].end <= t.start < phrase[0].start]
-        joints = [token for token in between if token.tag not in ("DT", "PRP$", "RB")]
-        listed = bool(joints) and all(t.text == "," or t.tag == "CC" for t in joints)
-        if previous and joints and not listed:
-            modifies = joints[0].tag in ("IN", "POS", "WDT", "WP", "VBG") or joints[0].text == "("
-            is_circumstance = phrase[0].tag == "CD" and joints[0].lower != "of"
-            parent = previous if modifies and not is_circumstance else hub
-        if phrase is not hub:
-            yield parent, phrase
-        previous = phrase

@@ -3,18 +3,21 @@
 from functools import cached_property
 
 from factstream.correct.steps import CorrectSteps, Filler
-from factstream.engines.local.claims import RuleClaimFinder
+from factstream.engines.local.claims import LocalClaimFinder
 from factstream.engines.local.classifier import uses_int8
+from factstream.engines.local.decision import Decision, load_decision
 from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.infiller import T5Infiller
 from factstream.engines.local.keyphrases import KeyBERTSelector
 from factstream.engines.local.loading import choose_device
 from factstream.engines.local.nli import NLIModel
+from factstream.engines.local.readings import Reader
 from factstream.engines.local.retrieval import RetrievalModels, SentenceEmbedder
 from factstream.engines.local.scheduler import Scheduler
+from factstream.engines.local.sentences import ENCODER, SentenceJudge
 from factstream.engines.local.settings import LocalEngineSettings
+from factstream.engines.local.stance import NLIStance
 from factstream.engines.local.verifier import NLIVerifier
-from factstream.engines.local.worthiness import ENCODER, Worthiness
 from factstream.evidence.settings import EvidenceSettings
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.metrics import CheckerMetrics
@@ -25,17 +28,27 @@ class LocalModels:
         self, settings: LocalEngineSettings, search: EvidenceSettings, metrics: CheckerMetrics
     ) -> None:
         self._settings = settings
+        self._reranker_model = search.reranker_model
         self._device = choose_device(settings.device)
         self._scheduler = Scheduler(self._device, metrics)
         self._int8 = uses_int8(settings.cpu_runtime, self._device)
         self.retrieval = RetrievalModels(search, self._scheduler, self._device, int8=self._int8)
 
-    def claim_finder(self) -> RuleClaimFinder:
-        return RuleClaimFinder(Worthiness(self._scheduler, self._device))
+    def claim_finder(self) -> LocalClaimFinder:
+        return LocalClaimFinder(self.sentence_judge)
+
+    def stance(self) -> NLIStance:
+        return NLIStance(self.nli, self.decision.asserted)
+
+    @cached_property
+    def sentence_judge(self) -> SentenceJudge:
+        return SentenceJudge(self._scheduler, self._device)
 
     @cached_property
     def verifier(self) -> NLIVerifier:
-        return NLIVerifier(self._nli, self.retrieval.reranker)
+        decision = self.decision  # A wrong file is refused before the large model loads.
+        reader = Reader(self.nli, self.retrieval.reranker, self.encoder, self.sentence_judge)
+        return NLIVerifier(reader, decision, self.sentence_judge)
 
     def infiller(self) -> T5Infiller:
         return T5Infiller(
@@ -45,11 +58,11 @@ class LocalModels:
     def correct_steps(self, filler: Filler) -> CorrectSteps:
         scorer = self._settings.entailment_model
         return CorrectSteps(
-            selector=KeyBERTSelector(self._phrase_embedder()),
+            selector=KeyBERTSelector(self.encoder),
             reranker=self.retrieval.reranker,
             filler=filler,
-            scorer=self._load_nli(scorer) if scorer else self._nli,
-            opposition=self.verifier,
+            scorer=self._load_nli(scorer) if scorer else self.nli,
+            opposition=self.nli,
             grammar=Fluency(
                 self._settings.fluency_model, self._scheduler, self._device, int8=self._int8
             ),
@@ -59,7 +72,7 @@ class LocalModels:
         await self._scheduler.close()
 
     @cached_property
-    def _nli(self) -> NLIModel:
+    def nli(self) -> NLIModel:
         model = self._load_nli(self._settings.nli_model)
         if not model.can_contradict:
             raise FactstreamError(
@@ -68,11 +81,17 @@ class LocalModels:
             )
         return model
 
+    @cached_property
+    def decision(self) -> Decision:
+        settings = self._settings
+        return load_decision(settings.decision_weights, settings.nli_model, self._reranker_model)
+
     def _load_nli(self, name: str) -> NLIModel:
         return NLIModel(name, self._scheduler, self._device, int8=self._int8)
 
-    def _phrase_embedder(self) -> SentenceEmbedder:
-        """Masks are chosen with the paper's model, whatever retrieval uses."""
+    @cached_property
+    def encoder(self) -> SentenceEmbedder:
+        """Masks and the fitted weights need this very model, whatever retrieval uses."""
         if self.retrieval.embedder.name == ENCODER:
             return self.retrieval.embedder
         return SentenceEmbedder(ENCODER, self._scheduler, self._device)

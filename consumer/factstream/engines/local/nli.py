@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from transformers import AutoConfig, AutoTokenizer
 
 from factstream.engines.local.classifier import fast_classifier
@@ -17,6 +19,8 @@ _MIN_PREMISE_TOKENS = 128
 class Inference(NamedTuple):
     entailment: float
     contradiction: float
+    state: NDArray[np.float16] = np.empty(0, np.float16)
+    """The mean of a late layer, which knows more of the pair than its label says."""
 
 
 class NLIModel:
@@ -33,6 +37,7 @@ class NLIModel:
                 f"'{name}' is not an NLI model: its labels are {', '.join(labels)}, and one must "
                 "be 'entailment'. Set id2label in its config.json."
             )
+        self._labels = config.num_labels
         self._entailment = labels["entailment"]
         self._contradiction = labels.get("contradiction")
         self._classify = fast_classifier(name, folder, device, int8=int8)
@@ -48,6 +53,9 @@ class NLIModel:
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return [inference.entailment for inference in await self.infer(pairs)]
 
+    async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        return [inference.contradiction for inference in await self.infer(pairs)]
+
     def _infer(self, pairs: list[tuple[str, str]]) -> list[Inference]:
         hypotheses = self._tokenizer([hypothesis for _, hypothesis in pairs])["input_ids"]
         fits = [len(tokens) <= _WINDOW - _MIN_PREMISE_TOKENS for tokens in hypotheses]
@@ -58,12 +66,14 @@ class NLIModel:
             max_length=_WINDOW,
             return_tensors="pt",
         )
-        rows = self._classify(inputs).softmax(-1).tolist()
+        rows = self._classify(inputs).cpu()
+        probabilities = rows[:, : self._labels].softmax(-1).tolist()
+        states = rows[:, self._labels :].half().numpy()
         return [
-            self._inference(row) if fit else Inference(0, 0)
-            for row, fit in zip(rows, fits, strict=True)
+            self._inference(*read) if fit else Inference(0, 0)
+            for *read, fit in zip(probabilities, states, fits, strict=True)
         ]
 
-    def _inference(self, probabilities: list[float]) -> Inference:
+    def _inference(self, probabilities: list[float], state: NDArray[np.float16]) -> Inference:
         contradiction = 0 if self._contradiction is None else probabilities[self._contradiction]
-        return Inference(probabilities[self._entailment], contradiction)
+        return Inference(probabilities[self._entailment], contradiction, state.copy())

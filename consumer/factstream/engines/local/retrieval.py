@@ -79,6 +79,7 @@ class CrossEncoder:
         self._scheduler = scheduler
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
         self._classify = classify
+        self._labels = AutoConfig.from_pretrained(folder).num_labels
 
     async def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return await self._scheduler.run_once("rerank", self._score, pairs)
@@ -88,7 +89,7 @@ class CrossEncoder:
             pairs, padding=True, truncation=True, max_length=_WINDOW, return_tensors="pt"
         )
         logits = self._classify(inputs)
-        log_odds = logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits[:, 0]
+        log_odds = logits[:, 1] - logits[:, 0] if self._labels == 2 else logits[:, 0]
         return list(log_odds.tolist())
 
 

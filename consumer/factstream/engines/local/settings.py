@@ -1,5 +1,6 @@
 """Settings for the local engine's models."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -19,6 +20,9 @@ class LocalEngineSettings(BaseModel):
     nli_model: str = Field(
         "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
         description="The three-label NLI model that verifies claims.",
+    )
+    decision_weights: Path | None = Field(
+        None, description="Weights that 'make fit' fitted to your NLI model and reranker."
     )
     infill_model: str = Field(
         "google/flan-t5-base",

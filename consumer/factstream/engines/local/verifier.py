@@ -1,63 +1,137 @@
-"""Verifies statements by reranking their passages and reading the best with an NLI model."""
+"""Verifies statements: pretrained models read the evidence, and a fitted one weighs it."""
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import time, timedelta
 
-from factstream.engines.local.nli import Inference, NLIModel
-from factstream.evidence.protocols import Reranker
-from factstream.verify.premises import Premise, join, joined_text, narrow, rank
-from factstream.verify.relations import informed_contradiction
-from factstream.verify.steps import Finding, Inquiry
-from factstream.verify.weighing import (
-    Objection,
-    Reading,
-    could_matter,
-    could_support,
-    objects,
-    supports,
-    weigh,
-)
+from factstream.engines.local.decision import Decision
+from factstream.engines.local.readings import Reader, Reading, rivals
+from factstream.verify.premises import Premise, undecided
+from factstream.verify.staleness import STALE, Volatility
+from factstream.verify.steps import Finding, Inquiry, VolatilityJudge
+from factstream_schemas import Label
+from factstream_schemas.dates import parse_time
 
-_MAX_PASSAGES = 3
+_MIN_SUPPORT = 0.55
+_MIN_OBJECTION = 0.25
+_MIN_CONFLICT = 0.5
 
 
+@dataclass(frozen=True)
 class NLIVerifier:
-    def __init__(self, nli: NLIModel, reranker: Reranker) -> None:
-        self._nli = nli
-        self._reranker = reranker
+    reader: Reader
+    decision: Decision
+    judge: VolatilityJudge
 
     async def verify(self, inquiries: Sequence[Inquiry]) -> list[Finding]:
         return await asyncio.gather(*map(self._verify, inquiries))
 
     async def _verify(self, inquiry: Inquiry) -> Finding:
-        statement = inquiry.statement
-        ranked = await rank(statement, inquiry.hits, self._reranker)
-        premises = await narrow(statement, ranked[:_MAX_PASSAGES], self._reranker)
-        readings: list[Reading] = []
-        # The best premise often settles it, and leaves the others nothing to change.
-        for group in (premises[:1], premises[1:]):
-            needed = [(premise,) for premise in group if could_matter(inquiry, premise, readings)]
-            readings += await self._read(statement, needed)
-        against = [reading for reading in readings if objects(statement, reading)]
-        converses = await self.contradiction([(statement, r.premises[0].text) for r in against])
-        objections = [Objection(r, c) for r, c in zip(against, converses, strict=True)]
-        joint = None
-        if premises and (objections or not any(supports(statement, r) for r in readings)):
-            together = join(statement, premises, ranked)
-            is_new = joined_text(together) != premises[0].text
-            if is_new and (objections or could_support(statement, together)):
-                [joint] = await self._read(statement, [together])
-        return weigh(inquiry, readings, objections, joint)
+        ranked = await self.reader.rank(inquiry.statement, inquiry.hits)
+        volatility = Volatility()
+        if any(premise.hit.date for premise in ranked):
+            [volatility] = await self.judge.volatility([inquiry.statement])
+        clock = _Clock(inquiry, volatility)
+        ranked = clock.with_latest_read(ranked)
+        while readings := await self.reader.read(inquiry.statement, ranked):
+            conflict = self._conflict(readings)
+            if conflict is None:
+                return self._weigh(readings, clock)
+            outdated = clock.outdated(*conflict)
+            if outdated is None:
+                citations = tuple(c for premise in conflict for c in premise.citations())
+                return Finding(Label.NOT_ENOUGH_INFO, "conflicting_evidence", None, citations)
+            ranked = [premise for premise in ranked if premise.hit.date != outdated.hit.date]
+        return undecided(ranked[0] if ranked else None)
 
-    async def _read(self, statement: str, groups: Sequence[tuple[Premise, ...]]) -> list[Reading]:
-        inferences = await self._infer([(joined_text(group), statement) for group in groups])
-        return [Reading(g, *inference) for g, inference in zip(groups, inferences, strict=True)]
+    def _support(self, reading: Reading) -> float:
+        return self.decision.supported(reading) if reading.can_support else 0
 
-    async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return [inference.contradiction for inference in await self._infer(pairs)]
+    def _objection(self, reading: Reading) -> float:
+        return self.decision.refuted(reading) if reading.can_refute else 0
 
-    async def _infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-        return [
-            Inference(read.entailment, informed_contradiction(*pair, read.contradiction))
-            for pair, read in zip(pairs, await self._nli.infer(pairs), strict=True)
-        ]
+    def _conflict(self, readings: Sequence[Reading]) -> tuple[Premise, Premise] | None:
+        """Return a supporting premise, and a refuting one from another source."""
+        singles = [reading for reading in readings if not reading.is_joint]
+        supporting = [r for r in singles if self._support(r.alone) >= _MIN_SUPPORT]
+        refuting = [r for r in singles if self._objection(r.alone) >= _MIN_CONFLICT]
+        pairs = ((a.premises[0], b.premises[0]) for a in supporting for b in refuting)
+        return next((pair for pair in pairs if _source(pair[0]) != _source(pair[1])), None)
+
+    def _weigh(self, readings: Sequence[Reading], clock: "_Clock") -> Finding:
+        least = clock.inquiry.min_refutation_confidence
+        support, backing = max(((self._support(r), r) for r in readings), key=_first)
+        objections = [(self._objection(reading), reading) for reading in readings]
+        objection, objecting = max(objections, key=_first)
+        refutation, refuting = max(((p * clock.currency(r), r) for p, r in objections), key=_first)
+        if support >= max(_MIN_SUPPORT, objection):
+            if clock.is_too_old_to_support(backing):
+                return Finding(Label.NOT_ENOUGH_INFO, "stale_evidence", None, backing.citations())
+            return Finding(Label.SUPPORTED, None, round(support, 3), backing.citations())
+        if refutation >= least:
+            # Where only the fuller reading objects, that is the one to show.
+            shown = (
+                refuting if refuting.features["contradiction"] >= _MIN_CONFLICT else readings[-1]
+            )
+            shown = shown if shown.is_joint else refuting
+            return Finding(Label.REFUTED, None, round(refutation, 3), shown.citations())
+        if objection >= _MIN_OBJECTION:
+            reason = "stale_evidence" if objection >= least else "weak_contradiction"
+            return Finding(Label.NOT_ENOUGH_INFO, reason, None, objecting.citations())
+        return undecided(readings[0].premises[0])
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """Relates the passages' dates to the time of the claim."""
+
+    inquiry: Inquiry
+    volatility: Volatility
+
+    def currency(self, reading: Reading) -> float:
+        return self.volatility.currency(self._age(reading.premises[0]) or timedelta())
+
+    def is_too_old_to_support(self, reading: Reading) -> bool:
+        """A toll that was reported stands until another is, but not for years."""
+        slowly = Volatility(yearly=self.volatility.daily + self.volatility.yearly)
+        return slowly.currency(self._age(reading.premises[0]) or timedelta()) <= STALE
+
+    def with_latest_read(self, ranked: list[Premise]) -> list[Premise]:
+        """Move the last report up, so that older ones in the claim's words cannot crowd it out."""
+        dated = [p for p in rivals(ranked) if self._age(p) is not None]
+        if not (self.volatility.changes and dated):
+            return ranked
+        return list(dict.fromkeys([ranked[0], min(dated, key=self._lateness), *ranked]))
+
+    def outdated(self, supporting: Premise, refuting: Premise) -> Premise | None:
+        """Return the one that the other has replaced, by the time of the claim."""
+        age, supporting_age = self._age(refuting), self._age(supporting)
+        if age is None or age == supporting_age:
+            return None
+        if supporting_age is None:
+            return refuting if self.volatility.currency(age) <= STALE else None
+        older = max(supporting, refuting, key=self._lateness)
+        # On a timeless matter a later source may just be wrong, which must not accuse anyone.
+        return older if self.volatility.changes or older is refuting else None
+
+    def _lateness(self, premise: Premise) -> tuple[bool, timedelta]:
+        """It is least for the last report before the claim, whose time is known to the hour."""
+        age = self._age(premise) or timedelta()
+        return age < -timedelta(hours=1), abs(age)
+
+    def _age(self, premise: Premise) -> timedelta | None:
+        written, made_at = parse_time(premise.hit.date), self.inquiry.made_at
+        if written is None:
+            return None
+        return made_at.date() - written.date() if written.time() == time() else made_at - written
+
+
+def _source(premise: Premise) -> tuple[str, str | None]:
+    """One page's sentences qualify each other, where two pages would disagree."""
+    hit = premise.hit
+    return hit.url or hit.title or hit.id, hit.date
+
+
+def _first(pair: tuple[float, Reading]) -> float:
+    return pair[0]

@@ -8,7 +8,7 @@ from markdown_it.token import Token
 
 from factstream.evidence.passages import split_passages
 from factstream.evidence.web.snippets import is_whole, visible
-from factstream.language.en import stance, webtext
+from factstream.language.en import denials, webtext
 
 MAX_PAGE_CHARACTERS = 200_000
 _CHUNK_CHARACTERS = 1000
@@ -32,7 +32,7 @@ def _split(text: str) -> list[str]:
     starts: list[int] = []
     for span in split_passages(text, _CHUNK_CHARACTERS):
         # "That is false." stays with the sentence that it takes back.
-        if not starts or not stance.denies_previous(span.of(text).partition("\n")[0]):
+        if not starts or not denials.denies_previous(span.of(text).partition("\n")[0]):
             starts.append(span.start)
     ends = [*starts[1:], len(text)]
     return [text[start:end].strip() for start, end in zip(starts, ends, strict=True)]
@@ -55,11 +55,11 @@ def _paragraphs(markdown: str) -> list[str]:
                 break
             listed = inside[0] in _LISTS
             disowned = webtext.labels_a_claim(lead_in) or (
-                listed and stance.announces_falsehoods(lead_in)
+                listed and denials.announces_falsehoods(lead_in)
             )
             is_prose = inside[-1] == "paragraph_open" and "blockquote_open" not in inside
             is_own = is_prose and is_whole(text) and not disowned
-            if stance.denies_previous(text) and (not is_own or _LABELLED.match(text)):
+            if denials.denies_previous(text) and (not is_own or _LABELLED.match(text)):
                 # A bare "False" may rate what stands before it or after it, so neither is used.
                 paragraphs[-1], is_own = "", False
             paragraphs.append(text if is_own else "")

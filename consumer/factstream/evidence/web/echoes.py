@@ -6,7 +6,7 @@ import regex
 
 from factstream.evidence.protocols import Hit
 from factstream.evidence.web.snippets import is_fragment, runs_of
-from factstream.language.en import stance
+from factstream.language.en import denials
 from factstream.language.en.webtext import comparable_words, marks_fact_check
 from factstream.language.markup import find_sentences, plain_wording
 from factstream.language.sentences import split_sentences
@@ -39,7 +39,7 @@ class Echoes:
             for span, sentence, after in zip(spans, sentences, [*sentences[1:], ""], strict=False)
             if not self._is_echo(sentence, is_reference)
             or self._is_rejected(sentence, after)
-            or stance.denies_previous(sentence)
+            or denials.denies_previous(sentence)
         }
         if self._is_echo(hit.title, is_reference) and not marks_fact_check(hit.title):
             hit = replace(hit, title="")
@@ -49,7 +49,7 @@ class Echoes:
         if any(self._repeats(a or b) for a, b in _QUOTED.findall(sentence)):
             return True
         if is_reference:
-            reported = stance.reported_statement(sentence)
+            reported = denials.reported_statement(sentence)
             return reported != sentence and self._repeats(reported) and not self._is_part(sentence)
         if is_fragment(sentence):
             # The cut may have come in the middle of the copy.
@@ -69,14 +69,14 @@ class Echoes:
     def _is_rejected(self, sentence: str, after: str) -> bool:
         """Tell whether the page rejects what it repeats, and not just as the message does."""
         words = _words(sentence)
-        if stance.denies_previous(after) and _words(after) not in self._whole:
+        if denials.denies_previous(after) and _words(after) not in self._whole:
             return True
         copied = any(rejects and own in words for own, rejects in self._sentences.items())
         return _rejects(sentence) and not copied and not self._is_part(sentence)
 
 
 def _rejects(sentence: str) -> bool:
-    return stance.rejected_statement(sentence) is not None or stance.quotes_to_reject(sentence)
+    return denials.rejected_statement(sentence) is not None or denials.quotes_to_reject(sentence)
 
 
 def _words(text: str) -> str:

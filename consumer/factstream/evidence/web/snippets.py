@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import regex
 
 from factstream.evidence.web.addresses import Link
-from factstream.language.en import stance, webtext
+from factstream.language.en import denials, webtext
 from factstream.language.sentences import split_sentences
 from factstream.language.spans import Span
 
@@ -96,9 +96,9 @@ def _whole_sentences(text: str) -> Iterable[str]:
         cut |= {s for s in sentences if not is_whole(s.of(piece)) or _SEPARATOR.search(s.of(piece))}
         # A sentence goes too if the denial that follows it is lost.
         cut |= {
-            a for a, b in pairwise(sentences) if b in cut and stance.denies_previous(b.of(piece))
+            a for a, b in pairwise(sentences) if b in cut and denials.denies_previous(b.of(piece))
         }
-        if any(stance.denies_previous(after.strip()) for after in pieces[number + 1 : number + 2]):
+        if any(denials.denies_previous(after.strip()) for after in pieces[number + 1 : number + 2]):
             cut.add(sentences[-1])
         yield from runs_of(piece, sentences, (set(sentences) - cut).__contains__)
 

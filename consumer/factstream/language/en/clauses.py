@@ -16,6 +16,7 @@ from factstream.language.en.words import (
     AUXILIARIES,
     BE,
     MODALS,
+    REPORTING_VERB,
     capitalized,
     span_of,
     stems,
@@ -26,16 +27,14 @@ from factstream.language.en.words import (
 )
 
 _ATTRIBUTION = regex.compile(
-    r"(?:according to [^,]{1,80}, |[^,;]{1,80}? (?:sa(?:ys?|id)|believes?|thinks?|(?:claim|report"
-    r"|suggest|show|warn)(?:s|ed)?|(?:argue|state|allege|announce|estimate|believe)[sd]?|found"
-    r"|thought|wrote) that )",
+    rf"(?:according to [^,]{{1,80}}, |[^,;]{{1,80}}? (?:{REPORTING_VERB}"
+    r"|(?:report|suggest|show|warn)(?:s|ed)?|(?:state|announce|estimate)[sd]?|found|wrote) that )",
     regex.IGNORECASE,
 )
 # These govern the whole sentence, so that no part of it is asserted alone.
 _SCOPING = word_set("if unless whether either neither false myth denied denies doubt untrue")
 _REPORTING = regex.compile(
-    r"(?i)\b(?:sa(?:ys?|id)|believes?|believed(?! to)|thinks?|thought|claim(?:s|ed)?|allege[sd]?"
-    r"|insist(?:s|ed)?|argue[sd]?|according to|not (?:true|the case))\b"
+    rf"(?i)\b(?:(?!believed to){REPORTING_VERB}|according to|not (?:true|the case))\b"
 )
 _JOINERS = word_set("and but while whereas")
 _BARE_OPENERS = ("IN", "TO", "VBG", "VBN", "RB", "CC", "WDT", "WP", "WRB")

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
-from factstream.language.en.words import AUXILIARIES, Token, is_english_word, verb_lemma, word_set
+import regex
+
+from factstream.language.en.words import (
+    AUXILIARIES,
+    Token,
+    is_english_word,
+    is_listed_name,
+    tokenize,
+    verb_lemma,
+    word_set,
+)
 
 Tokens = tuple[Token, ...]
 
@@ -11,6 +21,7 @@ RELATIVES = word_set("who which that whom whose where")
 SUBORDINATORS = word_set(
     "although though while whereas because since when after before if unless once as despite"
 )
+_ASKING = word_set("who what which when where why how")
 _NOMINAL = ("NN", "PRP", "CD", "EX", "FW")
 _DEMONSTRATIVES = word_set("this these those")
 
@@ -68,6 +79,36 @@ def main_verb(tokens: Tokens, start: int | None = None) -> int | None:
                 return position
             guess = position if guess is None else guess
     return guess
+
+
+def has_verb(sentence: str) -> bool:
+    return main_verb(tokenize(sentence)) is not None
+
+
+def is_question(sentence: str) -> bool:
+    tokens = tokenize(sentence)
+    if regex.search(r"\?[!?\s)]*$", sentence):
+        return True
+    # Posts leave the mark out, but not the word order.
+    if len(tokens) < 3 or sentence.endswith("."):
+        return False
+    if tokens[0].lower in _ASKING:
+        return tokens[1].lower in AUXILIARIES
+    inverted = tokens[0].lower in ("is", "are", "was", "were", "does", "did", "isn't", "didn't")
+    return inverted and tokens[1].tag.startswith(("DT", "PRP", "NN", "EX"))
+
+
+def is_cut_off(sentence: str) -> bool:
+    """Platforms cut a text with "…". Authors trail off with "...", but after a whole thought."""
+    if not sentence.endswith("..."):
+        return sentence.endswith(("…", "[…]", "[...]"))
+    last = tokenize(sentence.rstrip(". "))[-1:]
+    return not any(
+        token.is_content
+        and (is_english_word(token.text) or is_listed_name(token.text))
+        and token.tag != "CD"
+        for token in last
+    )
 
 
 def is_past_tense(tokens: Tokens) -> bool | None:

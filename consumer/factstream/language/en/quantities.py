@@ -95,6 +95,12 @@ def has_other_value(premise: str, claim: str) -> bool:
     return False
 
 
+def has_same_values(premise: str, claim: str) -> bool:
+    """Tell whether the claim gives values, and the premise bears out each of them."""
+    claimed, stated = find_quantities(claim), find_quantities(premise)
+    return bool(claimed) and all(any(map(value.holds_for, stated)) for value in claimed)
+
+
 def _date(match: regex.Match[str]) -> Quantity:
     month = match["month"]
     number = int(month) if month.isdigit() else [m[:3] for m in MONTHS].index(month[:3]) + 1
@@ -122,9 +128,10 @@ def _quantity(match: regex.Match[str]) -> Quantity:
     last_digit = int(number.as_tuple().exponent)
     if number >= 1000 and last_digit == 0:
         last_digit = min(int(number.normalize().as_tuple().exponent), number.adjusted() - 1)
-    margin = 10.0 ** (last_digit + exponent) / 2
-    if match["near"]:
-        margin = max(margin, abs(value) * _NEAR_TOLERANCE)
+    # But "1 g" does not stand for 600 mg.
+    margin = abs(value) * _NEAR_TOLERANCE
+    if not match["near"]:
+        margin = min(margin, 10.0 ** (last_digit + exponent) / 2)
     low, high = value - margin, value + margin
     if match["above"] or match["below"]:
         low, high = (value, math.inf) if match["above"] else (-math.inf, value)

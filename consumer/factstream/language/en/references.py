@@ -1,4 +1,7 @@
-"""Makes sentences self-contained, from the prompt and from what came before them."""
+"""Makes sentences self-contained, from the prompt and from what came before them.
+
+Each is a guess, which a model must confirm from the message before anyone is accused.
+"""
 
 import itertools
 from dataclasses import dataclass, field
@@ -15,15 +18,6 @@ _POSSESSIVE = word_set("his her its their")
 _PRONOUNS = _PERSONAL | _PLURAL | {"it", "its"}
 _POINTERS = word_set("this that these those such both")
 _PLACING = word_set("the in at from of to near on into")
-_PERSON_NOUNS = word_set(
-    "man woman boy girl child son daughter sister brother mother father wife husband friend cousin "
-    "uncle aunt partner colleague student teacher rival successor assistant president senator"
-)
-_ASKS_FOR_A_THING = regex.compile(
-    r"(?i:who|what)(?:['’]s| is| was| are| were) (?:the (?!height|length|size|population|age|date"
-    r"|year|area|weight|price|cost|history|purpose|origin)\p{Ll}|[^?]{1,40}['’]s )"
-    r"|(?i:who (?!is|was|are|were)|which (?!year|date|day))"
-)
 _EMPTY_IT = regex.compile(
     r"(?i)it(?:['’]s| is| was| has been| can be| may be| seems| appears| takes| turns out)"
     r"(?: [\w-]+){0,3} (?:that|whether)\b"
@@ -33,12 +27,10 @@ _EMPTY_IT = regex.compile(
 
 
 @dataclass(frozen=True)
-class Reading:
+class Resolved:
     text: str
     alternatives: tuple[str, ...] = ()
     """The same sentence, if its pronoun means something else that was mentioned."""
-    ambiguous: bool = False
-    """It may well be about another person."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +48,6 @@ class Discourse:
     _others: list[_Mention] = field(default_factory=list)
     _by_noun: dict[str, _Mention] = field(default_factory=dict)
     _pronoun_in_use: str = ""
-    _unnamed_rival: bool = False
-    _unnamed_person: bool = False
 
     def introduce(self, text: str) -> None:
         """Take the topic from a prompt, a heading or a label, if it names something."""
@@ -66,8 +56,6 @@ class Discourse:
         if mentions:
             self._topic, self._others, self._pronoun_in_use = mentions[0], mentions[1:], ""
             self._remember(mentions)
-            # After "Who is his wife?", "she" is the answer rather than anything in the question.
-            self._unnamed_rival = bool(_ASKS_FOR_A_THING.match(text))
         elif tokens and tokens[0].lower == "the":
             self.forget()
 
@@ -75,7 +63,7 @@ class Discourse:
         """The text has turned to something that is not known."""
         self._topic, self._others, self._pronoun_in_use = None, [], ""
 
-    def read(self, sentence: str) -> Reading:
+    def read(self, sentence: str) -> Resolved:
         """Return the sentence with its subject named, and move on past it."""
         tokens = tokenize(sentence)
         head = subject(tokens)
@@ -85,13 +73,13 @@ class Discourse:
             for name in _referable_names(tokens)
             if name[0] not in head
         ]
-        reading = Reading(sentence)
+        reading = Resolved(sentence)
         if pronoun is not None:
             reading = self._resolve(sentence, pronoun)
         elif named := self._named_earlier(head):
             before, after = sentence[: head[0].start], sentence[head[-1].end :]
             text = capitalized(before + named.text + after)
-            reading = Reading(text, ambiguous=named != self._topic)
+            reading = Resolved(text)
             self._topic = named
         elif head and head[0].tag not in ("PRP", "EX") and head[0].lower not in _POINTERS:
             self._topic, self._pronoun_in_use = _mention(sentence, tokens, head), ""
@@ -99,18 +87,17 @@ class Discourse:
                 self._remember([self._topic], _defining_noun(tokens))
         elif others:
             self.forget()
-        self._others, self._unnamed_rival = others, False
-        self._unnamed_person = _mentions_another_person(tokens)
+        self._others = others
         return reading
 
-    def _resolve(self, sentence: str, pronoun: Token) -> Reading:
+    def _resolve(self, sentence: str, pronoun: Token) -> Resolved:
         fitting = [m for m in (self._topic, *self._others) if m and _fits(m, pronoun.lower)]
         if self._topic is None or not fitting:
-            return Reading(sentence)
+            return Resolved(sentence)
         gender = {"his": "he", "her": "she"}.get(pronoun.lower, pronoun.lower.removesuffix("s"))
         if self._pronoun_in_use not in ("", gender) and fitting[0] is self._topic:
             # "He" after "she" is someone else.
-            return Reading(sentence)
+            return Resolved(sentence)
         suffix = "'s" if pronoun.lower in _POSSESSIVE else ""
         after = sentence[pronoun.end :]
         if regex.match(r"['’]s\b", after):
@@ -120,11 +107,8 @@ class Discourse:
             capitalized(sentence[: pronoun.start] + mention.text + suffix + after)
             for mention in fitting[:4]
         )
-        rival_person = (bool(alternatives) and not self._pronoun_in_use) or self._unnamed_person
-        ambiguous = self._unnamed_rival or (pronoun.lower in _PERSONAL and rival_person)
-        self._topic = fitting[0]
-        self._pronoun_in_use = "" if ambiguous else gender
-        return Reading(text, tuple(alternatives), ambiguous)
+        self._topic, self._pronoun_in_use = fitting[0], gender
+        return Resolved(text, tuple(alternatives))
 
     def _named_earlier(self, head: Tokens) -> _Mention | None:
         """Find the name behind "the tower"."""
@@ -158,16 +142,6 @@ def _subject_pronoun(sentence: str, tokens: Tokens) -> Token | None:
         if token.lower in _PRONOUNS and not token.is_name:
             return None if _EMPTY_IT.match(sentence, token.start) else token
     return None
-
-
-def _mentions_another_person(tokens: Tokens) -> bool:
-    """Tell "Einstein had a sister" from "Einstein was a physicist"."""
-    verb = main_verb(tokens)
-    rest = () if verb is None else tokens[verb + 1 :]
-    is_subject = (
-        verb is not None and tokens[verb].lower in BE and len(rest) > 0 and rest[0].tag == "DT"
-    )
-    return not is_subject and any(token.lower in _PERSON_NOUNS for token in rest)
 
 
 def _referable_names(tokens: Tokens) -> list[Tokens]:

@@ -40,6 +40,16 @@ MODALS = word_set(
 )
 AUXILIARIES = BE | HAVE | DO | MODALS
 PAST_AUXILIARIES = word_set("was were had did wasn't weren't hadn't didn't")
+REPORTING_VERB = (
+    r"(?:sa(?:ys?|id|ying)|thinks?|thought|(?:believe|allege|argue)[sd]?"
+    r"|(?:claim|insist)(?:s|ed|ing)?)"
+)
+"""A pattern for the verbs whose object the writer need not vouch for."""
+OPEN_ENDING = regex.compile(
+    r"(?:,|\b(?:the|an?|of|in|on|at|to|by|for|from|with|and|or|is|are|was|were))$"
+)
+OPPOSABLE = word_set("before after above below with all against")
+"""Function words that have an opposite, and so can be what is wrong in a claim."""
 NEGATIONS = word_set("not no never none neither nor nothing nobody without cannot")
 
 
@@ -96,6 +106,11 @@ def span_of(tokens: tuple[Token, ...]) -> Span:
 def is_english_word(word: str) -> bool:
     """Tell whether it is an ordinary word, which a name is not."""
     return _TAGS.get(word.lower(), "FW") not in ("FW", "NNP", "NNPS")
+
+
+def is_listed_name(word: str) -> bool:
+    """Tell whether the lexicon knows it, in this very spelling, as a name."""
+    return _TAGS.get(word, "").startswith("NNP")
 
 
 def is_demonym(word: str) -> bool:

@@ -8,6 +8,8 @@ import { LABELS, badge, count, spaced } from "./words.js";
 const ORIGINS = { index: "the index", context: "the message's own context", web: "the web" };
 const REASONS = {
   no_evidence: "No passage supports or contradicts it.",
+  inconclusive_evidence: "The quoted passage is the closest, and does not settle it.",
+  cut_off: "The sentence was cut off.",
   weak_contradiction: "The quoted passage objects, but not confidently enough.",
   conflicting_evidence: "The quoted passages disagree.",
   stale_evidence: "The quoted passage is from another time.",

@@ -9,7 +9,7 @@ import openvino
 import torch
 from transformers import AutoTokenizer
 
-from factstream.engines.local.int8.deberta import LeanDeberta, is_deberta_v3
+from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3
 from factstream.engines.local.int8.runtime import MODEL_FILE, Int8Model
 from factstream.engines.local.loading import load_classifier
 
@@ -55,7 +55,7 @@ def convert(folder: str, target: Path) -> None:
     # On another shape than it was converted with, since 8 bits break some models.
     inputs = dict(tokenizer(_PAIRS[1:], padding=True, return_tensors="pt"))
     expected = model(**inputs).logits.float()
-    found = Int8Model(target)(inputs)
+    found = Int8Model(target)(inputs)[:, : expected.shape[1]]
     squash = torch.sigmoid if expected.shape[1] == 1 else torch.nn.Softmax(-1)
     error = (squash(found) - squash(expected)).abs().max()
     if not error <= _MAX_PROBABILITY_ERROR:

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 MODEL_FILE = "model.xml"
 # Raise it when a conversion would come out differently.
-_FORMAT = 1
+_FORMAT = 2
 # Attention's buffers grow with the square of the length, and OpenVINO would keep the largest.
 _KEPT_TOKEN_PAIRS = 50_000
 
@@ -56,7 +56,7 @@ class Int8Model:
         self._file.madvise(mmap.MADV_DONTNEED)
 
     def __call__(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        """Return the logits. One thread at a time may call it."""
+        """One thread at a time may call it."""
         arrays = {name: rows.numpy() for name, rows in inputs.items() if name in self._inputs}
         logits = torch.from_numpy(self._request.infer(arrays)[0]).float()
         rows, length = inputs["input_ids"].shape

@@ -1,9 +1,8 @@
-"""Tells what a text asserts from what it only asks, imagines, feels or quotes to reject."""
+"""Finds denials in web pages, so that cutting a page never parts a claim from its denial."""
 
 import regex
 
-from factstream.language.en.grammar import main_verb
-from factstream.language.en.words import AUXILIARIES, tokenize, word_set
+from factstream.language.en.words import REPORTING_VERB
 
 _FALSE = (
     r"(?:false|untrue|not (?:true|correct|accurate|the case)|wrong|incorrect|fake(?: news)?"
@@ -40,23 +39,9 @@ _REJECTS = regex.compile(
 )
 _REPORTS = regex.compile(
     r"(?i)[\"“](?P<statement>[^\"”]{12,})[\"”]|^claim: (?P<statement>.+)"
-    r"|\b(?:claim|say|said|allege|believe|state)(?:s|e?d|ing)? that (?P<statement>.+)"
-    r"|\b(?:claim|say|said)(?:s|ed|ing)? (?P<statement>.{12,})"
+    rf"|\b(?:{REPORTING_VERB}|state[sd]?) that (?P<statement>.+)"
+    rf"|\b{REPORTING_VERB} (?P<statement>.{{12,}})"
 )
-_HEARSAY = regex.compile(
-    r"(?i)\b(?:posts?|videos?|memes?|messages?|users|people|some|many|critics|rumou?rs?|theorists)"
-    r"(?: [\w-]+){0,4}? (?:claim(?:s|ed|ing)?|alleg(?:es?|ed|ing)|believed?|insist(?:s|ed)?)\b"
-)
-_OPINION = regex.compile(
-    r"(?i)^(?:\w+ly,? )?(?:i (?:\w+ly |just |still |don['’]t )?(?:think|feel|believe|love|hate|like"
-    r"|prefer|guess|reckon|hope|wonder|suspect|bet)|in my (?:\w+ )?(?:opinion|view)|imh?o)\b"
-)
-_HYPOTHETICAL = regex.compile(
-    r"(?i)^(?:imagine|suppose|what if|let['’]s say|i wish|if only|pretend|assuming)\b"
-    r"|^(?:if|had|were)\b.{1,400}(?:\b(?:would|could|might)(?:n['’]t)?|['’]d)\b"
-    r"|\b(?:would|could|might)\b.{1,400}\bif\b.{1,80}\b(?:were|was|had)\b"
-)
-_ASKING = word_set("who what which when where why how")
 
 
 def denies_previous(sentence: str) -> bool:
@@ -89,38 +74,3 @@ def quotes_to_reject(sentence: str) -> bool:
 def announces_falsehoods(heading: str) -> bool:
     """Tell whether a heading or lead-in, like "Common myths", disowns what is listed under it."""
     return bool(_ANNOUNCES_FALSEHOODS.search(heading))
-
-
-def is_hearsay(sentence: str) -> bool:
-    """Tell whether it only passes on what unnamed others claim."""
-    return bool(_HEARSAY.search(sentence))
-
-
-def is_opinion(sentence: str) -> bool:
-    return bool(_OPINION.match(sentence))
-
-
-def is_hypothetical(sentence: str) -> bool:
-    return bool(_HYPOTHETICAL.search(sentence))
-
-
-def is_question(sentence: str) -> bool:
-    tokens = tokenize(sentence)
-    if regex.search(r"\?[!?\s)]*$", sentence):
-        return True
-    # Posts leave the mark out, but not the word order.
-    if len(tokens) < 3 or sentence.endswith("."):
-        return False
-    if tokens[0].lower in _ASKING:
-        return tokens[1].lower in AUXILIARIES
-    inverted = tokens[0].lower in ("is", "are", "was", "were", "does", "did", "isn't", "didn't")
-    return inverted and tokens[1].tag.startswith(("DT", "PRP", "NN", "EX"))
-
-
-def is_imperative(sentence: str) -> bool:
-    tokens = tokenize(sentence)
-    if not tokens:
-        return False
-    first = tokens[0]
-    opens_with_verb = first.tag == "VB" and main_verb(tokens) != 1
-    return opens_with_verb or first.lower in ("please", "don't", "let")

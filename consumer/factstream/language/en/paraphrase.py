@@ -14,6 +14,7 @@ from factstream.language.en.words import (
     AUXILIARIES,
     BE,
     MODALS,
+    REPORTING_VERB,
     Token,
     content_stems,
     folded,
@@ -37,7 +38,7 @@ _POINTING = word_set("the this that these those")
 # Cut off from one of these, the rest of a clause may say something else.
 _SCOPING = regex.compile(
     r"(?i)\b(?:if|unless|whether|either|or|false|myth|wrongly|falsely|den(?:y|ies|ied)|doubts?"
-    r"|sa(?:ys?|id)|believe[sd]?|thinks?|thought|claim(?:s|ed)?|allege(?:s|d|dly)?|argue[sd]?"
+    rf"|{REPORTING_VERB}|allegedly"
     r"|report(?:s|ed|edly)|according|legend|former(?:ly)?|once|one of|possibly|probably|perhaps"
     r"|fail(?:s|ed)?|refuse[sd]?|plan(?:s|ned)|tried|almost|nearly|than|at least|at most|up to"
     r"|(?:before|after|since|until|between|by|over|under|about|around) [$€£]?\d+)\b"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.engines.llm.chat import as_data
-from factstream.engines.llm.wording import covers, is_part, is_restatement, occurs
+from factstream.language.en.paraphrase import covers, is_part, is_restatement, occurs
 
 CONTEXT = "Marie Curie, Apple, Brazil and Italy in 1889. Is Sydney the capital of Australia?"
 

@@ -23,6 +23,16 @@ def is_deberta_v3(config: Any) -> bool:
     )
 
 
+def state_layer(config: Any) -> int:
+    """Return the layer whose state is kept. The last ones have traded its detail for the label."""
+    return int(config.num_hidden_layers * 5 // 6 - 1)
+
+
+def mean_state(states: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+    mask = attention_mask[:, :, None].float()
+    return (states.float() * mask).sum(1) / mask.sum(1)
+
+
 class LeanDeberta(torch.nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -46,12 +56,14 @@ class LeanDeberta(torch.nn.Module):
         padding = (attention_mask[:, None, None, :] - 1).to(self.model.dtype) * 1e4
 
         states = self.model.deberta.embeddings(input_ids=input_ids, mask=attention_mask)
-        for layer in self.layers:
+        for number, layer in enumerate(self.layers):
             read = layer(states, rows, by_query, by_key, padding)
             if layer is self.layers[-1]:  # The classifier reads the first token alone.
                 read, states = read[:, :1], states[:, :1]
             states = layer.transform(read, states)
-        return self.model.classifier(self.model.pooler(states))  # type: ignore[no-any-return]
+            if number == state_layer(self.model.config):
+                kept = mean_state(states, attention_mask)
+        return torch.cat([self.model.classifier(self.model.pooler(states)).float(), kept], 1)
 
 
 class _Layer(torch.nn.Module):

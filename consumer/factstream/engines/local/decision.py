@@ -1,0 +1,76 @@
+"""The fitted models that turn readings into probabilities, and which readers they belong to."""
+
+import hashlib
+import logging
+import math
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, RootModel, ValidationError
+
+from factstream.engines.local.readings import Reading
+from factstream.runtime.errors import FactstreamError
+
+logger = logging.getLogger(__name__)
+
+WEIGHTS = Path(__file__).with_name("decision.json")
+GENERIC_WEIGHTS = Path(__file__).with_name("decision-generic.json")
+
+
+class Factor(BaseModel):
+    """A logistic regression on named features, and perhaps on the NLI model's state."""
+
+    bias: float
+    weights: dict[str, float]
+    state: list[float] = []
+
+    def __call__(self, reading: Reading) -> float:
+        total = self.bias + sum(self.weights.get(n, 0) * v for n, v in reading.features.items())
+        if self.state and reading.state.size:
+            total += float(np.dot(self.state, reading.state))
+        return (1 + math.tanh(total / 2)) / 2
+
+
+class Head(RootModel[list[Factor]]):
+    """The probability that all its factors hold, so that none can make up for another."""
+
+    def __call__(self, reading: Reading) -> float:
+        return math.prod(factor(reading) for factor in self.root)
+
+
+class Decision(BaseModel):
+    version: Literal[1] = 1
+    models: tuple[str, str] | None
+    """The NLI model and the reranker whose scores it was fitted to, if it depends on them."""
+    refuted: Head
+    supported: Head
+    asserted: Head
+
+    @property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        return f"{'fitted' if self.models else 'generic'}-{digest}"
+
+
+def load_decision(file: Path | None, nli_model: str, reranker_model: str) -> Decision:
+    """Raises FactstreamError."""
+    try:
+        decision = Decision.model_validate_json((file or WEIGHTS).read_bytes())
+    except (OSError, ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not a file of weights"
+        raise FactstreamError(f"cannot use '{file}' as the decision_weights: {cause}") from error
+    if decision.models in (None, (nli_model, reranker_model)):
+        return decision
+    if file:
+        raise FactstreamError(
+            f"the decision_weights '{file}' were fitted to {' and '.join(decision.models or ())}, "
+            f"not to {nli_model} and {reranker_model}"
+        )
+    logger.warning(
+        "The shipped weights were not fitted to %s and %s, so generic ones decide, and confidences "
+        "are rough. 'make fit' fits weights for --decision-weights.",
+        nli_model,
+        reranker_model,
+    )
+    return Decision.model_validate_json(GENERIC_WEIGHTS.read_bytes())

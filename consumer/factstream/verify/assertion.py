@@ -1,0 +1,82 @@
+"""A verdict is about an author, so it stands only on a claim that the author asserts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from factstream.language.en.overlap import is_addressed
+from factstream.runtime.tasks import concurrently
+from factstream.verify import evidence_policy
+from factstream.verify.elementcheck import ElementCheck, Outcome
+from factstream.verify.steps import Claim, Finding, StanceJudge
+from factstream_schemas import Label
+
+MIN_ASSERTION, _MIN_ASSERTION_TO_SUPPORT = 0.6, 0.3
+_DECIDED = (Label.REFUTED, Label.SUPPORTED)
+_HITS_TO_COMPARE = 4
+# In a post, one sentence often takes another back. An answer of many is asked only to accuse.
+_MAX_POST_CHARACTERS = 600
+
+
+async def check_all(check: ElementCheck, claims: Sequence[Claim]) -> list[Outcome]:
+    """A claim that seems not worth checking is verified only if local evidence addresses it."""
+    worthy = [claim for claim in claims if not claim.unworthy]
+    outcomes = dict(zip(worthy, await evidence_policy.check_all(check, worthy), strict=True))
+    if unworthy := [claim for claim in claims if claim.unworthy]:
+        local = replace(check, evidence=await check.evidence.local())
+        flags = await concurrently(_is_addressed(local, claim) for claim in unworthy)
+        addressed = [claim for claim, flag in zip(unworthy, flags, strict=True) if flag]
+        for claim, outcome in zip(addressed, await local.check_all(addressed), strict=True):
+            if outcome.finding.label in _DECIDED:
+                outcomes[claim] = outcome
+    return [outcomes.get(claim) or without_evidence(claim) for claim in claims]
+
+
+def without_evidence(claim: Claim) -> Outcome:
+    if claim.unworthy:
+        return Outcome(Finding(Label.NOT_CHECKWORTHY, claim.unworthy))
+    return Outcome(Finding(Label.UNCHECKED, "no_evidence_source"), claim.text)
+
+
+async def hold_to_author(
+    text: str,
+    found: Sequence[Claim | Finding],
+    checked: dict[Claim, Outcome],
+    stance: StanceJudge | None,
+) -> list[Outcome]:
+    """Return each sentence's outcome, less the verdicts on what its author does not assert."""
+    outcomes = [checked[item] if isinstance(item, Claim) else Outcome(item) for item in found]
+    if stance is None:
+        return outcomes
+    is_post = len(text) <= _MAX_POST_CHARACTERS
+    doubted = {
+        place: claim
+        for place, claim in enumerate(found)
+        if isinstance(claim, Claim) and _needs_asking(claim, outcomes[place].finding.label, is_post)
+    }
+    assertions = await stance.assertion(list(doubted.values()))
+    for (place, claim), assertion in zip(doubted.items(), assertions, strict=True):
+        is_support = outcomes[place].finding.label is Label.SUPPORTED and not claim.unworthy
+        if assertion < (_MIN_ASSERTION_TO_SUPPORT if is_support else MIN_ASSERTION):
+            outcomes[place] = _not_asserted(claim, outcomes[place])
+    return outcomes
+
+
+async def _is_addressed(check: ElementCheck, claim: Claim) -> bool:
+    hits = await check.evidence.search(claim.text, _HITS_TO_COMPARE)
+    return any(is_addressed(claim.text, hit.titled_text) for hit in hits)
+
+
+def _needs_asking(claim: Claim, label: Label, is_post: bool) -> bool:
+    if claim.context is None or label not in _DECIDED:
+        return False
+    if label is Label.REFUTED or claim.unworthy:
+        return True
+    return is_post and claim.context.text != claim.text
+
+
+def _not_asserted(claim: Claim, outcome: Outcome) -> Outcome:
+    if claim.context and claim.context.is_resolved and not claim.unworthy:
+        citations = outcome.finding.citations
+        finding = Finding(Label.NOT_ENOUGH_INFO, "ambiguous_reference", None, citations)
+        return replace(outcome, finding=finding)
+    return Outcome(Finding(Label.NOT_CHECKWORTHY, claim.unworthy or "quoted_to_reject"))

@@ -1,0 +1,1 @@
+"""Fits the small models that turn what the pretrained ones read into decisions."""

@@ -1,0 +1,123 @@
+"""Fits the heads that refute, support and attribute a claim, from cached readings."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from factstream.engines.local.decision import Decision, Head
+from fit.collect import Part
+from fit.heads import Signs, fit_head
+from fit.sets import EXAMPLES, Case, is_held_out
+
+STATE_SCALES = {"refuted": 0.02, "supported": 0.01, "asserted": 0.06}
+"""How freely a head may use the NLI model's state. More fits these sets, and no others."""
+
+
+def mix(data: Path) -> list[Part]:
+    """A stream is mostly innocent, so innocent claims weigh more than their share of these sets."""
+    fever, fool_me_twice = data / "fever-correction", data / "fool-me-twice"
+    news, reference = EXAMPLES / "news", EXAMPLES / "reference"
+    return [
+        Part(reference),
+        Part(news, false_weight=2),
+        Part(fever, false_weight=3),
+        Part(data / "scifact"),
+        # Its third label holds for one abstract, and not for the corpus.
+        Part(data / "check-covid", 300, labels=("supported", "refuted")),
+        Part(fool_me_twice, 600, false_weight=0.7, innocent_weight=5),
+        Part(data / "chatter-tweets", corpus=data / "wikipedia-leads"),
+        *(Part(folder, uncovered=True) for folder in (fever, reference, news)),
+        Part(fool_me_twice, 150, uncovered=True),
+    ]
+
+
+def load_claims(part: Part, file: Path) -> list[Case]:
+    return [
+        claim
+        | {"weight": part.false_weight if claim["label"] == "refuted" else part.innocent_weight}
+        for claim in pickle.loads(file.read_bytes())
+        if claim["label"] in part.labels
+        and claim["kind"] != "conflict"  # The verifier settles those.
+    ]
+
+
+def _inference(sign: int, *prefixes: str) -> dict[str, int]:
+    return {
+        f"{prefix}{label}{form}": sign if label == "contradiction" else -sign
+        for prefix in prefixes
+        for label in ("contradiction", "entailment")
+        for form in ("", "_odds")
+    }
+
+
+def _signed(up: str, down: str, either: str = "") -> dict[str, int]:
+    return {name: s for s, names in ((1, up), (-1, down), (0, either)) for name in names.split()}
+
+
+SAME_MATTER = _signed(
+    "relevance similarity has_verb has_names words_covered subject_covered predicate_covered "
+    "only_subject_differs names_shared title_in_claim title_is_subject",
+    "relevance_gap few_words unnamed_subject vague_subject first_person points_away words_missing "
+    "subject_name_missing names_missing longer_name",
+    "has_title length",
+)
+CONTRADICTS = _inference(1, "", "joint_", "other_") | _signed(
+    "other_value name_swapped relevance", "same_values", "negated premise_negated length"
+)
+ENTAILS = _inference(-1, "", "joint_", "other_") | _signed(
+    "same_values relevance", "other_value name_swapped number_missing", "joint negated length"
+)
+
+
+def fit_decision(
+    claims: Sequence[Case], stances: Sequence[Case], models: tuple[str, str] | None
+) -> Decision:
+    """With no `models`, it uses only what any models give: probabilities, and shared words."""
+    return Decision(
+        models=models,
+        refuted=fit_verdict(claims, "refuted", [CONTRADICTS, SAME_MATTER], generic=not models),
+        supported=fit_verdict(claims, "supported", [ENTAILS, SAME_MATTER], generic=not models),
+        asserted=fit_stance([c for c in stances if not is_held_out(c)], generic=not models),
+    )
+
+
+def fit_verdict(
+    claims: Sequence[Case], label: str, factors: Sequence[Signs], *, generic: bool = False
+) -> Head:
+    readings = [
+        [r for r in claim["readings"] if (r.can_support if label == "supported" else r.can_refute)]
+        for claim in claims
+    ]
+    read = [(claim, own) for claim, own in zip(claims, readings, strict=True) if own]
+    if label == "supported":
+        # A true claim may well be supported by a page that was not hidden.
+        read = [
+            (claim, own)
+            for claim, own in read
+            if claim["label"] != "uncovered" or all(r.features["entailment"] < 0.9 for r in own)
+        ]
+    return fit_head(
+        [own for _, own in read],
+        [claim["label"] == label for claim, _ in read],
+        [claim["weight"] if label == "refuted" else 1 for claim, _ in read],
+        list(map(_generic, factors)) if generic else factors,
+        0 if generic else STATE_SCALES[label],
+    )
+
+
+def fit_stance(cases: Sequence[Case], *, generic: bool = False) -> Head:
+    names = [name for case in cases for name in case["readings"][0].features]
+    signs = {name: 0 for name in sorted(set(names)) if names.count(name) > 2} | _inference(-1, "")
+    return fit_head(
+        [case["readings"] for case in cases],
+        [case["asserted"] for case in cases],
+        [1] * len(cases),
+        [signs],
+        0 if generic else STATE_SCALES["asserted"],
+    )
+
+
+def _generic(signs: Signs) -> Mapping[str, int]:
+    return {
+        name: s for name, s in signs.items() if not name.startswith(("relevance", "similarity"))
+    }
