@@ -84,7 +84,7 @@ async def test_a_lucene_only_index_gives_titled_verbatim_passages(
     lucene_only, open_sources, evidence_of, documents
 ):
     sources = open_sources(lucene_only)
-    assert "Lucene, 48 documents" in sources.describe()
+    assert "Lucene, 49 documents" in sources.describe()
     evidence = await evidence_of(sources)
     [tower] = await evidence.search("Eiffel Tower", 1)
     assert (tower.id, tower.title, tower.text) == ("tower", "Eiffel Tower", documents[0].text)
