@@ -89,11 +89,9 @@ class _Search:
     _fitness: dict[str, bool] = field(default_factory=dict)
 
     async def best(self, premises: Sequence[Premise]) -> Scored | None:
-        premises = [
-            p
-            for p in premises
-            if names_subject(self.claim, p.text) or is_addressed(self.claim, p.text)
-        ]
+        # The subject itself is replaced only if no passage is about it.
+        on_subject = [p for p in premises if names_subject(self.claim, p.text)]
+        premises = on_subject or [p for p in premises if is_addressed(self.claim, p.text)]
         if not premises:
             return None
         entailment = await self._entailment(self.claim, premises)
