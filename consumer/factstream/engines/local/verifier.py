@@ -71,10 +71,8 @@ class NLIVerifier:
             return Finding(Label.SUPPORTED, None, round(support, 3), backing.citations())
         if refutation >= least:
             # Where only the fuller reading objects, that is the one to show.
-            shown = (
-                refuting if refuting.features["contradiction"] >= _MIN_CONFLICT else readings[-1]
-            )
-            shown = shown if shown.is_joint else refuting
+            is_mild = refuting.features["contradiction"] < _MIN_CONFLICT
+            shown = readings[-1] if is_mild and readings[-1].is_joint else refuting
             return Finding(Label.REFUTED, None, round(refutation, 3), shown.citations())
         if objection >= _MIN_OBJECTION:
             reason = "stale_evidence" if objection >= least else "weak_contradiction"

@@ -62,7 +62,6 @@ def overlap(claim: str, title: str, premise: str, passage: str) -> dict[str, flo
     subject_names = content_stems(tuple(filter(_is_name, head)))
     return {
         "words_covered": _share(words, in_premise),
-        "words_in_passage": _share(words, in_passage),
         "words_missing": min(len(words - in_passage), 6) / 6,
         "subject_covered": _share(content_stems(head), in_passage),
         "subject_name_missing": bool(subject_names - in_passage),
