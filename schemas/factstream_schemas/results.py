@@ -119,6 +119,20 @@ class Edit(BaseModel):
     replacement: str
 
 
+class Note(BaseModel):
+    """What a source says of a false sentence that no small edit makes true."""
+
+    text: str = Field(description="The source's own sentence, or a fact-checker's rating.")
+    title: str
+    url: str | None = Field(description="Null unless it is http or https.")
+    date: str | None
+
+    def describe(self) -> str:
+        """Say it on one line, with its source."""
+        source = ", ".join(filter(None, (self.title, self.url)))
+        return " ".join((f"{self.text} (Source: {source})" if source else self.text).split())
+
+
 class SentenceCorrection(BaseModel):
     start: int
     end: int
@@ -128,6 +142,8 @@ class SentenceCorrection(BaseModel):
     edits: list[Edit] = Field(default_factory=list)
     votes: dict[str, str] = Field(default_factory=dict, description="Each retriever's choice.")
     evidence: list[Citation] = Field(default_factory=list)
+    removal: bool = Field(False, description="True if the fix deletes what is not supported.")
+    note: Note | None = Field(None, description="Only where the fix was withheld.")
 
 
 class BaseResult(BaseModel):
@@ -186,6 +202,10 @@ class Correction(BaseResult):
     text: str
     corrected_text: str | None
     sentences: list[SentenceCorrection]
+    partial_text: str | None = Field(
+        None, description="If only some sentences were fixed, the message with those fixes."
+    )
+    note: str | None = Field(None, description="The sentences' notes, one on each line.")
 
 
 class Deletion(BaseResult):

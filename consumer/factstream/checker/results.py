@@ -90,6 +90,7 @@ def correction(
     """The message is corrected only if every refuted sentence is."""
     reason = next((sentence.reason for sentence in sentences if sentence.reason), None)
     edits = [edit for sentence in sentences for edit in sentence.edits]
+    notes = dict.fromkeys(sentence.note.describe() for sentence in sentences if sentence.note)
     return result_for(
         Correction,
         message,
@@ -101,4 +102,6 @@ def correction(
         text=message.text,
         corrected_text=None if reason else apply_edits(message.text, edits),
         sentences=sentences,
+        partial_text=apply_edits(message.text, edits) if reason and edits else None,
+        note="\n".join(notes) or None,
     )
