@@ -97,6 +97,14 @@ class RefinedClaim(BaseModel):
     label: Label
 
 
+class LabelledSpan(BaseModel):
+    """Words that are `refuted` or `not_enough_info`, as offsets into the message."""
+
+    start: int
+    end: int
+    label: Label
+
+
 class SentenceVerdict(BaseModel):
     start: int
     end: int
@@ -105,6 +113,7 @@ class SentenceVerdict(BaseModel):
     label: Label
     confidence: float | None = Field(None, description="The probability that the label is right.")
     reason: str | None = None
+    spans: list[LabelledSpan] = Field(default_factory=list, description="The words at fault.")
     route: Route | None = None
     elements: list[Element] = Field(default_factory=list)
     refined_claims: list[RefinedClaim] = Field(default_factory=list)

@@ -9,6 +9,7 @@ from factstream.language.edits import apply_edits
 from factstream.language.markup import Sentence
 from factstream.records import result_for
 from factstream.verify.elementcheck import Outcome
+from factstream.verify.faults import spans_at_fault
 from factstream.verify.score import message_score
 from factstream_schemas import (
     Correction,
@@ -50,6 +51,7 @@ def _sentence_verdict(text: str, sentence: Sentence, outcome: Outcome) -> Senten
         label=outcome.finding.label,
         confidence=outcome.finding.confidence,
         reason=outcome.finding.reason,
+        spans=spans_at_fault(outcome.finding, outcome.claim, text, sentence.span),
         route=outcome.route,
         elements=outcome.elements,
         refined_claims=outcome.refined_claims,

@@ -39,7 +39,7 @@ def carry_over(before: str, after: str, source: str) -> list[Edit] | None:
     changed word is not in it, as when it came from the prompt or replaced a pronoun.
     """
     old, new = tokenize(before), tokenize(after)
-    written = tokenize(_MARKUP.sub(lambda match: " " * len(match[0]), source))
+    written = _wording(source)
     place = _alignment(old, written)
     edits: list[Edit] = []
     for operation, i, j, k, m in _matcher(old, new).get_opcodes():
@@ -65,6 +65,18 @@ def carry_over(before: str, after: str, source: str) -> list[Edit] | None:
         else:
             return None
     return edits
+
+
+def locate(span: Span, statement: str, source: str) -> list[Span]:
+    """Return where `source` has each word of that span of a statement that was made from it."""
+    words, written = tokenize(statement), _wording(source)
+    place = _alignment(words, written)
+    inside = (n for n, word in enumerate(words) if span.overlaps(Span(word.start, word.end)))
+    return [Span(written[place[n]].start, written[place[n]].end) for n in inside if n in place]
+
+
+def _wording(source: str) -> tuple[Token, ...]:
+    return tokenize(_MARKUP.sub(lambda match: " " * len(match[0]), source))
 
 
 def _matcher(a: Sequence[Token], b: Sequence[Token]) -> SequenceMatcher[str]:

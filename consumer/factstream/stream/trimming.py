@@ -49,5 +49,5 @@ def _shorter_lists(sentences: list[SentenceVerdict]) -> Iterator[list[SentenceVe
 def _without_details(sentence: SentenceVerdict, citations: int) -> SentenceVerdict:
     cut: dict[str, Any] = {"elements": [], "refined_claims": []}
     if sentence.label is not Label.REFUTED:
-        cut |= {"claim": None, "evidence": sentence.evidence[:citations]}
+        cut |= {"claim": None, "spans": [], "evidence": sentence.evidence[:citations]}
     return sentence.model_copy(update=cut)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from factstream.evidence.protocols import FactCheck, FactCheckHit, Hit
 from factstream.language.markup import Sentence
+from factstream.language.spans import Span
 from factstream.verify.staleness import Volatility
 from factstream_schemas import Citation, Element, Label
 
@@ -51,6 +52,13 @@ class Context:
         return "\n".join(filter(None, (self.before, self.sentence, self.after)))
 
 
+class Fault(NamedTuple):
+    """Words of a statement that the evidence contradicts, or does not bear out."""
+
+    statement: str
+    span: Span
+
+
 @dataclass(frozen=True)
 class Finding:
     label: Label
@@ -59,6 +67,7 @@ class Finding:
     citations: tuple[Citation, ...] = ()
     support: float | None = None
     """The probability that the statement is supported, if the verifier gives one."""
+    faults: tuple[Fault, ...] = ()
 
     @property
     def chance_of_support(self) -> float:
