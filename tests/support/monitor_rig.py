@@ -15,9 +15,10 @@ from factstream.monitor.checking import Checking
 from factstream.monitor.database import reading
 from factstream.monitor.feed import Feed, read_memory
 from factstream.monitor.lifetime import run_together
+from factstream.monitor.reviewers import Reviewers
 from factstream.monitor.rows import digest
 from factstream.monitor.server import address_of, listening, serve
-from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings, sign_in_link
 from factstream.monitor.store import ResultStore
 from factstream.stream.memory import MemoryBroker
 from factstream.stream.transport import Partition, Record
@@ -196,6 +197,10 @@ class Monitor:
     feed: Feed
     checking: Checking
     task: asyncio.Task
+    reviewers: Reviewers
+
+    def link_for(self, name):
+        return sign_in_link(self.url, self.reviewers.add(name))
 
     async def add(self, *results):
         await self.feed.add(records(results), {})
@@ -204,7 +209,8 @@ class Monitor:
 @asynccontextmanager
 async def running_monitor(path, **settings):
     """The real server and store, on a free loopback port, with no checker yet."""
-    settings = MonitorPageSettings(monitor_port=0, **settings)
+    reviewers = Reviewers(path.with_name("reviewers.json"))
+    settings = MonitorPageSettings(monitor_port=0, monitor_reviewers=reviewers.path, **settings)
     with listening(settings) as listener, ResultStore.open(path, MonitorStoreSettings()) as store:
         feed, checking, url = Feed(store), Checking(settings, TOPICS), address_of(listener)
         work = run_together(
@@ -213,4 +219,4 @@ async def running_monitor(path, **settings):
         )
         client = httpx.AsyncClient(base_url=url, timeout=120, trust_env=False, verify=False)
         async with in_background(work) as task, client:
-            yield Monitor(url, client, feed, checking, task)
+            yield Monitor(url, client, feed, checking, task, reviewers)

@@ -39,6 +39,7 @@ COMMANDS = (
     "check",
     "worker",
     "monitor",
+    "reviewers",
     "serve",
     "produce",
     "tail",

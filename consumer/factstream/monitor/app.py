@@ -1,6 +1,7 @@
 """The routes. Those under /api are the page's own; /v1 is for other programs."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,10 +17,12 @@ from factstream.monitor.checking import Checking
 from factstream.monitor.database import reading
 from factstream.monitor.export import csv_chunks
 from factstream.monitor.feed import Feed
-from factstream.monitor.guard import guarded_app
+from factstream.monitor.guard import Rules, guarded_app
 from factstream.monitor.problems import Refusal
 from factstream.monitor.queries import HEX_ID, Filters
+from factstream.monitor.reviewers import read_pass
 from factstream.monitor.settings import MonitorPageSettings
+from factstream.monitor.visitors import KEY_HEADER, by_any_credential
 
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {
@@ -28,6 +31,8 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+_PAGES = {"index.html": "/", "sign-in.html": "/sign-in"}
+_FOR_SIGNING_IN = ("/sign-in", "/sign-in.js", "/key.js", "/base.css", "/icon.svg")
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 _Id = Annotated[str, Field(pattern=HEX_ID)]
 
@@ -58,8 +63,13 @@ def create_app(
     """Routes that are plain functions run in threads, so a slow query holds up nothing."""
     store = feed.store
 
-    def status(_: Request) -> Response:
+    def sign_in(request: Request) -> Response:
+        key = request.headers.get(KEY_HEADER, "")
+        return _json({"reviewer": request.user.reviewer, "pass": read_pass(key)})
+
+    def status(request: Request) -> Response:
         about = {"now": time.time(), "revision": store.revision, "demo": is_demo}
+        about["reviewer"] = request.user.reviewer
         with reading(store.path) as database:
             totals = queries.totals(database)
         return _json(about | totals | feed.status() | {"checker": checking.status()})
@@ -102,6 +112,7 @@ def create_app(
         return StreamingResponse(chunks, headers=headers, media_type="text/csv")
 
     routes = [
+        Route("/api/sign-in", sign_in, methods=["POST"]),
         Route("/api/status", status),
         Route("/api/spreading", spreading),
         Route("/api/messages", messages),
@@ -112,11 +123,13 @@ def create_app(
         *check_routes(checking),
         *(_file(path) for path in _PAGE.iterdir() if path.suffix in _TYPES),
     ]
-    return guarded_app(routes, settings, {"/healthz": lambda: None})
+    identify = partial(by_any_credential, settings)
+    rules = Rules(identify, {"/healthz": lambda: None}, _FOR_SIGNING_IN, _PAGES.values())
+    return guarded_app(routes, settings, rules)
 
 
 def _file(path: Path) -> Route:
-    content, address = path.read_bytes(), "/" if path.suffix == ".html" else f"/{path.name}"
+    content, address = path.read_bytes(), _PAGES.get(path.name, f"/{path.name}")
     return Route(address, lambda _: Response(content, media_type=_TYPES[path.suffix]))
 
 

@@ -1,23 +1,26 @@
 """Decides who may ask, and tells browsers to keep other sites out."""
 
-import base64
-import hmac
 import ipaddress
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import regex
 from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from factstream.monitor.problems import Refusal, explain
-from factstream.monitor.rows import digest
 from factstream.monitor.settings import AccessSettings
+from factstream.monitor.visitors import Visitor
+from factstream.runtime.errors import FactstreamError
+
+logger = logging.getLogger(__name__)
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -37,19 +40,29 @@ Probes = Mapping[str, Callable[[], str | None]]
 """By path, what says why a health check fails. Anybody may ask, so it must tell no secret."""
 
 
-def guarded_app(routes: Sequence[Route], settings: AccessSettings, probes: Probes) -> ASGIApp:
+@dataclass(frozen=True)
+class Rules:
+    identify: Callable[[HTTPConnection], Visitor]
+    probes: Probes
+    public: Collection[str] = ()
+    """Paths that need no credential, because they hold no data."""
+    pages: Collection[str] = ("/",)
+    """Paths that another site may link to. They hold no data until their own script asks."""
+
+
+def guarded_app(routes: Sequence[Route], settings: AccessSettings, rules: Rules) -> ASGIApp:
+    """A route finds who asks in `request.user`. Under /api, only a reviewer gets past GET."""
     failures = (Refusal, ValidationError, HTTPException, ClientDisconnect, Exception)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(failures, explain))
     app.router.redirect_slashes = False
-    return _Guard(app, settings, probes)
+    return _Guard(app, settings, rules)
 
 
 class _Guard:
-    def __init__(self, app: ASGIApp, settings: AccessSettings, probes: Probes) -> None:
+    def __init__(self, app: ASGIApp, settings: AccessSettings, rules: Rules) -> None:
         self._app = app
-        self._probes = probes
+        self._rules = rules
         self._names = {"localhost", settings.address.host.lower(), *settings.monitor_hostnames}
-        self._token = settings.monitor_token and digest(settings.monitor_token.get_secret_value())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -60,20 +73,24 @@ class _Guard:
         await self._answerer(scope)(scope, receive, send_with_headers)
 
     def _answerer(self, scope: Scope) -> ASGIApp:
-        if probe := self._probes.get(scope["path"]):
+        if probe := self._rules.probes.get(scope["path"]):
             problem = probe()
             return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)
         headers = Headers(scope=scope)
         if not self._is_our_name(headers.get("host", "")):
             advice = "To use this name, add it to --monitor-hostnames."
             return Refusal(403, "unknown_host", f"The Host header is not ours. {advice}").response
-        if _is_from_another_site(scope, headers):
+        if _is_from_another_site(headers, is_page=scope["path"] in self._rules.pages):
             return Refusal(403, "cross_site", "Other sites may not use this server.").response
-        if self._token and not hmac.compare_digest(self._token, digest(_credential(headers))):
-            advice = "Send the token as a Bearer token, or as the password of any user."
-            challenge = {"WWW-Authenticate": 'Basic realm="factstream monitor"'}
-            return Refusal(401, "unauthorized", advice, challenge).response
-        return self._app
+        if scope["path"] in self._rules.public:
+            return self._app
+        try:
+            scope["user"] = self._rules.identify(HTTPConnection(scope))
+        except FactstreamError as error:
+            logger.error("Cannot tell who is asking: %s", error)
+            cause = "The reviewers file cannot be read. The monitor's log says why."
+            return Refusal(500, "server_error", cause).response
+        return _refusal(scope["user"], scope) or self._app
 
     def _is_our_name(self, host: str) -> bool:
         """Another site can point a name of its own at this machine, but not a bare address."""
@@ -86,20 +103,21 @@ class _Guard:
         return True
 
 
-def _is_from_another_site(scope: Scope, headers: Headers) -> bool:
+def _refusal(visitor: Visitor, scope: Scope) -> ASGIApp | None:
+    is_change = scope["path"].startswith("/api/") and scope["method"] not in ("GET", "HEAD")
+    if is_change and not visitor.reviewer:
+        advice = "Sign in with the link that `factstream reviewers add NAME` prints."
+        return Refusal(403, "not_a_reviewer", f"Only a reviewer may do this. {advice}").response
+    if not visitor.may_read:
+        advice = "Send the token as a Bearer token, or as the password of any user."
+        challenge = {"WWW-Authenticate": 'Basic realm="factstream monitor"'}
+        return Refusal(401, "unauthorized", advice, challenge).response
+    return None
+
+
+def _is_from_another_site(headers: Headers, *, is_page: bool) -> bool:
     origin = headers.get("origin")
     if origin is not None and origin.partition("://")[2].lower() != headers["host"].lower():
         return True
-    # A link may lead to the page, which holds no data until its own script asks.
-    follows_link = scope["path"] == "/" and headers.get("sec-fetch-dest") == "document"
+    follows_link = is_page and headers.get("sec-fetch-dest") == "document"
     return headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and not follows_link
-
-
-def _credential(headers: Headers) -> str:
-    scheme, _, value = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return value.strip()
-    try:
-        return base64.b64decode(value).decode().partition(":")[2] * (scheme.lower() == "basic")
-    except ValueError:
-        return ""

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
-from factstream.monitor.settings import AccessSettings
+from factstream.monitor.settings import AccessSettings, page_address
 from factstream.runtime.errors import FactstreamError
 
 _CLOSING_SECONDS = 2
@@ -44,9 +44,7 @@ def listening(settings: AccessSettings) -> Iterator[socket.socket]:
 
 
 def address_of(listener: socket.socket) -> str:
-    host, port, *_ = listener.getsockname()
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    return page_address(*listener.getsockname()[:2])
 
 
 class _Server(uvicorn.Server):

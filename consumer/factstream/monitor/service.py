@@ -1,5 +1,7 @@
 """The routes of `factstream serve`: checks, metrics and health."""
 
+from functools import partial
+
 from prometheus_client.exposition import choose_encoder
 from starlette.requests import Request
 from starlette.responses import Response
@@ -8,8 +10,9 @@ from starlette.types import ASGIApp
 
 from factstream.monitor.check_route import check_routes
 from factstream.monitor.checking import Checking
-from factstream.monitor.guard import guarded_app
+from factstream.monitor.guard import Rules, guarded_app
 from factstream.monitor.settings import ServeSettings
+from factstream.monitor.visitors import by_token
 from factstream.runtime.watchdog import longest_running
 
 
@@ -25,4 +28,5 @@ def create_service(settings: ServeSettings, checking: Checking) -> ASGIApp:
         return stall() or (None if checking.state == "ready" else checking.state)
 
     routes = [*check_routes(checking), Route("/metrics", metrics)]
-    return guarded_app(routes, settings, {"/healthz": stall, "/readyz": why_not_ready})
+    probes = {"/healthz": stall, "/readyz": why_not_ready}
+    return guarded_app(routes, settings, Rules(partial(by_token, settings), probes))

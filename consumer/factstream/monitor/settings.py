@@ -3,9 +3,10 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
+from platformdirs import user_state_path
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from factstream_producers.limits import MAX_TEXT_CHARACTERS
 
@@ -24,6 +25,16 @@ def _hostname(text: str) -> str:
     return name
 
 
+def page_address(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host).strip("[]")
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def sign_in_link(page: str, key: str) -> str:
+    """A browser does not send what follows the #, so no proxy logs the key."""
+    return f"{page.rstrip('/')}/sign-in#key={key}"
+
+
 class Address(NamedTuple):
     host: str
     port: int
@@ -35,7 +46,7 @@ class AccessSettings(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     monitor_token: Annotated[SecretStr, AfterValidator(_token)] | None = Field(
-        None, description="The password that every request must carry. Set it by variable."
+        None, description="The password for reading and checking. Set it by variable."
     )
     monitor_hostnames: tuple[Annotated[str, AfterValidator(_hostname)], ...] = Field(
         (), description="Names that the server goes by, besides localhost. They need a token."
@@ -61,11 +72,41 @@ class HttpCheckSettings(BaseModel):
     )
 
 
-class MonitorPageSettings(HttpCheckSettings, AccessSettings):
+class ReviewerSettings(BaseModel):
+    monitor_reviewers: Path | None = Field(
+        None,
+        description="The file that `factstream reviewers` keeps. If not set, one in the user's "
+        "state folder.",
+    )
+    monitor_proxy_header: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z0-9-]+$",
+        description="The header in which a trusted proxy names the reviewer, such as "
+        "X-Forwarded-Email.",
+    )
+    monitor_proxy_secret: Annotated[SecretStr, AfterValidator(_token)] | None = Field(
+        None, description="What that proxy proves itself with, in the header X-Proxy-Secret."
+    )
+
+    @property
+    def reviewers_file(self) -> Path:
+        usual = user_state_path("factstream") / "reviewers.json"
+        return (self.monitor_reviewers or usual).expanduser()
+
+
+class MonitorPageSettings(HttpCheckSettings, ReviewerSettings, AccessSettings):
     monitor_host: str = Field(
         "127.0.0.1", description="The page's address. Any but loopback needs a token."
     )
     monitor_port: int = Field(8300, ge=0, le=65535, description="Its port. 0 picks a free one.")
+
+    @model_validator(mode="after")
+    def _only_the_proxy_can_name_a_reviewer(self) -> Self:
+        if bool(self.monitor_proxy_header) != bool(self.monitor_proxy_secret):
+            raise ValueError("set both monitor_proxy_header and monitor_proxy_secret, or neither")
+        if self.monitor_proxy_secret and self.monitor_proxy_secret == self.monitor_token:
+            raise ValueError("monitor_proxy_secret must differ from the readers' monitor_token")
+        return self
 
     @property
     def address(self) -> Address:
