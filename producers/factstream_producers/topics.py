@@ -30,25 +30,38 @@ logger = logging.getLogger(__name__)
 PARTITIONS = 12
 _REPLICAS = 3
 _BROKER_DEFAULT = -1
+_DAY_MILLISECONDS = str(24 * 3600 * 1000)
+# Compaction never touches the open segment, so without these an erased review would stay for ever.
+_COMPACTED = {
+    "cleanup.policy": "compact",
+    "segment.ms": _DAY_MILLISECONDS,
+    "max.compaction.lag.ms": _DAY_MILLISECONDS,
+}
 _BROKER_AWAY = (NodeNotReadyError, KafkaConnectionError)
 
 
 async def ensure_topics(
-    settings: KafkaSettings, names: Collection[str], *, create: Collection[str] = ()
+    settings: KafkaSettings,
+    names: Collection[str],
+    *,
+    create: Collection[str] = (),
+    reviews_topic: str = Topics().reviews_topic,
 ) -> None:
     """Create those of `names` that are missing, if they have a default name or are in `create`.
 
     Any other must exist, so that a typing error is not a healthy, idle process.
     """
     defaults = Topics()
-    creatable = {*create, *defaults.inputs, *defaults.outputs}
+    creatable = {*create, *defaults.inputs, *defaults.outputs, defaults.reviews_topic}
     async with broker_call(settings, "prepare the topics"):
-        await _ensure(settings, set(names), creatable)
+        await _ensure(settings, set(names), creatable, reviews_topic)
 
 
 # A request goes to any broker, which may be down, or have only just started.
 @retry(retry=retry_if_exception_type(_BROKER_AWAY), wait=wait_fixed(0.5))
-async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str]) -> None:
+async def _ensure(
+    settings: KafkaSettings, names: set[str], creatable: set[str], reviews_topic: str
+) -> None:
     admin = AIOKafkaAdminClient(**settings.client_options())
     try:
         await admin.start()
@@ -60,7 +73,7 @@ async def _ensure(settings: KafkaSettings, names: set[str], creatable: set[str])
             )
         replicas = await _replicas(admin) if missing else _BROKER_DEFAULT
         for name in sorted(missing):
-            await _create(admin, name, replicas)
+            await _create(admin, name, replicas, is_reviews=name == reviews_topic)
         # Brokers hear of a new topic a moment after it is made.
         while missing and not missing <= set(await admin.list_topics()):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
@@ -103,9 +116,13 @@ async def _replicas(admin: AIOKafkaAdminClient) -> int:
     return _BROKER_DEFAULT
 
 
-async def _create(admin: AIOKafkaAdminClient, name: str, replicas: int) -> None:
+async def _create(
+    admin: AIOKafkaAdminClient, name: str, replicas: int, *, is_reviews: bool
+) -> None:
     # Compaction keeps the last record written, which is not always the current result.
     topic = NewTopic(name, PARTITIONS, 1, topic_configs={"cleanup.policy": "delete"})
+    if is_reviews:  # One partition, whose order decides between two reviewers.
+        topic = NewTopic(name, 1, 1, topic_configs=_COMPACTED)
     topic.replication_factor = replicas  # The constructor refuses the default; brokers do not.
     response = await admin.create_topics([topic])
     _, code, detail = response.topic_errors[0]

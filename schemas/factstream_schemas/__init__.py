@@ -13,18 +13,22 @@ from factstream_schemas.results import (
     FactCheckMatch,
     Label,
     LabelledSpan,
+    MachineVerdict,
     Note,
     Origin,
     RefinedClaim,
     Result,
     Route,
+    Scope,
     SentenceCorrection,
     SentenceVerdict,
     Source,
     Stance,
     Verdict,
+    VerdictReview,
     result_id,
 )
+from factstream_schemas.reviews import Review
 from factstream_schemas.topics import Topics, result_key
 from factstream_schemas.wire import Output, parse_output, to_json
 
@@ -42,6 +46,7 @@ __all__ = [
     "Label",
     "LabelledSpan",
     "LatestResults",
+    "MachineVerdict",
     "Message",
     "Note",
     "Origin",
@@ -50,7 +55,9 @@ __all__ = [
     "Passages",
     "RefinedClaim",
     "Result",
+    "Review",
     "Route",
+    "Scope",
     "SentenceCorrection",
     "SentenceVerdict",
     "Source",
@@ -58,6 +65,7 @@ __all__ = [
     "Topics",
     "Turn",
     "Verdict",
+    "VerdictReview",
     "Version",
     "parse_output",
     "result_id",

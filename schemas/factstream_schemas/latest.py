@@ -23,16 +23,22 @@ class Version(NamedTuple):
     """Decides between inputs of one millisecond: 2 for a deletion, 0 for an accusation, else 1."""
     is_fallback: bool = False
     """It only says that the check or the correction did not come about."""
+    is_reviewed: bool = False
+    reviews_as_of: float = 0
+    """In seconds: the time of the latest review that its publisher had read."""
 
     @classmethod
     def of(cls, result: Verdict | Correction | Deletion) -> Self:
-        leniency, is_fallback = 2, False
+        leniency, is_fallback, is_reviewed, reviews_as_of = 2, False, False, 0.0
         if isinstance(result, Correction):
             leniency, is_fallback = 0, result.reason in _FALLBACK_REASONS
         elif isinstance(result, Verdict):
             leniency = int(result.label is not Label.REFUTED)
             reasons = {sentence.reason for sentence in result.sentences} or {None}
             is_fallback = result.label is Label.UNCHECKED and reasons <= _FALLBACK_REASONS
+            is_reviewed = result.review is not None
+            as_of = result.reviews_as_of or (result.review and result.review.reviewed_at)
+            reviews_as_of = as_of.timestamp() if as_of else 0
         return cls(
             result.source.offset if result.source else -1,
             result.source.partition if result.source else None,
@@ -41,6 +47,8 @@ class Version(NamedTuple):
             int(result.checked_at.timestamp() * 1000),
             leniency,
             is_fallback,
+            is_reviewed,
+            reviews_as_of,
         )
 
     def shares_log(self, other: Self) -> bool:
@@ -64,6 +72,9 @@ class Version(NamedTuple):
     def replaces(self, other: Self) -> bool:
         """Say whether this result, arriving later, takes the other's place."""
         if self.shares_input(other):
+            # Only one who has read a review can undo it, though anyone can delete the message.
+            if (self.is_reviewed or other.is_reviewed) and self.leniency != 2:
+                return other.leniency != 2 and self.reviews_as_of >= other.reviews_as_of
             return other.is_fallback or not self.is_fallback
         return not other.is_newer(self)
 

@@ -3,7 +3,7 @@
 import hashlib
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import orjson
 from pydantic import BaseModel, Field
@@ -22,6 +22,7 @@ class Label(StrEnum):
 Origin = Literal["index", "context", "web"]
 Route = Literal["direct", "element"]
 Stance = Literal["asserts", "denies", "related"]
+Scope = Literal["message", "claim"]
 UNGROUNDED_BELOW = 0.5
 
 
@@ -118,6 +119,31 @@ class SentenceVerdict(BaseModel):
     elements: list[Element] = Field(default_factory=list)
     refined_claims: list[RefinedClaim] = Field(default_factory=list)
     evidence: list[Citation] = Field(default_factory=list)
+    review_id: str | None = Field(None, description="The review that decided its label, if any.")
+
+
+class VerdictReview(BaseModel):
+    """A person's decision, which the verdict follows."""
+
+    reviewer: str
+    label: Label = Field(description="What the reviewer made of the message, or of the claim.")
+    note: str | None = None
+    reviewed_at: datetime
+    machine_label: Label = Field(description="The label that the message would have without it.")
+    id: str = ""
+    scope: Scope = "message"
+    subject: str = Field("", description="What the records of this review's history share.")
+    url: str | None = Field(None, description="The reviewer's source.")
+    claim: str | None = Field(None, description="The claim as it was reviewed, if one was.")
+
+
+class MachineVerdict(BaseModel):
+    """What reviews changed in a verdict, as it was before."""
+
+    id: str
+    counts: dict[Label, int]
+    score: float | None
+    sentences: list[SentenceVerdict] = Field(description="Only those that a review decided.")
 
 
 class Edit(BaseModel):
@@ -184,6 +210,30 @@ class Verdict(BaseResult):
     )
     fact_checks: list[FactCheckMatch] = Field(default_factory=list, description="Best first.")
     provenance: dict[str, Any]
+    review: VerdictReview | None = None
+    machine: MachineVerdict | None = Field(None, description="Null unless it was reviewed.")
+    reviews_as_of: datetime | None = Field(
+        None, description="The time of the latest review, of anything, that its publisher had read."
+    )
+
+    def without_review(self) -> Self:
+        """Return the verdict as the machine gave it."""
+        if not (self.review and self.machine):
+            return self
+        before = {sentence.start: sentence for sentence in self.machine.sentences}
+        review_ids = {sentence.review_id for sentence in self.sentences}
+        return self.model_copy(
+            update={
+                "id": self.machine.id,
+                "label": self.review.machine_label,
+                "counts": self.machine.counts,
+                "score": self.machine.score,
+                "sentences": [before.get(s.start, s) for s in self.sentences],
+                "fact_checks": [m for m in self.fact_checks if m.id not in review_ids],
+                "review": None,
+                "machine": None,
+            }
+        )
 
     @property
     def context_score(self) -> float | None:

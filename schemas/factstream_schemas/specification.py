@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from factstream_schemas.dead_letter import DeadLetter
 from factstream_schemas.message import EVIDENCE_NAMES, PROMPT_NAMES, Message
 from factstream_schemas.results import Correction, Deletion, Verdict
+from factstream_schemas.reviews import Review
 from factstream_schemas.topics import Topics
 
 _RECORDS: dict[str, type[BaseModel]] = {
@@ -16,19 +17,23 @@ _RECORDS: dict[str, type[BaseModel]] = {
     "correction": Correction,
     "deletion": Deletion,
     "dead-letter": DeadLetter,
+    "review": Review,
 }
 # The records of factstream 0.1.0 lack these.
 _ADDED_FIELDS = {"source_timestamp", "source_topic_id", "score", "fact_checks"}
+_ADDED_FIELDS |= {"review", "machine", "reviews_as_of"}
 _CHANNELS = {
     "posts_topic": ["message"],
     "llm_outputs_topic": ["message"],
     "verdicts_topic": ["verdict", "deletion"],
     "corrections_topic": ["correction", "deletion"],
     "dead_letters_topic": ["dead-letter"],
+    "reviews_topic": ["review"],
 }
 _KEYS = {
     "message": "The message's id. Edits and deletes need it, to stay in order.",
     "dead-letter": "<input topic>:<partition>:<offset>",
+    "review": "The review's id. A record with no value erases it.",
 }
 
 

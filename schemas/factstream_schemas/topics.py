@@ -21,6 +21,9 @@ class Topics(BaseModel):
     dead_letters_topic: TopicName = Field(
         "factstream.dead-letters", description="Where records go that cannot be checked."
     )
+    reviews_topic: TopicName = Field(
+        "factstream.reviews", description="Where reviews are kept. It is compacted."
+    )
 
     @property
     def inputs(self) -> set[str]:
@@ -40,6 +43,10 @@ class Topics(BaseModel):
             raise ValueError(
                 f"the topic '{min(both)}' is both an input and an output, so a worker would "
                 "check its own results for ever"
+            )
+        if self.reviews_topic in self.inputs | self.outputs:
+            raise ValueError(
+                f"the reviews need a topic of their own, and '{self.reviews_topic}' has another use"
             )
         return self
 
