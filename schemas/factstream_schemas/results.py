@@ -26,6 +26,12 @@ Scope = Literal["message", "claim"]
 UNGROUNDED_BELOW = 0.5
 
 
+def web_link(url: object) -> str | None:
+    """Return it only if it is http or https. Metadata and evidence can hold anything."""
+    is_link = isinstance(url, str) and url.lower().startswith(("http://", "https://"))
+    return str(url) if is_link else None
+
+
 class Source(BaseModel):
     """Where the message was read."""
 
@@ -74,7 +80,7 @@ class FactCheckMatch(BaseModel):
     @property
     def link(self) -> str | None:
         """Return the URL if it is http or https. A publisher's record could hold any other."""
-        return self.url if (self.url or "").lower().startswith(("http://", "https://")) else None
+        return web_link(self.url)
 
     def describe(self) -> str:
         """Say on one line who checked which claim. The claim may be false, so it comes last."""

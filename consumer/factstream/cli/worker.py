@@ -61,7 +61,7 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
     # An extra, the port and the broker come before the models, so that a mistake shows at once.
     if settings.schema_registry_url:
         import_module("factstream_producers.readers.registry")
-    with closing(metrics.scores), serving(settings, metrics, health):
+    with closing(metrics.scores), serving(settings, metrics.registry, health):
         await ensure_topics(settings, settings.inputs | settings.outputs, create=settings.outputs)
         async with loaded_checker(settings, metrics.checker, patient=True) as checker:
             for dependency in _dependencies(settings):

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -12,7 +13,6 @@ from factstream.runtime.errors import FactstreamError
 
 # Raise it also when claims are grouped or words are split differently, since both are stored.
 FORMAT_VERSION = 3
-_APPLICATION_ID = int.from_bytes(b"fsmo")
 _PAGE_BYTES = 512
 PADDING = bytes(_PAGE_BYTES - 35)
 """As long as the part of a row that a page can hold itself. schema.sql says why."""
@@ -20,13 +20,28 @@ _SCHEMA = Path(__file__).with_name("schema.sql")
 _BUSY_SECONDS = 2
 
 
+class Owner(NamedTuple):
+    """Whose store it is. Each refuses another's, whose results it would take away."""
+
+    name: str
+    flag: str
+    application_id: int
+    new_store: str
+    """What comes of starting with an empty one."""
+
+
+MONITOR = Owner(
+    "monitor", "--monitor-store", int.from_bytes(b"fsmo"), "a new store fills from the topics"
+)
+
+
 @contextmanager
-def writing(path: Path) -> Iterator[sqlite3.Connection]:
+def writing(path: Path, owner: Owner = MONITOR) -> Iterator[sqlite3.Connection]:
     """Open the store, or create it. Any other file is refused and left as it is."""
     with ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            _require_ours(path)
+            _require_ours(path, owner)
             stack.enter_context(FileLock(f"{path}.lock", timeout=0))
             if is_new := not (path.exists() and path.stat().st_size):
                 path.touch()
@@ -35,7 +50,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
             if is_new:
                 database.executescript(
                     f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
-                    f"PRAGMA application_id = {_APPLICATION_ID};"
+                    f"PRAGMA application_id = {owner.application_id};"
                     f"PRAGMA user_version = {FORMAT_VERSION};"
                     f"{_SCHEMA.read_text(encoding='utf-8')} COMMIT;"
                 )
@@ -52,12 +67,12 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
                     database.execute(f"PRAGMA user_version = {version + 1}")
         except Timeout:
             raise FactstreamError(
-                f"another monitor is using {path}. Stop it, or name another --monitor-store."
+                f"another {owner.name} is using {path}. Stop it, or name another {owner.flag}."
             ) from None
         except (OSError, sqlite3.Error) as error:
             raise FactstreamError(
                 f"cannot open the store {path}: {getattr(error, 'strerror', error)}. "
-                "Name another --monitor-store."
+                f"Name another {owner.flag}."
             ) from None
         yield database
 
@@ -78,18 +93,18 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     return database
 
 
-def _require_ours(path: Path) -> None:
+def _require_ours(path: Path, owner: Owner) -> None:
     if not path.exists():
         return
     # SQLite itself would tidy up a file that it opens, so the header is read directly.
     with path.open("rb") as file:
         header = file.read(100)
     version, application = int.from_bytes(header[60:64]), int.from_bytes(header[68:72])
-    if header and not (header.startswith(b"SQLite format 3") and application == _APPLICATION_ID):
-        raise FactstreamError(f"{path} is not a monitor's store. Name another --monitor-store.")
+    is_ours = header.startswith(b"SQLite format 3") and application == owner.application_id
+    if header and not is_ours:
+        raise FactstreamError(f"{path} is not a {owner.name}'s store. Name another {owner.flag}.")
     if header and not 1 <= version <= FORMAT_VERSION:
         raise FactstreamError(
             f"the store {path} has format version {version}, and this factstream reads up to "
-            f"{FORMAT_VERSION}. Delete it, or name another --monitor-store: a new store fills "
-            "from the topics."
+            f"{FORMAT_VERSION}. Delete it, or name another {owner.flag}: {owner.new_store}."
         )

@@ -53,7 +53,7 @@ class Feed:
         except sqlite3.Error as error:
             raise FactstreamError(
                 f"cannot use the store {self.store.path}: {error}. If it is damaged, delete it: "
-                "a new one fills from the topics."
+                f"{self.store.owner.new_store}."
             ) from error
 
     def reached(self, lag: int) -> None:

@@ -24,8 +24,13 @@ _RETRY_SECONDS = 2
 _PROBE_SECONDS = 2
 
 
-async def read_kafka(settings: KafkaSettings, topics: Topics, feed: Feed) -> None:
-    """Follow the topics for ever. An outage is reported to `feed`, and waited out."""
+async def read_kafka(
+    settings: KafkaSettings, topics: Topics, feed: Feed, since: float | None = None
+) -> None:
+    """Follow the topics for ever. An outage is reported to `feed`, and waited out.
+
+    An empty store fills with the results published `since`, or else with all.
+    """
     detect_frozen_brokers()
     seconds = min(settings.broker_timeout, _SILENCE_SECONDS)
     settings = settings.model_copy(update={"broker_timeout": seconds})
@@ -35,7 +40,7 @@ async def read_kafka(settings: KafkaSettings, topics: Topics, feed: Feed) -> Non
             await ensure_topics(settings, names)
             with suppress(RecordsMissed):
                 async with TopicReader(settings, names, strict=True) as reader:
-                    await _Follower(settings, names, reader, feed).follow()
+                    await _Follower(settings, names, reader, feed).follow(since)
         except BrokerError as error:
             feed.failed(str(error))
         await asyncio.sleep(_RETRY_SECONDS)
@@ -50,9 +55,11 @@ class _Follower:
         self._reader = reader
         self._feed = feed
 
-    async def follow(self) -> None:
+    async def follow(self, since: float | None) -> None:
         """Return when the topics are others, so that the positions must be looked at again."""
         reader, ids = self._reader, await self._topic_ids()
+        if since is not None:
+            reader.seek(await reader.offsets_at(since))
         await self._resume(ids)
         probed = time.monotonic()
         saved: dict[Partition, int] = {}

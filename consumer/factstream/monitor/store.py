@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from factstream.monitor.database import PADDING, writing
+from factstream.monitor.database import MONITOR, PADDING, writing
 from factstream.monitor.rows import (
     digest,
     dump_version,
@@ -43,6 +43,8 @@ _EARLIEST_POST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
 class ResultStore:
     """The file's only writer. Its calls block, and must not overlap."""
 
+    owner = MONITOR
+
     def __init__(
         self,
         path: Path,
@@ -63,7 +65,7 @@ class ResultStore:
     def open(
         cls, path: Path, settings: MonitorStoreSettings, clock: Callable[[], float] = time.time
     ) -> Iterator[Self]:
-        with writing(path) as database:
+        with writing(path, cls.owner) as database:
             yield cls(path, database, settings, clock)
 
     def origin(self) -> tuple[str, str]:

@@ -142,7 +142,7 @@ class Service:
     ) -> Answer:
         try:
             with self._metrics.service_seconds.labels(self.name, step).time():
-                reply = await self._fetch(request)
+                reply = await fetch(self._client, request, self._timeout)
             answer = read(reply)
         except Exception as error:
             outcome = "unavailable" if isinstance(error, Unavailable) else "rejected"
@@ -151,21 +151,23 @@ class Service:
         self._metrics.service_calls.labels(self.name, step, "answered").inc()
         return answer
 
-    async def _fetch(self, request: httpx.Request) -> Reply:
-        try:
-            async with asyncio.timeout(self._timeout):
-                response = await self._client.send(request, stream=True)
-                try:
-                    return Reply(response.status_code, response.headers, await _body(response))
-                finally:
-                    await response.aclose()
-        except TimeoutError:
-            raise Unavailable(f"did not answer within {self._timeout:g} s") from None
-        except httpx.ConnectError as error:
-            raise Unavailable(f"cannot be reached: {error}") from None
-        except httpx.HTTPError as error:
-            # Its own words may quote a header.
-            raise Unavailable(f"broke off the request ({type(error).__name__})") from None
+
+async def fetch(client: httpx.AsyncClient, request: httpx.Request, seconds: float) -> Reply:
+    """Make one attempt. Raises Unavailable if there is no whole reply in time."""
+    try:
+        async with asyncio.timeout(seconds):
+            response = await client.send(request, stream=True)
+            try:
+                return Reply(response.status_code, response.headers, await _body(response))
+            finally:
+                await response.aclose()
+    except TimeoutError:
+        raise Unavailable(f"did not answer within {seconds:g} s") from None
+    except httpx.ConnectError as error:
+        raise Unavailable(f"cannot be reached: {error}") from None
+    except httpx.HTTPError as error:
+        # Its own words may quote a header.
+        raise Unavailable(f"broke off the request ({type(error).__name__})") from None
 
 
 async def _body(response: httpx.Response) -> bytes:

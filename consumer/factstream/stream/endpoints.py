@@ -16,7 +16,6 @@ from pydantic import BaseModel, Field
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.gpu_metrics import watching_gpus
 from factstream.stream.health import Health
-from factstream.stream.metrics import Metrics
 
 
 class MetricsSettings(BaseModel):
@@ -41,11 +40,13 @@ def process_metrics(registry: CollectorRegistry) -> Iterator[None]:
 
 
 @contextmanager
-def serving(settings: MetricsSettings, metrics: Metrics, health: Health) -> Iterator[None]:
+def serving(
+    settings: MetricsSettings, registry: CollectorRegistry, health: Health
+) -> Iterator[None]:
     if settings.metrics_port is None:
         yield
         return
-    metrics_app = make_wsgi_app(metrics.registry)
+    metrics_app = make_wsgi_app(registry)
     checks = {"/healthz": health.stall, "/readyz": health.why_not_ready}
 
     def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
@@ -62,9 +63,7 @@ def serving(settings: MetricsSettings, metrics: Metrics, health: Health) -> Iter
         return [f"{text}\n".encode()]
 
     try:
-        server, _ = start_http_server(
-            settings.metrics_port, settings.metrics_host, metrics.registry
-        )
+        server, _ = start_http_server(settings.metrics_port, settings.metrics_host, registry)
     except OSError as error:
         raise FactstreamError(
             f"cannot serve metrics on {settings.metrics_host}:{settings.metrics_port}: "
@@ -72,7 +71,7 @@ def serving(settings: MetricsSettings, metrics: Metrics, health: Health) -> Iter
         ) from None
     server.set_app(app)
     try:
-        with process_metrics(metrics.registry):
+        with process_metrics(registry):
             yield
     finally:
         server.shutdown()
