@@ -15,6 +15,7 @@ from pathlib import Path
 import orjson
 from filelock import FileLock, Timeout
 
+from factstream.evidence.index.changes import Build, read_builds, write_builds
 from factstream.evidence.index.contents import Contents, ContentsWriter
 from factstream.evidence.index.lucene import LUCENE_FOLDER, require_lucene, write_lucene
 from factstream.evidence.index.manifest import (
@@ -174,6 +175,7 @@ class _Draft:
         self._next.lucene |= lucene
         self._files = self._next.files(folder)
         self._seen: dict[str, bytes | None] = {}
+        self._changed: set[str] = set()
         self._old_origins = self._read_origins()
         self._origins = dict(self._old_origins)
         self._mirror: Mirror | None = None
@@ -234,6 +236,9 @@ class _Draft:
             self._name_unplaced_pages()
         contents = self.writer.finish()
         write_origins(self._files, self._origins)
+        if self._old is not None:
+            build = Build(self._current.version, sorted(self._changed))
+            write_builds(self._files, [build, *read_builds(self._old.files)])
         self._next.passages = len(contents.passages)
         if self._next.lucene and self._has_changes:
             # Anserini's indexer cannot remove a document, and this needs no model.
@@ -315,7 +320,7 @@ class _Draft:
             return []
         self.report.replaced += replaces
         self.report.added += not replaces
-        self._count(digest, isinstance(document, FactCheck), +1)
+        self._count(document_id, digest, isinstance(document, FactCheck), +1)
         self._record_origin(document_id, origin)
         return [(_key(digest, position), digest, hit) for position, hit in enumerate(passages)]
 
@@ -337,11 +342,12 @@ class _Draft:
         if (old := self._stored(document_id)) is None:
             return False
         self.writer.remove(document_id, old)
-        self._count(old.digest, old.is_fact_check, -1)
+        self._count(document_id, old.digest, old.is_fact_check, -1)
         self._record_origin(document_id, None)
         return True
 
-    def _count(self, digest: bytes, is_fact_check: bool, change: int) -> None:
+    def _count(self, document_id: str, digest: bytes, is_fact_check: bool, change: int) -> None:
+        self._changed.add(document_id)
         if is_fact_check:
             self._next.fact_checks += change
         else:

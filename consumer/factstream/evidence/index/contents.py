@@ -16,7 +16,7 @@ from factstream.evidence.index.passage_index import (
     Row,
     StoredDocument,
 )
-from factstream.evidence.protocols import FactCheck, Vectors
+from factstream.evidence.protocols import FactCheck, Hit, Vectors
 from factstream.runtime.errors import FactstreamError
 
 FACT_CHECKS_FOLDER = "fact-checks"
@@ -47,6 +47,10 @@ class Contents:
 
     def document(self, document_id: str) -> StoredDocument | None:
         return next(filter(None, (part.document(document_id) for part in self._parts())), None)
+
+    def passages_of(self, document_id: str) -> list[Hit]:
+        stored = ((part, part.document(document_id)) for part in self._parts())
+        return [part.passage(key) for part, found in stored if found for key in found.keys]
 
     def _parts(self) -> list[PassageIndex]:
         return [part for part in (self.passages, self.fact_checks) if part]

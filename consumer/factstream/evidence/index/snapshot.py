@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from factstream.evidence.index.changes import changed_since, read_builds
 from factstream.evidence.index.contents import Contents
 from factstream.evidence.index.lucene import (
     LUCENE_FOLDER,
@@ -24,6 +25,8 @@ class Generation:
         self.version = manifest.version
         self.summary = manifest.size
         contents = Contents.open(folder, manifest)
+        self._builds = read_builds(contents.files)
+        self.passages_of = contents.passages_of
         self._passages = contents.passages
         self.fact_checks = contents.fact_checks
         self._lucene: LuceneSearcher | None = None
@@ -45,6 +48,10 @@ class Generation:
 
     def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
         return self._passages.by_vector(vector, k)
+
+    def changed_since(self, version: str) -> frozenset[str] | None:
+        """Return the ids that were added, replaced or removed, or None if that is not known."""
+        return frozenset() if version == self.version else changed_since(self._builds, version)
 
 
 def open_index(

@@ -1,0 +1,44 @@
+"""An index knows what changed since its earlier versions, after their files are gone."""
+
+import pytest
+
+from factstream.evidence.build import build_index
+from factstream.evidence.index import changes
+from factstream.evidence.index.snapshot import open_index
+from factstream.evidence.protocols import FactCheck
+from factstream.evidence.settings import EvidenceSettings
+from factstream_schemas import Passage
+
+
+@pytest.fixture
+def build(folder, embedder):
+    async def built(*documents, **options):
+        await build_index(folder, documents, embedder, **options)
+        return open_index(folder, EvidenceSettings(embedding_model=embedder.name))
+
+    return built
+
+
+async def test_added_replaced_and_removed_ids_are_known_for_each_version(build, documents, folder):
+    first = (await build(*documents)).version
+    second = (await build(*documents, Passage(id="new", text="Owls hunt at night."))).version
+    await build(FactCheck("check", "Owls", "Owls are blind.", rating="False"))
+    index = await build(Passage(id="nile", text="The Nile is long."), remove=["bees"])
+
+    assert not (folder / "factstream-generation-1").exists()
+    assert index.changed_since(first) == {"new", "check", "nile", "bees"}
+    assert index.changed_since(second) == {"check", "nile", "bees"}
+    assert index.changed_since(index.version) == set()
+    assert index.changed_since("another index's") is None
+    assert [hit.text for hit in index.passages_of("check")] == ["Owls are blind."]
+    assert index.passages_of("bees") == []
+
+
+async def test_a_version_from_before_too_many_changes_is_not_known(build, documents, monkeypatch):
+    monkeypatch.setattr(changes, "_MAX_IDS", 3)
+    first = (await build(documents[0])).version
+    second = (await build(*documents[1:3])).version
+    index = await build(*documents[3:5])
+
+    assert index.changed_since(first) is None
+    assert index.changed_since(second) == {"heart", "bees"}
