@@ -3,11 +3,14 @@
 import asyncio
 from contextlib import AbstractContextManager
 from copy import copy
+from dataclasses import replace
+from datetime import datetime
 from typing import Any, Self
 
 from factstream import records
 from factstream.checker import results
 from factstream.checker.cache import ResultCache
+from factstream.checker.changes import ChangeScreen
 from factstream.checker.resources import CustomParts, Resources
 from factstream.checker.settings import CheckerSettings
 from factstream.checker.snapshots import HeldSnapshots
@@ -181,6 +184,13 @@ class Checker:
     def with_evidence(self, store: EvidenceStore) -> Self:
         """Like `with_settings`, but `store` gives the evidence of every message."""
         return self._variant(self._resources.with_store(store))
+
+    def as_of(self, moment: datetime) -> Self:
+        """Like `with_settings`, but a message with no `created_at` was written at that moment."""
+        return self._variant(replace(self._resources, now=moment))
+
+    def change_screen(self) -> ChangeScreen:
+        return ChangeScreen(self._resources)
 
     def _variant(self, resources: Resources) -> Self:
         other = copy(self)

@@ -66,6 +66,8 @@ class Resources:
     _configured: ConfiguredStore
     _custom: CustomParts
     _metrics: CheckerMetrics
+    now: datetime | None = None
+    """When a message with no time of its own was written, if that is not the present."""
 
     @classmethod
     async def open(
@@ -96,7 +98,7 @@ class Resources:
         return replace(self, store=store, cached=cached)
 
     def elementcheck(self, message: Message, evidence: Evidence) -> ElementCheck:
-        moment = parse_time(message.created_at) or datetime.now(UTC)
+        moment = parse_time(message.created_at) or self.now or datetime.now(UTC)
         # To the hour, so that a claim's repeats within it have one result.
         made_at = moment.replace(minute=0, second=0, microsecond=0)
         steps = self.engine.steps_for(message, evidence.context)

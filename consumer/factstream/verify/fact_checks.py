@@ -19,7 +19,7 @@ from factstream_schemas.dates import parse_time
 SEARCH_DEPTH = 12
 _MOST_LISTED = 5
 # A weaker match is not worth the large model's time.
-_LEAST_TO_READ, _LEAST_SHARE_OF_BEST = 0.25, 0.5
+LEAST_TO_READ, _LEAST_SHARE_OF_BEST = 0.25, 0.5
 _LIKELY = 0.5
 _CONFLICT = "conflicting_evidence"
 _DOUBTS = (_CONFLICT, "quoted_to_reject", "ambiguous_reference")
@@ -74,7 +74,7 @@ class FactChecking:
         return outcomes, list(map(_record, listed))
 
     async def _matches(self) -> list[_Matched]:
-        least = min(_LEAST_TO_READ, self.check.settings.min_match_score)
+        least = min(LEAST_TO_READ, self.check.settings.min_match_score)
 
         async def search(query: str) -> list[Match]:
             hits = await self.check.evidence.fact_checks(query, SEARCH_DEPTH)
@@ -89,7 +89,7 @@ class FactChecking:
             for match in matches:
                 item, check = _Matched(match, context, places), match.hit.check
                 best[check] = max(best.get(check, item), item, key=lambda own: own.score)
-                floor = max(_LEAST_TO_READ, _LEAST_SHARE_OF_BEST * matches[0].score)
+                floor = max(LEAST_TO_READ, _LEAST_SHARE_OF_BEST * matches[0].score)
                 if context and match.score >= floor:
                     to_read.setdefault(check, {}).setdefault(context, item)
         pairs = [pair for own in to_read.values() for pair in own.items()]
