@@ -1,12 +1,7 @@
 """Fact-checks and scores, in the store and on the page."""
 
-import sqlite3
-from contextlib import closing
-
 from playwright.async_api import expect
 
-from factstream.monitor.settings import MonitorStoreSettings
-from factstream.monitor.store import ResultStore
 from monitor_rig import deletion, fact_check, matched, names, page_id, records, spreading, verdict
 
 RATED = "Example Checks rated this claim ‘Pants on Fire’: Vaccines contain microchips."
@@ -37,17 +32,6 @@ def test_posts_that_one_fact_check_refutes_spread_as_one_claim_without_its_debun
     (claim,) = spreading(store)["claims"]
     assert (claim["posts"], claim["wording_count"], claim["quote"]) == (2, 2, None)
     assert claim["fact_check"]["rating"] == "Pants on Fire"
-
-
-def test_a_store_of_version_2_keeps_its_messages_and_takes_matches(tmp_path):
-    path = tmp_path / "store"
-    with ResultStore.open(path, MonitorStoreSettings()) as store:
-        store.add(records([verdict("old", "Rome fell.")]), {})
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript("DROP TABLE matches; PRAGMA user_version = 2;")
-    with ResultStore.open(path, MonitorStoreSettings()) as store:
-        store.add(records(posts()[:1]), {})
-        assert (names(store), names(store, match="any")) == (["hoax", "old"], ["hoax"])
 
 
 async def test_the_page_shows_ratings_stances_and_scores(page, monitor):

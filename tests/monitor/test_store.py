@@ -22,6 +22,7 @@ from monitor_rig import (
     citation,
     correction,
     deletion,
+    group,
     names,
     records,
     spreading,
@@ -34,6 +35,7 @@ CLAIM = "The Eiffel Tower was completed in 1925."
 
 def add(store, *results):
     store.add(records(results), {})
+    group(store)
 
 
 @st.composite
@@ -90,7 +92,7 @@ def test_duplicates_count_once_and_are_not_news(store, clock):
 
 
 def test_a_post_that_repeats_itself_counts_once(store):
-    other = "In 1925, the Eiffel Tower was finished."
+    other = "In 1925, the Eiffel Tower was completed."
     add(store, verdict("a", f"{CLAIM} {other}", parts=[{"text": CLAIM}, {"text": other}]))
     assert [claim["posts"] for claim in spreading(store)["claims"]] == [1]
 
@@ -99,10 +101,10 @@ def test_a_deleted_wording_is_no_longer_shown_for_its_group(store):
     loud = "BREAKING: the Eiffel Tower was completed in 1925!"
     add(store, verdict("a", loud), verdict("b", loud), verdict("c", CLAIM))
     (before,) = spreading(store)["claims"]
-    assert before["wordings"] == [{"text": loud, "posts": 2}, {"text": CLAIM, "posts": 1}]
+    assert [(w["text"], w["posts"]) for w in before["wordings"]] == [(loud, 2), (CLAIM, 1)]
     add(store, deletion("a", 1), deletion("a", 1), deletion("b", 1))
     (after,) = spreading(store)["claims"]
-    assert (after["id"], after["wordings"]) == (before["id"], [{"text": CLAIM, "posts": 1}])
+    assert (after["id"], after["wordings"]) == (before["id"], before["wordings"][1:])
     assert names(store, q="breaking") == []
 
 
@@ -180,7 +182,7 @@ def test_the_refuting_passage_says_who_is_meant(store, clock):
     add(
         store,
         post("a", "Einstein was born in Vienna.", "Albert Einstein"),
-        post("b", "Albert Einstein was born in Vienna.", "Ulm"),
+        post("b", "In Vienna, Einstein was born.", "Ulm"),
         post("c", "She was born in Vienna.", "Marie Curie"),
         post("d", "She was born in Vienna.", "Ada Lovelace"),
     )

@@ -1,7 +1,9 @@
-"""The store and the records in version_1/ were written by factstream 0.1.0."""
+"""The stores and records in version_1/ and version_3/ were written by the code of those formats."""
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,17 @@ from factstream.monitor.store import ResultStore
 from factstream.stream.transport import Partition
 from factstream_schemas import LatestResults, Source, parse_output, result_key
 from generate import ROOT
-from monitor_rig import TOPICS, bytes_on_disk, deletion, names, records, spreading, stored, verdict
+from monitor_rig import (
+    TOPICS,
+    bytes_on_disk,
+    deletion,
+    group,
+    names,
+    records,
+    spreading,
+    stored,
+    verdict,
+)
 
 FOLDER = Path(__file__).with_name("version_1")
 LINES = (FOLDER / "results.jsonl").read_bytes().splitlines()
@@ -72,3 +84,41 @@ def test_what_it_held_still_ranks_and_groups_with_new_results(store):
     store.prune()
     assert names(store) == ["early", "a"]
     assert b"Jupiter" not in bytes_on_disk(store)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_store_opens_whole_and_gains_authors_and_unverified_claims(tmp_path, version):
+    folder = FOLDER.with_name("version_3")
+    path = Path(shutil.copy(folder / "store.sqlite", tmp_path))
+    if version == 2:
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript("DROP TABLE matches; PRAGMA user_version = 2;")
+    latest = LatestResults()
+    for line in (folder / "results.jsonl").read_bytes().splitlines():
+        latest.apply(parse_output(line))
+    with ResultStore.open(path, MonitorStoreSettings(), lambda: WRITTEN + 100) as store:
+        found = {result_key(m.verdict): (m.verdict, m.correction) for m in stored(store)}
+        assert found == {key: (latest.verdict(key), latest.correction(key)) for key in latest}
+        assert store.positions() == {Partition(TOPICS.verdicts_topic, 0): 8}
+        assert names(store, author="ann") == ["c", "a"]
+        assert names(store, match="asserts") == ["e"] * (version == 3)
+        store.add(records([verdict("f", "Jupiter is hollow.", offset=5, at=WRITTEN)]), {})
+        group(store)
+        assert [(c["label"], c["authors"]) for c in spreading(store, WRITTEN + 100)["claims"]] == [
+            ("refuted", 2),
+            ("not_enough_info", 2),
+            ("refuted", 1),
+        ]
+        assert layout(path) == layout_of_new_store(tmp_path / "new")
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as database:
+        parts = [name for (name,) in database.execute("SELECT name FROM sqlite_schema")]
+        columns = "SELECT name, type FROM pragma_table_info(?)"
+        return {name: database.execute(columns, [name]).fetchall() for name in parts}
+
+
+def layout_of_new_store(path):
+    with ResultStore.open(path, MonitorStoreSettings()):
+        return layout(path)

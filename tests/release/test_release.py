@@ -12,7 +12,7 @@ import pytest
 
 from factstream.evidence.build import build_index
 from factstream.evidence.ingest.corpus import read_corpus
-from factstream.monitor import queries
+from factstream.monitor import claims, queries
 from factstream.monitor.database import reading
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import ResultStore
@@ -123,7 +123,7 @@ def test_its_monitor_database_opens_whole_and_goes_on(stored):
         with reading(path) as database:
             found = list(queries.find(database, queries.Filters(), 10))
             searched = list(queries.find(database, queries.Filters(q="harbour"), 10))
-            [claim] = queries.spreading(database, then, None, 10)["claims"]
+            [claim] = claims.spreading(database, then, None, 10)["claims"]
     assert [(one.verdict, one.correction) for one in found] == [
         (results[6], results[7]),
         (results[2], None),

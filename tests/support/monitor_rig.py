@@ -1,15 +1,18 @@
 """Constructed results, and a monitor to feed them to."""
 
 import asyncio
+import re
 import time
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from hashlib import sha384
 
 import httpx
+import numpy as np
 
-from factstream.monitor import queries
+from factstream.monitor import claims, queries
 from factstream.monitor.app import create_app
 from factstream.monitor.checking import Checking
 from factstream.monitor.database import reading
@@ -80,6 +83,8 @@ def verdict(
     name, text, label="refuted", *, offset=0, at=None, posted=None, topic=None, parts=None, **fields
 ):
     """`parts` are the sentences, as dicts with a `text`. By default the whole text is one."""
+    if author := fields.pop("author", None):
+        fields["metadata"] = {"author": author} | fields.get("metadata", {})
     sentences, position = [], 0
     for part in parts or [{"text": text}]:
         start = text.index(part["text"], position)
@@ -164,9 +169,39 @@ def names(store, **filters):
     return [message.verdict.message_id for message in stored(store, **filters)]
 
 
-def spreading(store, now=None, hours=24, limit=10):
+class SameWords:
+    """Stands in for the models: claims are the same if they have the same longer words."""
+
+    least_cosine = 0.5
+
+    def vectors(self, texts):
+        rows = np.full((len(texts), 384), 1e-6, np.float32)
+        for row, text in zip(rows, texts, strict=True):
+            for word in self.words(text):
+                row += np.unpackbits(np.frombuffer(sha384(word.encode()).digest(), np.uint8)) - 0.5
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def conflict(self, one, other):
+        return self.words(one) != self.words(other)
+
+    def same(self, pairs):
+        return [float(not self.conflict(*pair)) for pair in pairs]
+
+    def words(self, text):
+        return set(re.findall(r"\d+|\bnot\b|\w{4,}", text.lower())) - {"breaking"}
+
+
+JUDGE = SameWords()
+
+
+def group(store, judge=JUDGE):
+    while store.group(judge):
+        pass
+
+
+def spreading(store, now=None, hours=24, limit=10, **options):
     with reading(store.path) as database:
-        return queries.spreading(database, now or time.time(), hours, limit)
+        return claims.spreading(database, now or time.time(), hours, limit, **options)
 
 
 def bytes_on_disk(store):
@@ -203,7 +238,11 @@ class Monitor:
         return sign_in_link(self.url, self.reviewers.add(name))
 
     async def add(self, *results):
-        await self.feed.add(records(results), {})
+        def add_and_group(store):
+            store.add(records(results), {})
+            store.group(JUDGE)
+
+        await self.feed.in_store(add_and_group)
 
 
 @asynccontextmanager

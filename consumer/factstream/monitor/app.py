@@ -11,7 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from factstream.monitor import queries
+from factstream.monitor import claims, queries
 from factstream.monitor.check_route import check_routes
 from factstream.monitor.checking import Checking
 from factstream.monitor.database import reading
@@ -77,7 +77,7 @@ def create_app(
     def spreading(request: Request) -> Response:
         asked = _Ranking.model_validate(dict(request.query_params))
         with reading(store.path) as database:
-            return _json(queries.spreading(database, time.time(), asked.hours, asked.limit))
+            return _json(claims.spreading(database, time.time(), asked.hours, asked.limit))
 
     def messages(request: Request) -> Response:
         asked = _Listing.model_validate(dict(request.query_params))

@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from factstream.monitor.migrations import MIGRATIONS
+from factstream.monitor.migrations import CLAIMS_SCHEMA, MIGRATIONS
+from factstream.monitor.rows import PAGE_BYTES
 from factstream.runtime.errors import FactstreamError
 
 # Raise it also when claims are grouped or words are split differently, since both are stored.
-FORMAT_VERSION = 3
-_PAGE_BYTES = 512
-PADDING = bytes(_PAGE_BYTES - 35)
-"""As long as the part of a row that a page can hold itself. schema.sql says why."""
+FORMAT_VERSION = 4
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _BUSY_SECONDS = 2
 
@@ -49,10 +47,11 @@ def writing(path: Path, owner: Owner = MONITOR) -> Iterator[sqlite3.Connection]:
             database = stack.enter_context(closing(_connect(path, "mode=rw")))
             if is_new:
                 database.executescript(
-                    f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+                    f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
                     f"PRAGMA application_id = {owner.application_id};"
                     f"PRAGMA user_version = {FORMAT_VERSION};"
-                    f"{_SCHEMA.read_text(encoding='utf-8')} COMMIT;"
+                    f"{_SCHEMA.read_text(encoding='utf-8')}"
+                    f"{CLAIMS_SCHEMA.read_text(encoding='utf-8')} COMMIT;"
                 )
             database.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"

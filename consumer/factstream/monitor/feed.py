@@ -28,6 +28,7 @@ class Feed:
         self.store = store
         self.lag: int | None = None
         """Records that wait on the topics. None until the broker has answered."""
+        self.grouping = {"state": "off", "cause": None}
         self._problem: tuple[str, float] | None = None
         self._notice: tuple[str, float] | None = None
         self._writer = ThreadPoolExecutor(1, "monitor-store")
@@ -69,6 +70,7 @@ class Feed:
     def status(self) -> dict[str, Any]:
         return {
             "lag": self.lag,
+            "grouping": self.grouping,
             "problem": self._problem and {"cause": self._problem[0], "since": self._problem[1]},
             "rebuilt": self._notice and {"cause": self._notice[0], "at": self._notice[1]},
         }

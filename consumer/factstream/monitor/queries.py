@@ -1,25 +1,31 @@
-"""What the page asks of the store."""
+"""What the page asks about messages."""
 
 import sqlite3
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, PrivateAttr
 
+from factstream.monitor import history
+from factstream.monitor.rows import digest
 from factstream.monitor.search import needles
-from factstream_schemas import Correction, Label, Stance, Verdict
+from factstream_schemas import Correction, Label, Review, Stance, Verdict, result_key
+from factstream_schemas.posts import author_of, post_url
 
 HEX_ID = r"^[0-9a-f]{32}$"
-_BUCKETS = 24
-_WORDINGS = 5
-_SHORTEST_SPAN = 3600
 _LATEST = 50
 _EXCERPT, _LEAD = 400, 80
 _CORRECTION = "FROM corrections c WHERE c.key = m.key AND c.verdict_id = m.verdict_id"
+# A claim's id is the hash of a wording, which may since have joined another, or a checked claim.
+_RESOLVED = (
+    "SELECT claim FROM (SELECT ? AS id) AS asked, claims WHERE claim = coalesce("
+    "(SELECT claim FROM wordings WHERE claim = asked.id), "
+    "(SELECT claim FROM wordings WHERE key = asked.id), "
+    "(SELECT claim FROM claims WHERE words = asked.id)) LIMIT 1"
+)
 
 
 class Filters(BaseModel):
@@ -29,6 +35,8 @@ class Filters(BaseModel):
     correction: Literal["corrected", "withheld"] | None = None
     match: Literal["any"] | Stance | None = Field(None, description="Its stance to a fact-check.")
     claim: str | None = Field(None, pattern=HEX_ID, description="A group of rewordings.")
+    author: str | None = Field(None, max_length=1000, description="Exactly `metadata.author`.")
+    reviewed: bool | None = None
     hours: float | None = Field(None, ge=0.01, le=100_000, description="Posted within these.")
     _asked_at: float = PrivateAttr(default_factory=time.time)
 
@@ -99,14 +107,37 @@ def by_id(database: sqlite3.Connection, ids: Sequence[str]) -> Iterator[StoredMe
         yield from _load(database, "m.key", bytes.fromhex(message_id))
 
 
+def by_number(database: sqlite3.Connection, number: int) -> StoredMessage:
+    return next(_load(database, "m.id", number))
+
+
+def resolve(database: sqlite3.Connection, claim_id: str) -> str | None:
+    """Return the id that a claim has now, or None if no post of it is stored."""
+    row = database.execute(_RESOLVED, [bytes.fromhex(claim_id)]).fetchone()
+    return row[0].hex() if row else None
+
+
 def claims_of(database: sqlite3.Connection, message: StoredMessage) -> list[dict[str, Any]]:
-    """Return the groups that the message's refuted sentences are in."""
+    """Return the claims that the message's sentences make."""
     rows = database.execute(
-        "SELECT sentence, claim, (SELECT count(*) FROM claims WHERE claim = own.claim) "
-        "FROM claims own WHERE message = ?",
+        "SELECT own.sentence, lower(hex(claim)) AS claim, count(DISTINCT other.message) AS posts, "
+        "count(DISTINCT other.author) AS authors FROM claims own JOIN claims other USING (claim) "
+        "WHERE own.message = ? GROUP BY own.sentence",
         [message.cursor[1]],
     )
-    return [{"sentence": n, "claim": claim.hex(), "posts": posts} for n, claim, posts in rows]
+    return list(map(dict, rows))
+
+
+def history_of(
+    database: sqlite3.Connection, message: StoredMessage, reviews: Collection[Review] = ()
+) -> list[history.Event]:
+    verdict, whole = message.verdict, (message.cursor[1], history.WHOLE_MESSAGE)
+    subjects = [result_key(verdict), *([verdict.review.subject] if verdict.review else [])]
+    label = history.first_label(database, *whole, verdict.label)
+    return [
+        *history.events(database, "SELECT ?, ?", whole, reviews, subjects),
+        {"type": "first_seen", "at": message.posted_at, "label": label},
+    ]
 
 
 def summary(message: StoredMessage) -> dict[str, Any]:
@@ -118,6 +149,10 @@ def summary(message: StoredMessage) -> dict[str, Any]:
     matches = verdict.cited_fact_checks() or verdict.fact_checks
     return {
         "id": message.id,
+        "key": result_key(verdict),
+        "author": author_of(verdict),
+        "url": post_url(verdict),
+        "review": verdict.review and verdict.review.model_dump(mode="json"),
         "cursor": list(message.cursor),
         "posted_at": message.posted_at,
         "topic": verdict.source.topic if verdict.source else "",
@@ -135,9 +170,9 @@ def summary(message: StoredMessage) -> dict[str, Any]:
 
 
 def totals(database: sqlite3.Connection) -> dict[str, Any]:
-    messages, newest, unreadable = database.execute(
+    messages, newest, ungrouped, unreadable = database.execute(
         "SELECT (SELECT count(*) FROM messages), (SELECT max(checked_at) FROM messages), "
-        "unreadable FROM state"
+        "(SELECT count(*) FROM wordings WHERE place IS NULL), unreadable FROM state"
     ).fetchone()
     topics: list[str] = []
     following = "SELECT min(topic) FROM messages WHERE topic > ?"
@@ -151,40 +186,10 @@ def totals(database: sqlite3.Connection) -> dict[str, Any]:
         "messages": messages,
         "newest": newest,
         "unreadable": unreadable,
+        "ungrouped": ungrouped,
         "topics": topics,
         "all_unchecked": sum(label == Label.UNCHECKED for label, _ in latest) == _LATEST,
         "delay": median(delay for _, delay in latest) if latest else 0,
-    }
-
-
-def spreading(
-    database: sqlite3.Connection, now: float, hours: float | None, limit: int
-) -> dict[str, Any]:
-    """Rank the refuted claims by their posts in the last `hours`, or in all that is stored."""
-    first, last = database.execute(
-        "SELECT (SELECT min(posted_at) FROM messages), (SELECT max(posted_at) FROM messages)"
-    ).fetchone()
-    if hours or first is None:
-        start, end = now - (hours or 1) * 3600, now
-    else:
-        start, end = min(first, last - _SHORTEST_SPAN), last
-    labels = dict.fromkeys(Label, 0) | dict(
-        database.execute(
-            "SELECT label, count(*) FROM messages WHERE posted_at >= ? GROUP BY +label", [start]
-        )
-    )
-    ranked = database.execute(
-        "SELECT claim, count(*) AS posts, max(posted_at) AS latest FROM claims "
-        "WHERE posted_at >= ? GROUP BY claim ORDER BY posts DESC, latest DESC, claim LIMIT ?",
-        [start, limit + 1],
-    ).fetchall()
-    return {
-        "start": start,
-        "end": end,
-        "labels": labels,
-        "posted_earlier": first is not None and first < start,
-        "more": len(ranked) > limit,
-        "claims": [_group(database, row["claim"], start, end) for row in ranked[:limit]],
     }
 
 
@@ -193,6 +198,8 @@ def _condition(filters: Filters) -> tuple[str, list[Any]]:
     tests: list[tuple[str, Any]] = [
         ("m.label = ?", filters.label),
         ("m.topic = ?", filters.topic),
+        ("m.author = ?", filters.author and digest(filters.author)),
+        ("m.is_reviewed = ?", filters.reviewed),
         # Nothing is checked before it is posted, so the index that orders the feed serves here too.
         ("m.checked_at >= ?", filters.start),
         ("+m.posted_at >= ?", filters.start),
@@ -202,51 +209,17 @@ def _condition(filters: Filters) -> tuple[str, list[Any]]:
             filters.match,
         ),
         (
-            "m.id IN (SELECT message FROM claims WHERE claim = ?)",
+            f"m.id IN (SELECT message FROM claims WHERE claim = ({_RESOLVED}))",
             bytes.fromhex(filters.claim or ""),
         ),
     ]
-    conditions = [test for test, value in tests if value]
-    values = [value for _, value in tests if value]
+    asked = {test: value for test, value in tests if value or value is False}
+    conditions, values = list(asked), list(asked.values())
     for spellings in needles(filters.q):
         has_one = " OR ".join(["instr(words, ?)"] * len(spellings))
         conditions.append(f"(SELECT {has_one} FROM texts WHERE message = m.id)")
         values += spellings
     return " AND ".join(conditions) or "TRUE", values
-
-
-def _group(database: sqlite3.Connection, claim: bytes, start: float, end: float) -> dict[str, Any]:
-    within = "FROM claims WHERE claim = :claim AND posted_at >= :start"
-    values = {"claim": claim, "start": start, "width": (end - start) / _BUCKETS}
-    trend = Counter[int]()
-    for bucket, posts in database.execute(
-        f"SELECT CAST((posted_at - :start) / :width AS INTEGER), count(*) {within} GROUP BY 1",
-        values,
-    ):
-        trend[min(bucket, _BUCKETS - 1)] += posts
-    # With min(), SQLite takes the other columns from the same row: here the wording's first post.
-    wordings = database.execute(
-        f"SELECT count(*) AS posts, min(posted_at) AS first, message, sentence {within} "
-        "GROUP BY wording ORDER BY posts DESC, first, wording",
-        values,
-    ).fetchall()
-    shown = [(row, next(_load(database, "m.id", row["message"]))) for row in wordings[:_WORDINGS]]
-    sentences = [message.verdict.sentences[row["sentence"]] for row, message in shown]
-    against = next(iter(sentences[0].evidence), None)
-    match = against and shown[0][1].verdict.fact_check_for(against)
-    return {
-        "id": claim.hex(),
-        "posts": trend.total(),
-        "trend": [trend[bucket] for bucket in range(_BUCKETS)],
-        "example": shown[0][1].id,
-        "quote": against.model_dump() if against and not match else None,
-        "fact_check": match.model_dump() if match else None,
-        "wording_count": len(wordings),
-        "wordings": [
-            {"text": sentence.claim or sentence.text, "posts": row["posts"]}
-            for (row, _), sentence in zip(shown, sentences, strict=True)
-        ],
-    }
 
 
 def _load(database: sqlite3.Connection, column: str, value: int | bytes) -> Iterator[StoredMessage]:

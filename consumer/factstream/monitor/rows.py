@@ -1,11 +1,15 @@
-"""What the store derives from a result."""
+"""What the store derives from a result, besides its claims."""
 
 import json
 import sqlite3
 from hashlib import blake2b
 
-from factstream.language.en.rewordings.evidence import group_key
-from factstream_schemas import Label, Verdict, Version
+from factstream_schemas import Verdict, Version
+from factstream_schemas.posts import author_of
+
+PAGE_BYTES = 512
+PADDING = bytes(PAGE_BYTES - 35)
+"""As long as the part of a row that a page can hold itself. schema.sql says why."""
 
 
 def digest(text: str) -> bytes:
@@ -20,22 +24,9 @@ def load_version(text: str) -> Version:
     return Version(*json.loads(text))
 
 
-def replace_claims(
-    database: sqlite3.Connection, message: int, verdict: Verdict, posted_at: float
-) -> None:
-    database.execute("DELETE FROM claims WHERE message = ?", [message])
-    for number, sentence in enumerate(verdict.sentences):
-        if sentence.label is Label.REFUTED:
-            claim = sentence.claim or sentence.text
-            against = next(iter(sentence.evidence), None)
-            match = against and verdict.fact_check_for(against)
-            # Whatever their words, sentences that assert a checked claim make the same one.
-            shared = match.claim if match and match.stance == "asserts" else claim
-            group = group_key(shared, against)
-            database.execute(
-                "INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)",
-                [message, digest(group), digest(claim), number, posted_at],
-            )
+def author_digest(verdict: Verdict) -> bytes | None:
+    author = author_of(verdict)
+    return digest(author) if author else None
 
 
 def replace_matches(database: sqlite3.Connection, message: int, verdict: Verdict) -> None:

@@ -1,5 +1,5 @@
--- Times are seconds since 1970. A key is a hash of the result's key, and a `version` is the JSON of
--- factstream_schemas.Version.
+-- Times are seconds since 1970. A key or an author is a hash, and a `version` is the JSON of
+-- factstream_schemas.Version. claims.sql has the rest.
 --
 -- SQLite's secure_delete misses the copies of a row that stay behind when it moves between pages.
 -- It never copies a row's overflow, so `padding` pushes all that users wrote out there.
@@ -12,12 +12,15 @@ CREATE TABLE messages (
     label TEXT NOT NULL,
     checked_at REAL NOT NULL,
     posted_at REAL NOT NULL,
-    version TEXT NOT NULL
+    version TEXT NOT NULL,
+    author BLOB,
+    is_reviewed INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX messages_by_check ON messages (checked_at);
 CREATE INDEX messages_by_label ON messages (label, checked_at);
 CREATE INDEX messages_by_topic ON messages (topic, checked_at);
 CREATE INDEX messages_by_posting ON messages (posted_at, label);
+CREATE INDEX messages_by_author ON messages (author, checked_at) WHERE author IS NOT NULL;
 
 CREATE TABLE texts (
     message INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
@@ -25,17 +28,6 @@ CREATE TABLE texts (
     words TEXT NOT NULL,
     verdict TEXT NOT NULL
 );
-
--- A message's refuted claims. `claim` hashes what rewordings share, and `wording` the very words.
-CREATE TABLE claims (
-    message INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
-    claim BLOB NOT NULL,
-    wording BLOB NOT NULL,
-    sentence INTEGER NOT NULL,
-    posted_at REAL NOT NULL,
-    PRIMARY KEY (message, claim)
-) WITHOUT ROWID;
-CREATE INDEX claims_by_claim ON claims (claim, posted_at, wording, sentence);
 
 -- The stances that a message takes to the fact-checks that it matches.
 CREATE TABLE matches (

@@ -9,16 +9,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from factstream.monitor.database import MONITOR, PADDING, writing
+from factstream.monitor.database import MONITOR, writing
+from factstream.monitor.grouper import BATCH, Grouper, Judge
+from factstream.monitor.history import note_changes
 from factstream.monitor.rows import (
+    PADDING,
+    author_digest,
     digest,
     dump_version,
     load_version,
-    replace_claims,
     replace_matches,
 )
 from factstream.monitor.search import searchable
 from factstream.monitor.settings import MonitorStoreSettings
+from factstream.monitor.wordings import replace_claims
 from factstream.stream.transport import Partition, Record
 from factstream_schemas import (
     Correction,
@@ -59,6 +63,7 @@ class ResultStore:
         self._run = database.execute
         self._settings = settings
         self._clock = clock
+        self._grouper: Grouper | None = None
 
     @classmethod
     @contextmanager
@@ -105,6 +110,15 @@ class ResultStore:
         self.revision += 1
         if skipped:
             logger.warning("Skipped %d unreadable records, from %s on.", len(skipped), skipped[0])
+
+    def group(self, judge: Judge) -> bool:
+        """Join some of the new wordings to their claims. True if more are left."""
+        if self._grouper is None or self._grouper.judge is not judge:
+            self._grouper = Grouper(self._database, judge)
+        with self._database:
+            taken = self._grouper.group_batch()
+        self.revision += bool(taken)
+        return taken == BATCH
 
     def prune(self) -> bool:
         """Drop what is past the limits, and erase what was dropped. True if more is left to do."""
@@ -195,8 +209,9 @@ class ResultStore:
         # A repeat keeps its place in the feed, and a message with no time of its own keeps the
         # first one that it got: neither is news.
         message, posted_at = self._run(
-            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
-            "SET version = excluded.version, verdict_id = excluded.verdict_id, "
+            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) "
+            "DO UPDATE SET version = excluded.version, verdict_id = excluded.verdict_id, "
+            "author = excluded.author, is_reviewed = excluded.is_reviewed, "
             "label = excluded.label, checked_at = iif(?, checked_at, excluded.checked_at), "
             "posted_at = min(posted_at, excluded.posted_at) RETURNING id, posted_at",
             [
@@ -207,10 +222,14 @@ class ResultStore:
                 checked_at,
                 posted_at,
                 dump_version(version),
+                author_digest(verdict),
+                verdict.review is not None,
                 is_repeat,
             ],
         ).fetchone()
         self._run("DELETE FROM gone WHERE key = ?", [key])
+        if not is_repeat:
+            note_changes(self._database, message, verdict, checked_at)
         self._run(
             "REPLACE INTO texts VALUES (?, ?, ?, ?)",
             [message, PADDING, searchable(verdict), verdict.model_dump_json()],

@@ -1,1 +1,0 @@
-"""Brings rewordings of a claim into one form. Claims are grouped only if their forms are equal."""
