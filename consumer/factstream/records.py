@@ -1,5 +1,6 @@
 """Results that no model made: a deletion, and the fallback for a failed verdict or correction."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from factstream_schemas import (
@@ -14,6 +15,7 @@ from factstream_schemas import (
 )
 
 _Result = TypeVar("_Result", Verdict, Correction, Deletion)
+REVIEWED = "reviewed"
 
 
 def deletion(message: Message, source: Source | None) -> Deletion:
@@ -56,6 +58,47 @@ def withheld_for(
         corrected_text=None,
         sentences=[],
     )
+
+
+def keeps_correction(verdict: Verdict) -> bool:
+    """Say whether the machine's correction, if there is one, still fits after the reviews."""
+    machine = verdict.without_review()
+    changes = [
+        {before.label, after.label}
+        for before, after in zip(machine.sentences, verdict.sentences, strict=True)
+        if before.label is not after.label
+    ]
+    if verdict.label is machine.label is Label.REFUTED:
+        return not any(Label.REFUTED in change for change in changes)
+    return not changes
+
+
+def corrections_for(
+    verdict: Verdict, correction: Correction | None, *, is_final: bool
+) -> Iterator[Correction]:
+    """Yield what goes with a verdict that may be reviewed, given the machine's correction.
+
+    `is_final` says that a missing correction is not on its way.
+    """
+    machine = verdict.without_review()
+    if correction and keeps_correction(verdict):
+        yield correction
+        if verdict.id != correction.verdict_id:
+            own = {"id": result_id(correction.id, verdict.id), "verdict_id": verdict.id}
+            yield correction.model_copy(update=own)
+    elif is_final or not keeps_correction(verdict):
+        message = Message(
+            id=verdict.message_id,
+            text=verdict.text,
+            metadata=verdict.metadata,
+            created_at=verdict.created_at,
+        )
+        owed = [machine.id] * bool(correction or machine.label is Label.REFUTED)
+        owed += [verdict.id] * (verdict.label is Label.REFUTED)
+        version = verdict.model_dump(include={"source_timestamp", "source_topic_id"})
+        for verdict_id in dict.fromkeys(owed):
+            void = withheld_for(message, verdict.source, verdict_id, REVIEWED)
+            yield void.model_copy(update=version)
 
 
 def result_for(

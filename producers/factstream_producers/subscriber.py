@@ -72,6 +72,10 @@ class TopicReader:
         for partition, offset in offsets.items():
             self._consumer.seek(partition, offset)
 
+    def pause(self) -> None:
+        """Fetch nothing until the next `poll`. An idle fetch holds up other calls to its broker."""
+        self._consumer.pause(*self.positions)
+
     async def refresh_ends(self) -> None:
         """This also tells an outage from an idle topic, which `poll` cannot."""
         async with broker_call(self._settings, "read the topics"):
@@ -88,6 +92,7 @@ class TopicReader:
         """Wait briefly for records, by default of any partition."""
         if not self._partitions() <= self.positions.keys():
             await self._assign()
+        self._consumer.resume(*self._consumer.paused())
         try:
             batches = await self._consumer.getmany(
                 *partitions, timeout_ms=500, max_records=_RECORDS_AT_ONCE

@@ -72,7 +72,7 @@ class Version(NamedTuple):
     def replaces(self, other: Self) -> bool:
         """Say whether this result, arriving later, takes the other's place."""
         if self.shares_input(other):
-            # Only one who has read a review can undo it, though anyone can delete the message.
+            # Only a verdict from one who has read a review can undo it.
             if (self.is_reviewed or other.is_reviewed) and self.leniency != 2:
                 return other.leniency != 2 and self.reviews_as_of >= other.reviews_as_of
             return other.is_fallback or not self.is_fallback

@@ -147,7 +147,9 @@ class Cluster:
         await eventually(passed)
 
     @asynccontextmanager
-    async def worker(self, checker, *, transport=None, correct=True, metrics=None, **settings):
+    async def worker(
+        self, checker, *, transport=None, correct=True, metrics=None, reviews=None, **settings
+    ):
         metrics = metrics or Metrics(self.topics.inputs)
         settings = {"drain_timeout": 0.1, **settings}
         worker = Worker(
@@ -157,6 +159,7 @@ class Cluster:
             self.topics,
             metrics,
             correct=correct,
+            reviews=reviews,
         )
         worker.metric = lambda name, **labels: metrics.registry.get_sample_value(
             f"factstream_{name}", labels

@@ -1,6 +1,7 @@
 """The whole flow for one message."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
@@ -35,6 +36,7 @@ from factstream_schemas import (
     Label,
     Message,
     Source,
+    Stance,
     Verdict,
 )
 
@@ -159,6 +161,17 @@ class Checker:
         evidence = _required(await resources.store.evidence_for(message, None))
         corrector = await resources.corrector(resources.elementcheck(message, evidence))
         return await corrector.m2c.rewrite(message.text, to_publish=False)
+
+    async def find_copies(
+        self, verdict: Verdict, claims: Mapping[str, Label]
+    ) -> dict[int, tuple[str, float]]:
+        """Return, by a sentence's place, the reviewed claim that it copies, and how surely."""
+        with self._stage("reviews"):
+            return await self._resources.engine.copy_finder.find(verdict, claims)
+
+    async def stance_on(self, claim: str, verdict: Verdict, place: int) -> Stance:
+        """Tell what the author makes of a claim, in and around one sentence."""
+        return await self._resources.engine.copy_finder.stance_on(claim, verdict, place)
 
     async def __aenter__(self) -> Self:
         with out_of_memory_as_outage():

@@ -18,6 +18,7 @@ from factstream.engines.llm.handshake import handshake
 from factstream.engines.llm.server import LLMServer
 from factstream.engines.llm.settings import LLMStep
 from factstream.engines.llm.verifier import LLMVerifier
+from factstream.engines.local.copies import CopyFinder
 from factstream.engines.local.elements import ClauseElements
 from factstream.engines.local.models import LocalModels
 from factstream.evidence.protocols import Hit
@@ -84,6 +85,10 @@ class Engine:
             volatility=self._local.sentence_judge,
             matcher=self._local.matcher(),
         )
+
+    @cached_property
+    def copy_finder(self) -> CopyFinder:
+        return self._local.copy_finder(self._settings.min_refutation_confidence)
 
     def steps_for(self, message: Message, context: Sequence[Hit] | None) -> VerifySteps:
         """An LLM, or a user's verifier, reads a context as it does any other evidence."""

@@ -43,6 +43,7 @@ COMMANDS = (
     "serve",
     "produce",
     "tail",
+    "review",
     "dead-letters",
     "eval",
     "doctor",

@@ -54,7 +54,7 @@ def _rate(text: str) -> float:
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     short_names = {"posts": settings.posts_topic, "llm-outputs": settings.llm_outputs_topic}
     topic = short_names.get(arguments.topic, arguments.topic)
-    if topic in settings.outputs:
+    if topic in {*settings.outputs, settings.reviews_topic}:
         raise FactstreamError(f"'{topic}' is an output topic. Use --topic posts or llm-outputs.")
     if _JETSTREAM in arguments.files:
         if len(arguments.files) > 1 or arguments.rate or arguments.format or arguments.encoding:

@@ -15,9 +15,11 @@ from factstream_schemas import (
     FactCheckMatch,
     Label,
     Output,
+    Review,
     SentenceCorrection,
     SentenceVerdict,
     Verdict,
+    VerdictReview,
     to_json,
 )
 
@@ -65,6 +67,27 @@ def render(records: Sequence[Output]) -> Text:
     return Text("\n").join([*lines, Text()])
 
 
+def review_lines(review: Review) -> Text:
+    name, colour = _LABELS[review.label]
+    if review.ended or review.refused:
+        name, colour = "refused" if review.refused else str(review.ended), "cyan"
+    about = review.key if review.scope == "message" else "the claim, with all its copies"
+    lines = [*_heading(name, colour, about), *_indented("  | ", _text(review.text.strip()))]
+    did = f"said {label_name(review.label)}" if review.refused else "reviewed"
+    if review.reviewer:
+        lines += _review(review, "withdrew the review" if review.ended else did)
+    lines += _indented("  ", _text(f"id {review.id}", "dim"))
+    return Text("\n").join([*lines, Text()])
+
+
+def _review(review: Review | VerdictReview, did: str) -> Iterator[Text]:
+    about = f"{review.reviewed_at:%Y-%m-%dT%H:%MZ}; the machine said "
+    line = _text(f"{review.reviewer} {did}", "bold")
+    line += _text(f" ({about}{label_name(review.machine_label)})", "dim")
+    line += _text(f": {review.note}" if review.note else "")
+    return _indented("  ", line + _text(f" {review.url or ''}", "dim"), "      ")
+
+
 def label_name(label: Label) -> str:
     return _LABELS[label][0]
 
@@ -79,13 +102,16 @@ def _verdict(verdict: Verdict, cited: list[Citation]) -> Iterator[Text]:
             text += _text(f">>{sentence.text}<<", "bold red")
             shown = sentence.end
     yield from _indented("  | ", text + _text(verdict.text[shown:].rstrip()))
+    if review := verdict.review:
+        yield from _review(review, f"reviewed the {review.scope}")
     if (score := verdict.context_score) is not None:
         yield from _score(score)
     for sentence in verdict.sentences:
         if sentence.label is not Label.NOT_CHECKWORTHY:
             yield from _sentence(sentence, repeat_text=len(verdict.sentences) > 1)
             for citation in sentence.evidence:
-                yield from _citation(citation, cited, verdict)
+                if citation.id != sentence.review_id or verdict.fact_check_for(citation):
+                    yield from _citation(citation, cited, verdict)
     shown_above = list(map(verdict.fact_check_for, cited))
     if others := [match for match in verdict.fact_checks if match not in shown_above]:
         heading = _text("fact-checks", "cyan") + _text(" (a match is only context)", "dim")

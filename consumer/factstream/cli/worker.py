@@ -6,11 +6,16 @@ Start several to share the work. SIGTERM or Ctrl-C drains, commits and exits wit
 import argparse
 import asyncio
 import logging
-from contextlib import closing
+from contextlib import AsyncExitStack, closing
 from importlib import import_module
+
+from pydantic import Field
 
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
+from factstream.moderation import Moderation
+from factstream.moderation.kafka import KafkaBroker
+from factstream.runtime.errors import FactstreamError
 from factstream.runtime.scores import ScoreSettings
 from factstream.stream.endpoints import MetricsSettings, serving
 from factstream.stream.health import Health
@@ -18,10 +23,11 @@ from factstream.stream.kafka.connections import detect_frozen_brokers
 from factstream.stream.kafka.transport import KafkaTransport, ignore_abandoned_calls
 from factstream.stream.metrics import Metrics
 from factstream.stream.reader import SCHEMA_REGISTRY
+from factstream.stream.reviews import REVIEWS
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
 from factstream.stream.worker import Worker
-from factstream_producers import KafkaSettings
+from factstream_producers import BrokerError, KafkaSettings
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics
 
@@ -31,7 +37,9 @@ logger = logging.getLogger(__name__)
 class Settings(
     CheckerSettings, Topics, ScoreSettings, MetricsSettings, WorkerSettings, KafkaSettings
 ):
-    pass
+    reviews: bool = Field(
+        True, description="Apply people's reviews. Without it, a worker's verdicts can undo them."
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +71,13 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
         import_module("factstream_producers.readers.registry")
     with closing(metrics.scores), serving(settings, metrics.registry, health):
         await ensure_topics(settings, settings.inputs | settings.outputs, create=settings.outputs)
-        async with loaded_checker(settings, metrics.checker, patient=True) as checker:
+        async with AsyncExitStack() as stack:
+            moderation = await _read_reviews(settings, stack) if settings.reviews else None
+            checker = await stack.enter_async_context(
+                loaded_checker(settings, metrics.checker, patient=True)
+            )
+            if moderation:
+                moderation.matcher = checker
             for dependency in _dependencies(settings):
                 metrics.dependency_up.labels(dependency).set(1)
             transport = KafkaTransport(settings, settings)
@@ -75,14 +89,31 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
                 metrics,
                 correct=settings.correct,
                 health=health,
+                reviews=moderation,
             )
             inputs = " and ".join(sorted(settings.inputs))
             logger.info("Joining the group '%s' on %s.", settings.group, inputs)
             await shutdown.worker.run()
 
 
+async def _read_reviews(settings: Settings, stack: AsyncExitStack) -> Moderation:
+    moderation = await stack.enter_async_context(Moderation(KafkaBroker(settings), settings))
+    topic = settings.reviews_topic
+    try:
+        await ensure_topics(settings, [topic], create=[topic], reviews_topic=topic)
+        await moderation.refresh()
+    except BrokerError as error:
+        raise FactstreamError(
+            f"cannot read the reviews in '{topic}': {error} Let the worker read that topic, or, if "
+            "nobody reviews its verdicts, start it with --no-reviews."
+        ) from None
+    logger.info("Reviews in force: %d.", len(moderation.reviews.in_force()))
+    return moderation
+
+
 def _dependencies(settings: Settings) -> list[str]:
     names = {
+        REVIEWS: settings.reviews,
         "llm": settings.engine == "llm",
         str(settings.web_search): settings.web_search is not None,
         SCHEMA_REGISTRY: settings.schema_registry_url is not None,

@@ -22,6 +22,7 @@ from factstream.runtime.limits import PastLimit
 from factstream.stream.metrics import Metrics
 from factstream.stream.outages import Outages
 from factstream.stream.retries import retried
+from factstream.stream.reviews import Reviews
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream_schemas import (
@@ -61,7 +62,10 @@ class CheckFailed(Exception):
 
 
 class Attempts:
-    def __init__(self, checker: Checker, settings: WorkerSettings, metrics: Metrics) -> None:
+    def __init__(
+        self, checker: Checker, settings: WorkerSettings, metrics: Metrics, reviews: Reviews
+    ) -> None:
+        self.reviews = reviews
         self.outages = Outages(metrics)
         self._checker = checker
         self._settings = settings
@@ -78,7 +82,10 @@ class Attempts:
         """Raises CheckFailed, or FactstreamError if the checker seems broken for every message."""
         settings, successes = self._settings, self._successes
         seconds = settings.verdict_timeout + settings.sentence_timeout * sentences_of_work(message)
-        call = partial(self._checker.verify, message, record.source)
+
+        async def call() -> Verdict:
+            return await self.reviews.apply(await self._checker.verify(message, record.source))
+
         try:
             verdict = await self._retrying("verdict", record, call, seconds)
         except PastLimit as error:
@@ -93,7 +100,7 @@ class Attempts:
             cause = f"{type(error).__name__}: {error}"
             raise CheckFailed(DeadLetterReason.CHECKER_FAILED, cause) from None
         # Chatter, or a post in another language, never reaches the models that may be broken.
-        if _FROM_MODELS.intersection(verdict.counts):
+        if _FROM_MODELS.intersection(verdict.without_review().counts):
             self._successes += 1
             self._failure_run.clear()
         return verdict

@@ -4,9 +4,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from factstream import records
 from factstream.runtime.log_context import log_about
+from factstream.runtime.tasks import concurrently
 from factstream.stream.attempts import Attempts, CheckFailed
 from factstream.stream.history import Earlier
 from factstream.stream.metrics import ALREADY_CHECKED, SUPERSEDED
@@ -37,11 +39,23 @@ class Job:
     kills_workers: bool = False
 
 
+@dataclass
+class _Checked:
+    message: Message
+    verdict: Verdict
+    """As it was last published."""
+    turn: Turn
+    earlier: Earlier
+    correction: Correction | None = None
+    has_changed: bool = False
+
+
 class Handler:
     def __init__(self, attempts: Attempts, settings: WorkerSettings, *, correct: bool) -> None:
         self.pending_corrections = 0
         self.reader = RecordReader(settings, attempts.outages)
         self._attempts = attempts
+        self._reviews = attempts.reviews
         self._settings = settings
         self._corrects = correct
         self._correction_permits = asyncio.Semaphore(settings.max_pending_corrections)
@@ -62,7 +76,7 @@ class Handler:
         versions = _with_turns(job, reading)
         if isinstance(reading, Batch):
             await self._account_for(job, reading.left_out)
-        refuted = []
+        checked = []
         for message, turn in versions:
             log_about(record.position, message.id)
             if message.deleted:
@@ -70,16 +84,53 @@ class Handler:
                 continue
             earlier = await job.earlier(str(message.id))
             verdict = await self._check(job, message, turn, earlier, is_sole=len(reading) == 1)
-            if verdict and self._needs_correction(verdict):
-                refuted.append((message, verdict, turn, earlier))
-        while refuted:
-            message, verdict, turn, earlier = refuted.pop(0)
-            log_about(record.position, message.id)
-            correction = await self._correct_unless_superseded(
-                job, message, verdict, turn, is_last=not refuted
+            if verdict:
+                checked.append(_Checked(message, verdict, turn, earlier))
+        refuted = [item for item in checked if self._needs_correction(item.verdict)]
+        for item in refuted:
+            log_about(record.position, item.message.id)
+            machine = item.verdict.without_review()
+            item.correction = await self._correct_unless_superseded(
+                job, item.message, machine, item.turn, is_last=item is refuted[-1]
             )
-            if not (verdict.id in earlier.corrected and Version.of(correction).is_fallback):
-                await self._publish_correction(job, _correction_forms(correction, message, verdict))
+            await self._follow_reviews(job, item)  # One may have voided it meanwhile.
+            await self._publish_corrections(job, item)
+        for item in checked:
+            if not item.correction:
+                await self._publish_corrections(job, item)
+        job.free_slot()
+        await concurrently(self._settle(job, item) for item in checked)
+
+    async def _settle(self, job: Job, item: _Checked) -> None:
+        """A reviewer who acted while this was on its way to Kafka has not seen it."""
+        while await self._follow_reviews(job, item):
+            await self._publish_corrections(job, item)
+
+    async def _follow_reviews(self, job: Job, item: _Checked) -> bool:
+        """Publish the verdict again if the reviews have changed it, and say whether they have."""
+        if item.turn.superseded.is_set():
+            return False
+        verdict = await self._waiting(job, partial(self._reviews.settle, item.verdict))
+        if verdict.id == item.verdict.id or item.turn.superseded.is_set():
+            return False
+        item.verdict, item.has_changed = verdict, True
+        try:
+            await job.outbox.verdict(verdict_forms(verdict))
+        except RecordTooLarge as error:
+            await self._dead_letter_too_large(job, error)
+        return True
+
+    async def _publish_corrections(self, job: Job, item: _Checked) -> None:
+        if not self._corrects:
+            return
+        for one in records.corrections_for(
+            item.verdict, item.correction, is_final=item.has_changed
+        ):
+            if not (one.verdict_id in item.earlier.corrected and Version.of(one).is_fallback):
+                await self._publish_correction(job, _correction_forms(one, item.message))
+
+    async def _waiting(self, job: Job, call: Callable[[], Awaitable[Verdict]]) -> Verdict:
+        return await self._attempts.outages.retry_while_down(call, job.record.position)
 
     async def _read(self, record: Record) -> list[Message] | Skip:
         """The start of a record that was cut is read only to learn which messages it replaces."""
@@ -93,7 +144,8 @@ class Handler:
         return reading
 
     def _needs_correction(self, verdict: Verdict) -> bool:
-        return verdict.label is Label.REFUTED and self._corrects
+        is_refuted = verdict.without_review().label is Label.REFUTED
+        return is_refuted and self._corrects and records.keeps_correction(verdict)
 
     async def _account_for(self, job: Job, left_out: list[Skip | InputError]) -> None:
         """Count the skips among a record's calls, and give those that are broken one letter."""
@@ -125,8 +177,10 @@ class Handler:
 
     async def _delete(self, job: Job, message: Message, turn: Turn) -> None:
         await turn.wait()
+        deletion = records.deletion(message, job.record.source)
+        await self._reviews.end_if_changed(job.outbox.stamped(deletion))
         try:
-            await job.outbox.deletion(records.deletion(message, job.record.source))
+            await job.outbox.deletion(deletion)
         except RecordTooLarge as error:
             await self._dead_letter_too_large(job, error)
 
@@ -148,8 +202,9 @@ class Handler:
             if job.kills_workers:
                 cause = "workers died repeatedly while they were checking only this record"
                 raise CheckFailed(DeadLetterReason.WORKER_DIED, cause)
-            verdict = await self._attempts.verify(job.record, message)
+            verdict = job.outbox.stamped(await self._attempts.verify(job.record, message))
             await turn.wait()
+            await self._reviews.end_if_changed(verdict)
             async with self._publish_permits:
                 if is_sole and not self._needs_correction(verdict):
                     job.free_slot()
@@ -174,7 +229,9 @@ class Handler:
         if earlier.has_verdict:
             await self._withhold_missing(job, message, earlier, reason)
             return
-        verdict = records.unchecked(message, job.record.source, reason)
+        verdict = job.outbox.stamped(records.unchecked(message, job.record.source, reason))
+        verdict = await self._waiting(job, partial(self._reviews.apply, verdict))
+        await self._reviews.end_if_changed(verdict)
         try:
             await job.outbox.verdict(fallback_forms(verdict))
         except RecordTooLarge as error:
@@ -239,11 +296,10 @@ def _refuse_if_cut(record: Record, message_ids: tuple[str, ...]) -> None:
         raise
 
 
-def _correction_forms(
-    correction: Correction, message: Message, verdict: Verdict
-) -> Iterator[Correction]:
+def _correction_forms(correction: Correction, message: Message) -> Iterator[Correction]:
     yield correction
-    withheld = records.withheld(message, verdict, DeadLetterReason.RESULT_TOO_LARGE)
+    reason = DeadLetterReason.RESULT_TOO_LARGE
+    withheld = records.withheld_for(message, correction.source, correction.verdict_id, reason)
     yield from fallback_forms(withheld)
 
 

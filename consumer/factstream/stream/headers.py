@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from factstream.stream.transport import Headers, Record
 from factstream_schemas import DeadLetter, Output, result_id
@@ -15,16 +16,20 @@ def headers_for(output: Output, record: Record) -> Headers:
         event, time = result_id(output.failed_at), output.failed_at
     else:
         event, time = output.id, output.checked_at
+    return (*event_headers(output, event, time, record.position), *_trace(record))
+
+
+def event_headers(output: Output, event: str, time: datetime, position: str) -> Headers:
     attributes = {
         "ce_specversion": "1.0",
         "ce_id": event,
         # Consumers drop a repeated source and id, and an undone edit repeats the result's id.
-        "ce_source": f"/factstream/{record.position.replace(':', '/')}",
+        "ce_source": f"/factstream/{position.replace(':', '/')}",
         "ce_type": f"factstream.{output.type}",
         "ce_time": time.isoformat(),
         "content-type": "application/json",
     }
-    return (*((name, value.encode()) for name, value in attributes.items()), *_trace(record))
+    return tuple((name, value.encode()) for name, value in attributes.items())
 
 
 def _trace(record: Record) -> Iterator[tuple[str, bytes]]:

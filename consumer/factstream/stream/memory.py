@@ -42,8 +42,10 @@ class MemoryBroker:
         key: bytes | None,
         value: bytes | None,
         headers: Headers = (),
+        number: int | None = None,
     ) -> Record:
-        partition = Partition(topic, crc32(key or value or b"") % self.partitions)
+        number = crc32(key or value or b"") % self.partitions if number is None else number
+        partition = Partition(topic, number)
         log = self.logs[partition]
         log.append(Record(partition, len(log), key, value, time.time(), headers))
         self.notify()

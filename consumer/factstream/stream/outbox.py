@@ -4,6 +4,9 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from pydantic import BaseModel
 
 from factstream.stream.dead_letters import dead_letters
 from factstream.stream.headers import headers_for
@@ -22,6 +25,8 @@ from factstream_schemas import (
     result_key,
     to_json,
 )
+
+_Output = TypeVar("_Output", bound=BaseModel)
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +70,12 @@ class Outbox:
                 raise BrokerError(f"cannot publish even an empty dead letter: {error}.") from None
             self._is_dead_lettered = True
 
+    def stamped(self, output: _Output) -> _Output:
+        """Return it with what ranks the record among its message's versions."""
+        record = self._record
+        version = {"source_timestamp": record.source_timestamp, "source_topic_id": record.topic_id}
+        return output.model_copy(update=version)
+
     def skip(self, reason: str) -> None:
         self._count_outcome("skipped")
         self._metrics.skips.labels(reason).inc()
@@ -72,10 +83,9 @@ class Outbox:
     async def _send(
         self, topic: str, forms: Iterable[Output], count: Callable[[Output], None]
     ) -> None:
-        record, limit = self._record, self._transport.max_record_bytes
-        version = {"source_timestamp": record.source_timestamp, "source_topic_id": record.topic_id}
+        limit = self._transport.max_record_bytes
         for form in forms:
-            output = form.model_copy(update=version)
+            output = self.stamped(form)
             value = to_json(output)
             # Passed over at once, so that only one job at a time holds such a form.
             if len(value) > limit:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from factstream_schemas import Correction, Deletion, Label, SentenceVerdict, Verdict
+from factstream_schemas import Correction, Deletion, Label, MachineVerdict, SentenceVerdict, Verdict
 
 Result = TypeVar("Result", Verdict, Correction, Deletion)
 
@@ -18,6 +18,8 @@ def verdict_forms(verdict: Verdict) -> Iterator[Verdict]:
             # Without its fact-check, a citation would pass off the rated claim as evidence.
             kept = best + form.cited_fact_checks()
             form.fact_checks = [match for match in verdict.fact_checks if match in kept]
+            if verdict.machine:
+                form.machine = _machine_of(form, verdict.machine)
             yield form
 
 
@@ -28,8 +30,16 @@ def fallback_forms(result: Result) -> Iterator[Result]:
     if not isinstance(result, Deletion):
         empty = {"end": 0, "text": ""}
         cut |= {"text": "", "sentences": [s.model_copy(update=empty) for s in result.sentences]}
+        if isinstance(result, Verdict):
+            cut["machine"] = None
         yield result.model_copy(update=cut)
     yield result.model_copy(update=cut | {"metadata": {}, "created_at": None})
+
+
+def _machine_of(form: Verdict, machine: MachineVerdict) -> MachineVerdict:
+    starts = {sentence.start for sentence in form.sentences}
+    kept = [_without_details(s, 0) for s in machine.sentences if s.start in starts]
+    return machine.model_copy(update={"sentences": kept})
 
 
 def _shorter_lists(sentences: list[SentenceVerdict]) -> Iterator[list[SentenceVerdict]]:

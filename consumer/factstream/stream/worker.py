@@ -18,6 +18,7 @@ from factstream.stream.ledger import Ledger
 from factstream.stream.metrics import Metrics
 from factstream.stream.outbox import Outbox
 from factstream.stream.progress import Progress
+from factstream.stream.reviews import NoReviews, Reviews
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Partition, Record, Reset, Transport
 from factstream_producers import BrokerError
@@ -42,6 +43,7 @@ class Worker:
         *,
         correct: bool = True,
         health: Health | None = None,
+        reviews: Reviews | None = None,
     ) -> None:
         self.health = health or Health(settings.stall_timeout)
         self.failure: BaseException | None = None
@@ -50,7 +52,7 @@ class Worker:
         self._settings = settings
         self._topics = topics
         self._metrics = metrics
-        attempts = Attempts(checker, settings, metrics)
+        attempts = Attempts(checker, settings, metrics, reviews or NoReviews())
         self._outages = attempts.outages
         self._handler = Handler(attempts, settings, correct=correct)
         self._dispatcher = Dispatcher(settings, len(topics.inputs))

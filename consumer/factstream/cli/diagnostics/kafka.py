@@ -48,7 +48,7 @@ async def check_kafka(settings: KafkaSettings, topics: Topics) -> AsyncIterator[
     size = f"{len(brokers)} broker{'s' * (len(brokers) != 1)}"
     yield Diagnosis("ok", "broker", f"{settings.bootstrap_servers}, with {size}.")
     for name in names:
-        diagnosis = _judge(name, found.get(name), "compact" in policies.get(name, ""), topics)
+        diagnosis = _judge(name, found.get(name), policies.get(name, ""), topics)
         if diagnosis.status != "FAIL" and len(brokers) > 1:
             diagnosis = _unreplicated(name, found.get(name), len(brokers)) or diagnosis
         yield diagnosis
@@ -85,7 +85,7 @@ def _unreplicated(name: str, topic: dict[str, Any] | None, brokers: int) -> Diag
     return None
 
 
-def _judge(name: str, topic: dict[str, Any] | None, compacted: bool, topics: Topics) -> Diagnosis:
+def _judge(name: str, topic: dict[str, Any] | None, policy: str, topics: Topics) -> Diagnosis:
     if topic is None:
         if name in topics.inputs - Topics().inputs:
             return Diagnosis(
@@ -96,6 +96,10 @@ def _judge(name: str, topic: dict[str, Any] | None, compacted: bool, topics: Top
     if any(partition["leader"] == _NO_LEADER for partition in partitions):
         cause = "has a partition with no leader. Start the brokers that hold it."
         return Diagnosis("FAIL", "topic", f"{name} {cause}")
+    if name == topics.reviews_topic and policy not in ("", "compact"):
+        cause = "is not only compacted, so Kafka drops old reviews. Set cleanup.policy=compact."
+        return Diagnosis("FAIL", "topic", f"{name} {cause}")
+    compacted = "compact" in policy and name != topics.reviews_topic
     if compacted and name in topics.results:
         cause = "is compacted, which can remove a current result. Set cleanup.policy=delete."
         return Diagnosis("FAIL", "topic", f"{name} {cause}")

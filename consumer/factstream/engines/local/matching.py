@@ -47,9 +47,11 @@ class LocalMatcher:
         return sorted((m for m in matches if m.score >= least), key=lambda match: -match.score)
 
     async def stances(self, pairs: Sequence[tuple[Context, FactCheckHit]]) -> list[Stances]:
-        if not pairs:
+        return await self.stances_on([(context, hit.check.text) for context, hit in pairs])
+
+    async def stances_on(self, read: Sequence[tuple[Context, str]]) -> list[Stances]:
+        if not read:
             return []
-        read = [(context, hit.check.text) for context, hit in pairs]
         readings = await stance_readings(await self.nli(), self.encoder, read)
         return [
             _WORD_FOR_WORD

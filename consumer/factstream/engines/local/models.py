@@ -8,6 +8,7 @@ from factstream.correct.steps import CorrectSteps, Filler
 from factstream.engines.local.claims import LocalClaimFinder
 from factstream.engines.local.classifier import uses_int8
 from factstream.engines.local.context_readings import ContextReader
+from factstream.engines.local.copies import CopyFinder
 from factstream.engines.local.decision import Decision, load_decision
 from factstream.engines.local.devices import out_of_memory_as_outage
 from factstream.engines.local.fluency import Fluency
@@ -51,6 +52,9 @@ class LocalModels:
         reembed = self.encoder is not self.retrieval.embedder
         reranker = self.retrieval.reranker
         return LocalMatcher(reranker, self.encoder, self._nli_on_demand, self.decision, reembed)
+
+    def copy_finder(self, least_to_refute: float) -> CopyFinder:
+        return CopyFinder(self.matcher(), least_to_refute)
 
     async def _nli_on_demand(self) -> NLIModel:
         with not_counted(), out_of_memory_as_outage():

@@ -40,7 +40,14 @@ class Sender:
         self._retiring: set[asyncio.Task[None]] = set()
         self._last_failure = ""
 
-    async def send(self, topic: str, key: str, value: bytes, headers: Headers) -> None:
+    async def send(
+        self,
+        topic: str,
+        key: str,
+        value: bytes | None,
+        headers: Headers,
+        partition: int | None = None,
+    ) -> None:
         """Return once Kafka has it. Raises RecordTooLarge, or BrokerError at the timeout."""
         loop, sending = asyncio.get_running_loop(), asyncio.current_task()
         assert sending is not None
@@ -59,7 +66,7 @@ class Sender:
         tick = loop.call_later(1, count_down, self._settings.broker_timeout - 1)
         try:
             async with asyncio.timeout(None) as limit:
-                send = partial(self._send_once, topic, key.encode(), value, headers)
+                send = partial(self._send_once, topic, key.encode(), value, headers, partition)
                 await retried(send, _RETRIES)
         except TimeoutError:
             raise BrokerError(
@@ -77,13 +84,16 @@ class Sender:
         for task in self._sending | self._retiring:
             task.cancel()
 
-    async def _send_once(self, topic: str, key: bytes, value: bytes, headers: Headers) -> None:
+    async def _send_once(
+        self, topic: str, key: bytes, value: bytes | None, headers: Headers, partition: int | None
+    ) -> None:
+        size = len(value or b"")
         producer = self._producer or await self._current()
         batch_bytes = producer._message_accumulator._batch_size
         try:
-            receipt = await producer.send(topic, value, key, headers=list(headers))
+            receipt = await producer.send(topic, value, key, partition, headers=list(headers))
         except MessageSizeTooLargeError:
-            raise RecordTooLarge(len(value), self._settings.max_record_bytes) from None
+            raise RecordTooLarge(size, self._settings.max_record_bytes) from None
         except KafkaError as error:
             self._retire(producer, error)
             raise
@@ -93,8 +103,8 @@ class Sender:
             self._retire(producer, error)
             if isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError):
                 # The topic's limit is on a batch. Only a record that fills one is alone in it.
-                if len(value) >= batch_bytes:
-                    raise _RefusedByTopic(len(value), topic) from None
+                if size >= batch_bytes:
+                    raise _RefusedByTopic(size, topic) from None
                 self._batch_bytes = min(self._batch_bytes, batch_bytes // 2)
             raise
         self._last_failure = ""
