@@ -1,13 +1,13 @@
 """Turns what was downloaded into documents and fact-checks. Its calls block."""
 
 import logging
-import re
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from w3lib.encoding import html_to_unicode
 
 from factstream.evidence.feeds.errors import Failed, Unreadable
 from factstream.evidence.feeds.fetcher import Download
@@ -25,7 +25,6 @@ from factstream_schemas import Passage
 # It warns that it cannot use SOCKS, though it downloads nothing here.
 with warnings.catch_warnings(action="ignore"):
     import trafilatura
-    from trafilatura.utils import decode_file
 
 # They log a page's address and words.
 for _name in ("trafilatura", "htmldate"):
@@ -41,7 +40,6 @@ _FILE_KINDS = {
     "text/markdown": ".md",
 }
 _HTML_TYPES = ("text/html", "application/xhtml+xml", "")
-_CHARSET = re.compile(r"(?i)(?:^[^<]*|<meta[^<>]{0,200})charset=[\"']?([\w-]+)")
 # A block quote is someone else's words, such as an embedded post. A raised link is a footnote.
 _NOT_THE_AUTHORS = "//blockquote | //del | //s | //noscript | //*[@hidden] | //sup[a] | //nav"
 # Its wider search would take any date on the page, such as a copyright's.
@@ -59,7 +57,7 @@ def read_article(
         return [_passage(page, entry, document_id, url)], problems
     if media_type not in _HTML_TYPES:
         raise Unreadable(f"it is no article, but {media_type[:80]}")
-    html = _decoded(download)
+    _, html = html_to_unicode(download.content_type, download.body)
     try:
         _require_ordinary(html)
         found = fact_checks_in_html(html, url)
@@ -118,17 +116,6 @@ def _file_page(download: Download, kind: str) -> tuple[Page, list[str]]:
     first = corpus.documents[0]
     title = "" if first.title == _FILE_NAME else first.title
     return Page(first.text, title, "", first.date or ""), problems
-
-
-def _decoded(download: Download) -> str:
-    """Many sites that declare Latin-1 send UTF-8 or Windows-1252."""
-    head = download.body[:4096].decode("ascii", errors="replace")
-    declared = _CHARSET.search(download.content_type) or _CHARSET.search(head)
-    charset = declared[1].lower() if declared else "utf-8"
-    for encoding in ("utf-8-sig", "cp1252" if charset == "iso-8859-1" else charset):
-        with suppress(UnicodeError, LookupError):
-            return download.body.decode(encoding)
-    return decode_file(download.body)
 
 
 def _require_ordinary(html: str) -> None:
