@@ -17,6 +17,7 @@ from factstream.evidence.protocols import FactCheck
 from factstream_producers.errors import InputError
 from factstream_producers.readers.html import text_of
 from factstream_producers.readers.json_values import parse_json
+from factstream_producers.readers.llm.values import each
 from factstream_schemas.dates import iso_date
 
 _Node = Mapping[str, Any]
@@ -122,7 +123,7 @@ def _reviews(place: str, node: _Node) -> Iterator[tuple[str, _Node]]:
         if node.keys() - {"@id", "@type"} or "@id" not in node:  # Else it points to one elsewhere.
             yield place, node
     elif "claimReview" in node:  # Google's API puts the reviews inside their claim.
-        for number, review in enumerate(_all(node["claimReview"]) or [{}]):
+        for number, review in enumerate(each(node["claimReview"]) or [{}]):
             if isinstance(review, dict) and "claimReviewed" not in review:
                 renamed = {
                     "claimReviewed": node.get("text"),
@@ -136,7 +137,7 @@ def _read(review: _Node, by_id: Mapping[str, _Node], url: str, title: str) -> li
     def linked(name: str) -> list[Any]:
         return [
             {**by_id.get(str(value.get("@id")), {}), **value} if isinstance(value, dict) else value
-            for value in _all(review.get(name))
+            for value in each(review.get(name))
         ]
 
     claims = _texts(review.get("claimReviewed")) or [
@@ -150,7 +151,7 @@ def _read(review: _Node, by_id: Mapping[str, _Node], url: str, title: str) -> li
     ratings = list(dict.fromkeys(filter(None, map(_rating, linked("reviewRating")))))
     if len(claims) > 1 and len(ratings) > 1:
         raise ValueError("it has several claims and several ratings, and does not pair them")
-    address = _address(next(map(str, _all(review.get("url"))), ""), url) or url
+    address = _address(next(map(str, each(review.get("url"))), ""), url) or url
     organisations = [
         *(one for one in linked("author") if isinstance(one, dict) and not _is_a(one, "Person")),
         *(one for one in linked("publisher") if isinstance(one, dict)),
@@ -196,7 +197,7 @@ def _address(given: str, base: str) -> str:
 
 
 def _is_a(node: _Node, kind: str) -> bool:
-    names = _all(node.get("@type") or node.get("type"))
+    names = each(node.get("@type") or node.get("type"))
     return any(re.split("[/:]", str(name))[-1].lower() == kind.lower() for name in names)
 
 
@@ -206,11 +207,7 @@ def _first(node: _Node, *names: str) -> str:
 
 def _texts(values: object) -> list[str]:
     """In JSON-LD, any value can be a list, or an object that also gives its language."""
-    plain = (one.get("@value") if isinstance(one, dict) else one for one in _all(values))
+    plain = (one.get("@value") if isinstance(one, dict) else one for one in each(values))
     texts = (str(value) for value in plain if not isinstance(value, dict | list | None))
     shown = (text_of(parse_page(t)) if _TAG.search(t) else html.unescape(t) for t in texts)
     return list(filter(None, (" ".join(text.split()) for text in shown)))
-
-
-def _all(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
