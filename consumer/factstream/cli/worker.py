@@ -9,13 +9,12 @@ import logging
 from contextlib import AsyncExitStack, closing
 from importlib import import_module
 
-from pydantic import Field
+from aiokafka.errors import TopicAuthorizationFailedError
 
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.moderation import Moderation
 from factstream.moderation.kafka import KafkaBroker
-from factstream.runtime.errors import FactstreamError
 from factstream.runtime.scores import ScoreSettings
 from factstream.stream.endpoints import MetricsSettings, serving
 from factstream.stream.health import Health
@@ -37,9 +36,7 @@ logger = logging.getLogger(__name__)
 class Settings(
     CheckerSettings, Topics, ScoreSettings, MetricsSettings, WorkerSettings, KafkaSettings
 ):
-    reviews: bool = Field(
-        True, description="Apply people's reviews. Without it, a worker's verdicts can undo them."
-    )
+    pass
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,12 +69,13 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
     with closing(metrics.scores), serving(settings, metrics.registry, health):
         await ensure_topics(settings, settings.inputs | settings.outputs, create=settings.outputs)
         async with AsyncExitStack() as stack:
-            moderation = await _read_reviews(settings, stack) if settings.reviews else None
+            moderation = await _read_reviews(settings, stack)
             checker = await stack.enter_async_context(
                 loaded_checker(settings, metrics.checker, patient=True)
             )
             if moderation:
                 moderation.matcher = checker
+                metrics.dependency_up.labels(REVIEWS).set(1)
             for dependency in _dependencies(settings):
                 metrics.dependency_up.labels(dependency).set(1)
             transport = KafkaTransport(settings, settings)
@@ -96,24 +94,28 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
             await shutdown.worker.run()
 
 
-async def _read_reviews(settings: Settings, stack: AsyncExitStack) -> Moderation:
+async def _read_reviews(settings: Settings, stack: AsyncExitStack) -> Moderation | None:
     moderation = await stack.enter_async_context(Moderation(KafkaBroker(settings), settings))
     topic = settings.reviews_topic
     try:
         await ensure_topics(settings, [topic], create=[topic], reviews_topic=topic)
         await moderation.refresh()
     except BrokerError as error:
-        raise FactstreamError(
-            f"cannot read the reviews in '{topic}': {error} Let the worker read that topic, or, if "
-            "nobody reviews its verdicts, start it with --no-reviews."
-        ) from None
+        # The access rules for an earlier release do not cover this topic.
+        if not isinstance(error.__cause__, TopicAuthorizationFailedError):
+            raise
+        logger.error(
+            "This worker may not read '%s', so IT APPLIES NO REVIEWS, and its verdicts can undo "
+            "them. Create the topic, let the worker read and write it, and start it again.",
+            topic,
+        )
+        return None
     logger.info("Reviews in force: %d.", len(moderation.reviews.in_force()))
     return moderation
 
 
 def _dependencies(settings: Settings) -> list[str]:
     names = {
-        REVIEWS: settings.reviews,
         "llm": settings.engine == "llm",
         str(settings.web_search): settings.web_search is not None,
         SCHEMA_REGISTRY: settings.schema_registry_url is not None,
