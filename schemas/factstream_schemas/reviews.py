@@ -32,6 +32,8 @@ class Review(BaseModel):
     text: str = Field(description="The message's text, or the claim.")
     key: str = Field(description="The key of the message, or of the one that the claim is from.")
     author: str | None = Field(None, description="That message's `metadata.author`.")
+    created_at: str | None = Field(None, description="That message's own.")
+    has_context: bool = Field(False, description="True if it was checked against its own evidence.")
     source: Source | None = Field(None, description="Where that message was read.")
     source_timestamp: SourceTimestamp = None
     source_topic_id: SourceTopicId = None

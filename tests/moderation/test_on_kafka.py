@@ -8,13 +8,14 @@ import pytest
 from aiokafka.admin.config_resource import ConfigResourceType
 
 from factstream.cli import review
-from factstream.evaluate.cases import read_cases
+from factstream.evaluate.cases import Case, read_cases
 from factstream.evidence.ingest.claim_review import fact_checks_in_json
 from factstream.evidence.ratings import truth_of
 from factstream.moderation import ReviewConflict
 from factstream.runtime.errors import FactstreamError
 from factstream_producers import BrokerError
 from factstream_producers.topics import configured, ensure_topics
+from fake_checker import FakeChecker
 from harness import KafkaCluster
 from review_rig import (
     ScriptedMatcher,
@@ -78,6 +79,15 @@ async def test_a_days_reviewing(on_kafka, scripted, command, tmp_path):
         await command("nothing", "--label", "refuted", "--reviewer", "ann")
     with pytest.raises(FactstreamError, match=r"source.*http"):
         await command(a, "--label", "refuted", "--reviewer", "ann", "--source", "ftp://x")
+
+
+async def test_an_exported_answer_has_its_prompt_and_context(on_kafka, command):
+    answer = {"id": "a", "prompt": "When?", "text": "In 1987.", "evidence": ["It was in 1977."]}
+    async with reviewed_worker(on_kafka, FakeChecker()):
+        await on_kafka.committed_past(await on_kafka.send(json.dumps(answer).encode()))
+    await command(f"{on_kafka.topics.posts_topic}/a", "--label", "refuted", "--reviewer", "ann")
+    case = Case.model_validate_json((await command("--export", "cases"))[1])
+    assert (case.prompt, case.evidence[0].text, case.is_false) == ("When?", "It was in 1977.", True)
 
 
 async def test_of_reviewers_at_once_one_wins_and_all_are_kept_until_erased(on_kafka, scripted):

@@ -17,11 +17,20 @@ from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.cli.render import review_lines, show
 from factstream.cli.terminal import printable, report, stdout
-from factstream.moderation import Decision, Moderation, Outcome, ReviewConflict, ReviewError
+from factstream.moderation import (
+    Decision,
+    Moderation,
+    Outcome,
+    ReviewConflict,
+    ReviewError,
+    Reviews,
+)
 from factstream.moderation.exports import claim_reviews, eval_cases
+from factstream.moderation.inputs import reviewed_messages
 from factstream.moderation.kafka import KafkaBroker
 from factstream.runtime.errors import FactstreamError
 from factstream_producers import KafkaSettings, RecordTooLarge
+from factstream_producers.readers import RecordSettings
 from factstream_producers.readers.messages import first_problem, plain_name
 from factstream_schemas import Label, Review, Stance, Topics, Verdict, result_key
 from factstream_schemas.dates import exact_time
@@ -33,7 +42,7 @@ _LABELS = [str(label) for label in Label if label is not Label.UNCHECKED]
 _CONFLICT = 1
 
 
-class Settings(Topics, KafkaSettings, CheckerSettings):
+class Settings(Topics, KafkaSettings, CheckerSettings, RecordSettings):
     pass
 
 
@@ -68,7 +77,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         await moderation.refresh()
         reviews = moderation.reviews
         if arguments.export == "cases":
-            _print_json(*eval_cases(reviews))
+            await _export_cases(settings, reviews)
         elif arguments.export:
             _print_json(claim_reviews(reviews))
         elif arguments.list:
@@ -89,6 +98,19 @@ def _require_complete(arguments: argparse.Namespace) -> None:
         raise FactstreamError("give a result's KEY, or --list or --export.")
     elif bool(arguments.label or arguments.withdraw) != (arguments.reviewer is not None):
         raise FactstreamError("--reviewer NAME goes together with --label or --withdraw.")
+
+
+async def _export_cases(settings: Settings, reviews: Reviews) -> None:
+    answers = [
+        review
+        for review in reviews.in_force("message")
+        if review.source and review.source.topic in settings.inputs
+        if review.has_context or review.source.topic == settings.llm_outputs_topic
+    ]
+    cases = list(eval_cases(reviews, await reviewed_messages(settings, settings, answers)))
+    _print_json(*cases)
+    if left_out := len(reviews.in_force()) - len(cases):
+        report(f"Answers left out, since their context cannot be read from Kafka: {left_out}.")
 
 
 async def _change(moderation: Moderation, arguments: argparse.Namespace) -> int:

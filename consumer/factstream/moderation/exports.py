@@ -1,22 +1,33 @@
 """The reviews in force, as labelled cases and as fact-checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from factstream.moderation.overlay import RATINGS
 from factstream.moderation.reviews import Reviews
-from factstream_schemas import Review
+from factstream_schemas import Message, Review
 
 
-def eval_cases(reviews: Reviews) -> Iterator[dict[str, Any]]:
-    """Yield the lines of a `cases.jsonl`. `accept` is the one field that can hold every label."""
+def eval_cases(
+    reviews: Reviews, messages: Mapping[str, Message] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Yield the lines of a `cases.jsonl`. `messages` are the inputs, by their review's id.
+
+    An answer that was checked against its own context is left out if that is not at hand.
+    """
     for review in reviews.in_force():
-        about = review.model_dump(mode="json", include={"reviewer", "note", "url", "machine_label"})
+        message = (messages or {}).get(review.id)
+        if review.scope == "message" and review.has_context and not message:
+            continue
+        own = {"prompt", "history", "evidence"}
+        about = {"reviewer", "note", "url", "machine_label"}
         yield {
             "id": review.subject,
             "text": review.text,
-            "accept": [review.label.value],
-            "metadata": about,
+            **review.model_dump(include={"created_at"}, exclude_none=True),
+            **(message.model_dump(include=own, exclude_none=True) if message else {}),
+            "accept": [review.label.value],  # The one field that can hold every label.
+            "metadata": review.model_dump(mode="json", include=about),
         }
 
 

@@ -317,6 +317,8 @@ def _origin(verdict: Verdict) -> dict[str, Any]:
     return {
         "key": result_key(verdict),
         "author": author_of(verdict),
+        "created_at": verdict.created_at,
+        "has_context": bool(verdict.provenance.get("context")),
         "source": verdict.source,
         "source_timestamp": verdict.source_timestamp,
         "source_topic_id": verdict.source_topic_id,
