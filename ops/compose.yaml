@@ -80,6 +80,13 @@ services:
           c = h.HTTPConnection('127.0.0.1', int(os.environ['FACTSTREAM_MONITOR_PORT']));
           c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)
 
+  # Set COMPOSE_PROFILES=notify, FACTSTREAM_WEBHOOK and FACTSTREAM_WEBHOOK_SECRET in .env.
+  notify:
+    <<: *factstream
+    profiles: [notify]
+    command: [notify]
+    environment: *settings
+
   # For one command: docker compose run --rm cli doctor
   cli:
     <<: *factstream

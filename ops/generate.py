@@ -12,6 +12,7 @@ from factstream.cli.flags import default_text, describe, group_title
 from factstream.cli.main import GeneralSettings, commands
 from factstream.cli.settings import groups_of
 from factstream.monitor.metrics import ServeMetrics
+from factstream.notify.metrics import NotifyMetrics
 from factstream.stream.gpu_metrics import GPU_LABELS, GPUCollector
 from factstream.stream.metrics import Metrics
 from factstream_schemas.specification import specification_files
@@ -54,7 +55,7 @@ def _setting(name: str, field: FieldInfo) -> list[str]:
 def _metrics_table() -> str:
     rows = []
     metrics = Metrics()
-    groups = (metrics, metrics.checker, metrics.scores, ServeMetrics())
+    groups = (metrics, metrics.checker, metrics.scores, ServeMetrics(), NotifyMetrics())
     for metric in (value for group in groups for value in vars(group).values()):
         if hasattr(metric, "describe"):
             (family,) = metric.describe()

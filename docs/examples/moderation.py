@@ -3,6 +3,7 @@
     python docs/examples/moderation.py HOST:PORT reviews.db
 
 An action sets the whole state of one review, so it does no harm to carry it out twice.
+It needs only the light client. `factstream notify` does the same for a webhook.
 """
 
 import asyncio
@@ -14,7 +15,6 @@ from typing import Any
 
 from factstream_producers import KafkaSettings, read_outputs
 from factstream_schemas import (
-    Citation,
     Correction,
     DeadLetter,
     Deletion,
@@ -27,6 +27,7 @@ from factstream_schemas import (
     result_key,
     to_json,
 )
+from factstream_schemas.events import Case
 
 Action = dict[str, Any]
 
@@ -66,24 +67,18 @@ class ReviewQueue:
         verdict, correction = latest.verdict(key), latest.correction(key)
         if verdict is None or verdict.label is not Label.REFUTED:
             return None
+        case = Case.of(verdict, correction)
         return {
-            "text": verdict.text,
+            "text": case.text,
             "false_sentences": [
-                {"text": sentence.text, "quotes": [quote(c, verdict) for c in sentence.evidence]}
-                for sentence in verdict.sentences
-                if sentence.label is Label.REFUTED
+                {"text": sentence.text, "quotes": [source.quote for source in sentence.sources]}
+                for sentence in case.false_sentences
             ],
-            "suggestion": correction.corrected_text if correction else None,
+            "suggestion": case.suggestion,
         }
 
     def close(self) -> None:
         self._db.close()
-
-
-def quote(citation: Citation, verdict: Verdict) -> str:
-    """A fact-check's quote is the false claim itself, so it is given with its rating."""
-    match = verdict.fact_check_for(citation)
-    return match.describe() if match else citation.quote
 
 
 def print_action(action: Action) -> None:

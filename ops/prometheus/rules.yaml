@@ -229,3 +229,36 @@ groups:
         annotations:
           summary: Far more answers are ungrounded than usual ({{ $labels.variant }}).
           runbook: docs/operations.md#ungrounded-rate-rose
+
+  # A notifier is optional, so one counts as down only if it was seen in the last day.
+  - name: factstream-notify
+    rules:
+      - alert: FactstreamNotificationsLate
+        expr: |
+          count(last_over_time(factstream_notify_ready{job="factstream-notify"}[1d]))
+            unless on () factstream_notify_ready{job="factstream-notify"}
+          or min(factstream_notify_ready{job="factstream-notify"}) == 0
+          or max(factstream_notify_oldest_waiting_age_seconds{job="factstream-notify"}) > 300
+          or max(factstream_notify_lag_records{job="factstream-notify"}) > 10000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Cases and alerts are not reaching the webhook in time.
+          runbook: docs/operations.md#notifications-late
+
+      - alert: FactstreamNotificationsRefused
+        expr: |
+          max(factstream_notify_refused_events{job="factstream-notify"}) > 0
+          or max(increase(factstream_notify_superseded_total{job="factstream-notify"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The webhook keeps refusing some events.
+          runbook: docs/operations.md#notifications-refused
+
+      # It finds out as it starts, so the counter's first value may already be 1.
+      - alert: FactstreamNotificationsMissed
+        expr: max(factstream_notify_rebuilds_total{job="factstream-notify"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka may have removed results before the notifier read them.
+          runbook: docs/operations.md#notifications-missed

@@ -2,7 +2,7 @@
 # Each check lists every alert that fires at that time, so it also shows that the others are quiet.
 rule_files: [rules.yaml]
 evaluation_interval: 1m
-group_eval_order: [factstream-workers, factstream-dependencies, factstream-verdicts, factstream-scores]
+group_eval_order: [factstream-workers, factstream-dependencies, factstream-verdicts, factstream-scores, factstream-notify]
 
 tests:
   - name: no worker at all
@@ -574,3 +574,43 @@ tests:
         values: 0x259 1+1x14 15x25
     promql_expr_test:
       - {eval_time: 285m, expr: *firing, exp_samples: []}
+
+  - name: a receiver that is down, a backlog, and then a notifier that is gone
+    interval: 1m
+    input_series:
+      - series: 'factstream_ready{job="factstream", instance="a"}'
+        values: 1x150
+      - series: 'factstream_notify_ready{job="factstream-notify", instance="n"}'
+        values: 1x9 0x4 1x14 0x14 1x60 stale
+      - series: 'factstream_notify_oldest_waiting_age_seconds{job="factstream-notify", instance="n"}'
+        values: 0x59 400x14 0x30 stale
+    promql_expr_test:
+      - {eval_time: 14m, expr: *firing, exp_samples: []}
+      - eval_time: 42m
+        expr: *firing
+        exp_samples: &late
+          - {value: 1, labels: '{alertname="FactstreamNotificationsLate"}'}
+      - {eval_time: 55m, expr: *firing, exp_samples: []}
+      - {eval_time: 72m, expr: *firing, exp_samples: *late}
+      - {eval_time: 100m, expr: *firing, exp_samples: []}
+      - {eval_time: 125m, expr: *firing, exp_samples: *late}
+
+  - name: an event that is refused and discarded, and then results that were missed
+    interval: 1m
+    input_series:
+      - series: 'factstream_ready{job="factstream", instance="a"}'
+        values: 1x40
+      - series: 'factstream_notify_refused_events{job="factstream-notify", instance="n"}'
+        values: 0x9 1x9 0x20
+      - series: 'factstream_notify_rebuilds_total{job="factstream-notify", instance="n"}'
+        values: 0x29 1x10
+    promql_expr_test:
+      - eval_time: 12m
+        expr: *firing
+        exp_samples:
+          - {value: 1, labels: '{alertname="FactstreamNotificationsRefused"}'}
+      - {eval_time: 25m, expr: *firing, exp_samples: []}
+      - eval_time: 32m
+        expr: *firing
+        exp_samples:
+          - {value: 1, labels: '{alertname="FactstreamNotificationsMissed"}'}

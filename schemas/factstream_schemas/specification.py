@@ -6,11 +6,13 @@ import orjson
 from pydantic import BaseModel
 
 from factstream_schemas.dead_letter import DeadLetter
+from factstream_schemas.events import EVENT
 from factstream_schemas.message import EVIDENCE_NAMES, PROMPT_NAMES, Message
 from factstream_schemas.results import Correction, Deletion, Verdict
 from factstream_schemas.reviews import Review
 from factstream_schemas.topics import Topics
 
+_DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}
 _RECORDS: dict[str, type[BaseModel]] = {
     "message": Message,
     "verdict": Verdict,
@@ -40,6 +42,7 @@ _KEYS = {
 def specification_files() -> dict[str, str]:
     """Return each file's text by its name."""
     documents = {f"{name}.schema.json": _json_schema(model) for name, model in _RECORDS.items()}
+    documents["webhook-event.schema.json"] = _DRAFT | EVENT.json_schema(mode="serialization")
     documents["asyncapi.json"] = _asyncapi()
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
     return {name: orjson.dumps(value, option=options).decode() for name, value in documents.items()}
@@ -60,7 +63,7 @@ def _json_schema(model: type[BaseModel]) -> dict[str, Any]:
     else:
         # Fields with defaults are always written.
         schema["required"] = [name for name in schema["properties"] if name not in _ADDED_FIELDS]
-    return {"$schema": "http://json-schema.org/draft-07/schema#", **schema}
+    return _DRAFT | schema
 
 
 def _asyncapi() -> dict[str, Any]:

@@ -25,7 +25,7 @@ DOCKERFILE = (OPS / "Dockerfile").read_text().replace("\\\n", " ")
 DOCS = (ROOT / "docs/operations.md").read_text()
 IMAGE_VARIABLES = dict(re.findall(r"(\w+)=(\S+)", re.search(r"(?m)^ENV .*", DOCKERFILE)[0]))
 TOKEN = "FACTSTREAM_MONITOR_TOKEN=0123456789abcdef\n"
-OURS = ("worker", "monitor", "cli")
+OURS = ("worker", "monitor", "notify", "cli")
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +111,10 @@ def test_the_monitor_and_prometheus_use_the_ports_that_are_served(services, monk
     launch = yaml.safe_load((OPS / "vllm" / Path(services["vllm"]["command"][1]).name).read_text())
     jobs = yaml.safe_load((OPS / "prometheus/prometheus.yaml").read_text())["scrape_configs"]
     scraped = {sd["names"][0]: sd["port"] for job in jobs for sd in job["dns_sd_configs"]}
-    assert scraped == {"worker": worker.metrics_port, "vllm": launch["port"]}
+    notify = settings_of(services["notify"], *services["notify"]["command"], monkeypatch)
+    assert notify.notify_store.parent == monitor.monitor_store.parent
+    ours = {"worker": worker.metrics_port, "notify": notify.metrics_port}
+    assert scraped == ours | {"vllm": launch["port"]}
     assert worker.llm_model in (None, launch["model"])
 
 

@@ -19,6 +19,9 @@ from aiohttp import web
 
 from broker import free_port
 from factstream.cli.settings import variable_name
+from factstream.notify.metrics import NotifyMetrics
+from factstream.stream import endpoints
+from factstream.stream.health import Health
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics
 from generate import ROOT
@@ -64,6 +67,13 @@ def running(command, log, **options):
     finally:
         process.kill()
         process.wait()
+
+
+@contextmanager
+def notifier_metrics():
+    settings = endpoints.MetricsSettings(metrics_port=free_port())
+    with endpoints.serving(settings, NotifyMetrics().registry, Health(60)):
+        yield f"127.0.0.1:{settings.metrics_port}"
 
 
 def configure_prometheus(folder, targets):
@@ -118,6 +128,7 @@ async def stack(program, kafka, index, tmp_path_factory):
         targets = {"factstream": f"127.0.0.1:{port}", "vllm": vllm.removeprefix("http://")}
         service = await enter(running_service(monitor_token=TOKEN, score_labels=["model"]))
         targets["factstream-serve"] = service.address
+        targets["factstream-notify"] = exits.enter_context(notifier_metrics())
         configure_prometheus(folder, targets)
         flags = ["--config.file=prometheus.yaml", f"--web.listen-address={address}"]
         exits.enter_context(
@@ -158,6 +169,7 @@ async def stack(program, kafka, index, tmp_path_factory):
         await eventually(lambda: values("factstream_lag_records"))
         page = (await client.get(f"http://127.0.0.1:{port}/metrics")).text
         pages = [page, (await service.client.get("/metrics")).text]
+        pages += [(await client.get(f"http://{targets['factstream-notify']}/metrics")).text]
         yield SimpleNamespace(api=api, values=values, pages=pages, log=log)
 
 

@@ -8,11 +8,11 @@ import argparse
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing
-from datetime import datetime
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import MessageSizeTooLargeError
 
+from factstream.cli.flags import time_argument
 from factstream.cli.render import show
 from factstream.cli.terminal import printable, report, stdout
 from factstream.runtime.errors import FactstreamError
@@ -20,7 +20,6 @@ from factstream.stream.dead_letters import replay_of
 from factstream_producers import KafkaSettings, read_outputs
 from factstream_producers.connection import broker_call, close_client
 from factstream_schemas import DeadLetter, DeadLetterReason, Topics
-from factstream_schemas.dates import exact_time
 
 
 class Settings(Topics, KafkaSettings):
@@ -43,7 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--reason", choices=reasons, metavar="REASON", help=f"only one of: {', '.join(reasons)}"
     )
     parser.add_argument(
-        "--since", type=_time, metavar="TIME", help="only what failed from this time on (UTC)"
+        "--since",
+        type=time_argument,
+        metavar="TIME",
+        help="only what failed from this time on (UTC)",
     )
     parser.add_argument("--all", action="store_true", help="replay every dead letter")
     parser.add_argument("--json", action="store_true", help="list them as JSON Lines")
@@ -66,13 +68,6 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     counts = Counter(letter.reason for letter in letters).most_common()
     report(f"Dead letters: {', '.join(f'{n} {reason}' for reason, n in counts) or 'none'}.")
     return 0
-
-
-def _time(text: str) -> datetime:
-    try:
-        return exact_time(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 async def _chosen(settings: Settings, arguments: argparse.Namespace) -> list[DeadLetter]:

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from datetime import datetime
 from enum import Enum
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from factstream.cli.settings import flag_name, groups_of, is_list, value_type
+from factstream_schemas.dates import exact_time
 
 _PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
 
@@ -32,6 +34,13 @@ def add_setting_flags(parser: argparse.ArgumentParser, model: type[BaseModel]) -
                 help=meaning.replace("%", "%%"),
                 **options,
             )
+
+
+def time_argument(text: str) -> datetime:
+    try:
+        return exact_time(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def group_title(group: type[BaseModel]) -> str:

@@ -41,6 +41,7 @@ COMMANDS = (
     "monitor",
     "reviewers",
     "serve",
+    "notify",
     "produce",
     "tail",
     "review",
@@ -48,7 +49,7 @@ COMMANDS = (
     "eval",
     "doctor",
 )
-_SERVICES = ("worker", "monitor", "serve")
+_SERVICES = ("worker", "monitor", "serve", "notify")
 _CANNOT_RUN = 2
 
 

@@ -39,7 +39,7 @@ def writing(path: Path, owner: Owner = MONITOR) -> Iterator[sqlite3.Connection]:
     with ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            _require_ours(path, owner)
+            require_owner(path, owner)
             stack.enter_context(FileLock(f"{path}.lock", timeout=0))
             if is_new := not (path.exists() and path.stat().st_size):
                 path.touch()
@@ -92,7 +92,7 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     return database
 
 
-def _require_ours(path: Path, owner: Owner) -> None:
+def require_owner(path: Path, owner: Owner) -> None:
     if not path.exists():
         return
     # SQLite itself would tidy up a file that it opens, so the header is read directly.

@@ -159,6 +159,10 @@ class ResultStore:
     def _cutoff(self) -> float:
         return self._clock() - self._settings.monitor_retention_hours * 3600
 
+    def _has_expired(self, checked_at: float) -> bool:
+        """Say whether a verdict is too old to keep as it arrives."""
+        return checked_at < self._cutoff()
+
     def _apply(self, result: Result) -> None:
         """As `LatestResults.apply`, on the tables."""
         key, version = digest(result_key(result)), Version.of(result)
@@ -184,7 +188,7 @@ class ResultStore:
             for verdict_id, held in corrections.items():
                 if verdict_id != digest(result.id) and version.is_newer(held):
                     self._drop_correction(key, verdict_id)
-            if isinstance(result, Deletion) or checked_at < self._cutoff():
+            if isinstance(result, Deletion) or self._has_expired(checked_at):
                 self._forget(key, version, is_deleted=isinstance(result, Deletion))
             else:
                 self._keep(key, version, result, checked_at, current_id == digest(result.id))

@@ -1,0 +1,1 @@
+"""Sends cases and alerts to a webhook, from a store that follows the result topics."""
