@@ -21,6 +21,7 @@ BENCHMARKS = (
     "workers",
     "index",
     "matching",
+    "reviews",
 )
 
 

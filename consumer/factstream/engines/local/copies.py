@@ -22,7 +22,7 @@ from factstream_schemas import Label, SentenceVerdict, Stance, Verdict
 # A claim that is further off is not worth the large model's time.
 _LEAST_COSINE = 0.55
 _MOST_READ = 3
-_LIKELY = 0.5
+_LIKELY, _SURE = 0.5, 0.8
 _REMEMBERED = 4096
 _NEVER_ASSERTED = (
     *("code", "thinking", "no_words", "unsupported_language"),
@@ -71,11 +71,7 @@ class CopyFinder:
                 continue
             read.add((context, claim))
             score = (await self._stance(context, claim)).asserts
-            if claims[claim] is Label.REFUTED:
-                is_copy = score >= self._least_to_refute
-            else:  # A sentence that says more than a true claim may still be false.
-                is_copy = score >= _LIKELY and await self._says_no_more(wordings[place], claim)
-            if is_copy:
+            if await self._takes_label(claims[claim], score, wordings[place], claim):
                 found[place] = claim, round(score, 3)
         return found
 
@@ -85,8 +81,14 @@ class CopyFinder:
             return "asserts"
         return "denies" if stances.denies >= _LIKELY else "related"
 
-    async def _says_no_more(self, wording: str, claim: str) -> bool:
-        return (await self._stance(claim, wording)).asserts >= _LIKELY
+    async def _takes_label(self, label: Label, asserts: float, wording: str, claim: str) -> bool:
+        """A sentence that says more than a false claim is false. Of another, nothing follows."""
+        is_false = label is Label.REFUTED
+        if asserts < (self._least_to_refute if is_false else _LIKELY):
+            return False
+        if is_false and asserts >= _SURE:
+            return True
+        return (await self._stance(claim, wording)).asserts >= _SURE
 
     async def _stance(self, context: str, claim: str) -> Stances:
         if (stances := self._stances.get((context, claim))) is None:
