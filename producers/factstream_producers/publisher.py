@@ -12,6 +12,7 @@ from aiokafka.structs import RecordMetadata
 
 from factstream_producers.connection import KafkaSettings, broker_call, close_client
 from factstream_producers.errors import BrokerError, RecordTooLarge
+from factstream_producers.readers import bluesky
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Message, Topics
 
@@ -60,7 +61,9 @@ class Publisher:
         await self.prepare(topic)
         value = orjson.dumps(message.model_dump(mode="json", exclude_unset=True))
         # With the id as key, a message's edits and its delete share a partition, in order.
-        return await self.enqueue_raw(topic, message.id, value)
+        # Deleted accounts share one too, so that only one worker needs a list of all posts.
+        partition = 0 if bluesky.is_account(message.id) else None
+        return await self.enqueue_raw(topic, message.id, value, partition)
 
     async def confirm(self, receipts: Sequence[Receipt]) -> None:
         """Return once Kafka has acknowledged all of these."""
@@ -73,12 +76,14 @@ class Publisher:
                     f"{self._settings.max_record_bytes} to the topic's max.message.bytes."
                 ) from None
 
-    async def enqueue_raw(self, topic: str, key: str | None, value: bytes) -> Receipt:
+    async def enqueue_raw(
+        self, topic: str, key: str | None, value: bytes, partition: int | None = None
+    ) -> Receipt:
         """Queue any record for an existing topic."""
         async with broker_call(self._settings, "publish"):
             try:
                 receipt: Receipt = await self._producer.send(
-                    topic, value, None if key is None else key.encode()
+                    topic, value, None if key is None else key.encode(), partition
                 )
             except MessageSizeTooLargeError:
                 raise RecordTooLarge(len(value), self._settings.max_record_bytes) from None

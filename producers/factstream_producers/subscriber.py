@@ -81,6 +81,10 @@ class TopicReader:
         async with broker_call(self._settings, "read the topics"):
             self.ends = await self._consumer.end_offsets(list(self.positions))
 
+    async def current_starts(self) -> Offsets:
+        async with broker_call(self._settings, "read the topics"):
+            return dict(await self._consumer.beginning_offsets(list(self.positions)))
+
     async def offsets_at(self, seconds: float) -> Offsets:
         """Return each partition's first offset from that time on, or else its end."""
         times = dict.fromkeys(self.ends, max(0, int(seconds * 1000)))

@@ -2,12 +2,13 @@
 
 import re
 
+from factstream_schemas.message import Message
 from factstream_schemas.results import BaseResult, web_link
 
 _BLUESKY_POST = re.compile(r"at://([\w.:%-]+)/app\.bsky\.feed\.post/([\w.:~-]+)", re.ASCII)
 
 
-def author_of(result: BaseResult) -> str | None:
+def author_of(result: BaseResult | Message) -> str | None:
     author = result.metadata.get("author")
     return str(author) if type(author) in (str, int) and author != "" else None
 

@@ -11,7 +11,7 @@ from factstream_producers import BrokerError, InputError, Publisher
 from factstream_producers.jetstream import JetstreamFeed, JetstreamSettings, stream
 from factstream_producers.subscriber import read_records
 from factstream_producers.topics import ensure_topics
-from feed_records import commit, time_of, uri
+from feed_records import DID, account_event, commit, time_of, uri
 from harness import HANG_SECONDS, eventually
 from jetstream_server import V1_PATH, V2_PATH, JetstreamServer
 
@@ -198,3 +198,18 @@ async def test_waits_grow_while_the_server_is_down_and_shrink_after_progress(rig
         rig.server.cut()
         await eventually(lambda: rig.server.connected)
     assert attempts == [1, 2, 3, 1]
+
+
+@pytest.mark.parametrize("path", [V1_PATH, V2_PATH])
+async def test_only_an_account_that_was_deleted_is_passed_on(rig, path):
+    statuses = ["deactivated", None, "takendown", "suspended", "deleted"]
+    async with rig.running(path, keywords=["vaccine"]) as feed:
+        for seq, status in enumerate(statuses, 1):
+            rig.server.emit(json.dumps(account_event(status, path == V2_PATH, seq)))
+        await handled(feed, len(statuses))
+
+    assert rig.server.queries[0].get("kinds") == (
+        ["commit", "account"] if path == V2_PATH else None
+    )
+    assert feed.counts == {"skipped": 4, "deleted accounts sent": 1}
+    assert await rig.sent() == {f"at://{DID}": [None]}

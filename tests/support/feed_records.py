@@ -39,6 +39,15 @@ def jetstream_v2(fields, seq=1):
     return {"$type": "message", "payload": payload}
 
 
+def account_event(status, is_v2=False, seq=1):
+    """The relay's own event is inside, with another sequence number."""
+    account = {"did": DID, "seq": 9000 + seq, "time": "2026-05-01T10:00:00Z", "active": not status}
+    fields = {"account": account | ({"status": status} if status else {})}
+    if is_v2:
+        return jetstream_v2(fields | {"$type": f"{V2}account"}, seq)
+    return {"did": DID, "time_us": time_of(seq), "cursor": seq, "kind": "account", **fields}
+
+
 def status(content, id="101", **fields):
     return {
         "id": id,

@@ -105,6 +105,8 @@ class JetstreamFeed:
                 return None, "filtered out"
             message = delete(str(message.id))  # Its earlier text may have been sent.
         receipt = await self._publisher.enqueue(message, self._topic)
+        if bluesky.is_account(message.id):
+            return receipt, "deleted accounts sent"
         return receipt, "deletes sent" if message.deleted else "posts sent"
 
     def _on_confirmed(self, mark: _Mark) -> None:

@@ -101,13 +101,14 @@ class Stream:
 
     def _address(self) -> str:
         path = self._url.path.rstrip("/") or "/subscribe"
-        wanted = {"wantedCollections": bluesky.POSTS}
+        wanted: dict[str, object] = {"wantedCollections": bluesky.POSTS}
         if "/xrpc/" in path:
-            wanted = {"kinds": "commit", "collections": bluesky.POSTS}
+            wanted = {"kinds": ["commit", "account"], "collections": bluesky.POSTS}
         if self._cursor and self._cursor.parameter is not None:
             wanted["cursor"] = str(self._cursor.parameter)
         given = [pair for pair in parse_qsl(self._url.query) if pair[0] not in wanted]
-        return self._url._replace(path=path, query=urlencode([*given, *wanted.items()])).geturl()
+        query = urlencode([*given, *wanted.items()], doseq=True)
+        return self._url._replace(path=path, query=query).geturl()
 
     def _frame(self, data: bytes) -> Frame | None:
         event = None

@@ -28,6 +28,10 @@ def flatten(record: Object) -> Object | None:
 
 
 def read_event(event: Object) -> ReadResult:
+    match event:
+        # An account that is deactivated, suspended or taken down may come back, with its posts.
+        case {"kind": "account", "account": {"active": False, "status": "deleted"}}:
+            return [delete(f"at://{required(event, 'did', str)}")]
     if event["kind"] in ("account", "identity", "sync"):
         return Skip.ACCOUNT_EVENT
     if event["kind"] != "commit" or required(event, "collection", str) != POSTS:
@@ -56,6 +60,15 @@ def read_event(event: Object) -> ReadResult:
         return [
             build_message(id=uri, text=text, created_at=created_at, metadata=without_none(metadata))
         ]
+
+
+def is_account(message_id: str | None) -> bool:
+    """A delete with such an id stands for all of the account's posts."""
+    return re.fullmatch(r"at://did:[^/]+", message_id or "") is not None
+
+
+def is_post(message_id: str) -> bool:
+    return message_id.startswith("at://") and f"/{POSTS}/" in message_id
 
 
 def _with_whole_links(text: str, facets: object) -> str:
