@@ -148,7 +148,15 @@ class Cluster:
 
     @asynccontextmanager
     async def worker(
-        self, checker, *, transport=None, correct=True, metrics=None, reviews=None, **settings
+        self,
+        checker,
+        *,
+        transport=None,
+        correct=True,
+        metrics=None,
+        reviews=None,
+        erase_account=None,
+        **settings,
     ):
         metrics = metrics or Metrics(self.topics.inputs)
         settings = {"drain_timeout": 0.1, **settings}
@@ -160,6 +168,7 @@ class Cluster:
             metrics,
             correct=correct,
             reviews=reviews,
+            erase_account=erase_account,
         )
         worker.metric = lambda name, **labels: metrics.registry.get_sample_value(
             f"factstream_{name}", labels

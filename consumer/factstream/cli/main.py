@@ -45,6 +45,8 @@ COMMANDS = (
     "produce",
     "tail",
     "review",
+    "recheck",
+    "erase",
     "dead-letters",
     "eval",
     "doctor",
@@ -119,7 +121,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has seen enough. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    if argv is None and arguments.command in ("worker", "serve"):
+    if argv is None and arguments.command in ("worker", "serve", "recheck"):
         # Unloading the models takes many seconds, in which no time limit on a stop can act.
         atexit.register(os._exit, status)
     return status
@@ -131,8 +133,10 @@ def _run(arguments: argparse.Namespace) -> int:
     known = {"config", *(name for model in models for name in model.model_fields)}
     flags = {name: value for name, value in vars(arguments).items() if name in known}
     general = load_settings(GeneralSettings, flags, arguments.config, known)
-    as_json = general.log_format == "json" and arguments.command in (*_SERVICES, "produce")
-    configure_logging(general.log_level, service=arguments.command in _SERVICES, as_json=as_json)
+    is_following = arguments.command == "recheck" and arguments.follow
+    is_service = arguments.command in _SERVICES or is_following
+    as_json = general.log_format == "json" and (is_service or arguments.command == "produce")
+    configure_logging(general.log_level, service=is_service, as_json=as_json)
     settings = load_settings(command.Settings, flags, arguments.config, known)
     status: int = asyncio.run(command.run(settings, arguments))
     return status

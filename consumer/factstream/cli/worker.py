@@ -10,10 +10,12 @@ from contextlib import AsyncExitStack, closing
 from importlib import import_module
 
 from aiokafka.errors import TopicAuthorizationFailedError
+from pydantic import Field
 
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import loaded_checker
 from factstream.moderation import Moderation
+from factstream.moderation.erase.accounts import DeletedAccounts
 from factstream.moderation.kafka import KafkaBroker
 from factstream.runtime.scores import ScoreSettings
 from factstream.stream.endpoints import MetricsSettings, serving
@@ -36,7 +38,9 @@ logger = logging.getLogger(__name__)
 class Settings(
     CheckerSettings, Topics, ScoreSettings, MetricsSettings, WorkerSettings, KafkaSettings
 ):
-    pass
+    erase_deleted_accounts: bool = Field(
+        True, description="Erase a Bluesky account's posts when Jetstream says that it was deleted."
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +83,10 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
             for dependency in _dependencies(settings):
                 metrics.dependency_up.labels(dependency).set(1)
             transport = KafkaTransport(settings, settings)
+            broker = KafkaBroker(settings)
+            stack.push_async_callback(broker.close)
+            accounts = DeletedAccounts(transport, broker, settings, moderation)
+            stack.callback(accounts.close)
             shutdown.worker = Worker(
                 transport,
                 checker,
@@ -88,6 +96,7 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
                 correct=settings.correct,
                 health=health,
                 reviews=moderation,
+                erase_account=accounts.erase if settings.erase_deleted_accounts else None,
             )
             inputs = " and ".join(sorted(settings.inputs))
             logger.info("Joining the group '%s' on %s.", settings.group, inputs)

@@ -1,4 +1,4 @@
-"""Reviews: people's decisions, which outrank the machine's and last."""
+"""Reviews, which outrank the machine's verdicts and last; rechecks; and erasing."""
 
 from factstream.moderation.decisions import Decision, ReviewConflict, ReviewError
 from factstream.moderation.moderation import Erased, Moderation, Outcome

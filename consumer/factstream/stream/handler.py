@@ -21,8 +21,11 @@ from factstream.stream.turns import Turn, Turns
 from factstream_producers import InputError, RecordTooLarge
 from factstream_producers.errors import LimitExceeded
 from factstream_producers.limits import MAX_RECORD_BYTES, require_within
-from factstream_producers.readers import Batch, Skip
+from factstream_producers.readers import Batch, Skip, bluesky
 from factstream_schemas import Correction, DeadLetterReason, Label, Message, Verdict, Version
+
+EraseAccount = Callable[[Record, str, RecordReader], Awaitable[None]]
+"""Returns once the posts of the Bluesky account that the record deletes are erased."""
 
 _UNACKNOWLEDGED_VERDICTS = 256
 
@@ -51,7 +54,15 @@ class _Checked:
 
 
 class Handler:
-    def __init__(self, attempts: Attempts, settings: WorkerSettings, *, correct: bool) -> None:
+    def __init__(
+        self,
+        attempts: Attempts,
+        settings: WorkerSettings,
+        *,
+        correct: bool,
+        erase_account: EraseAccount | None = None,
+    ) -> None:
+        self._erase_account = erase_account
         self.pending_corrections = 0
         self.reader = RecordReader(settings, attempts.outages)
         self._attempts = attempts
@@ -177,6 +188,9 @@ class Handler:
 
     async def _delete(self, job: Job, message: Message, turn: Turn) -> None:
         await turn.wait()
+        if self._erase_account and bluesky.is_account(message.id):
+            job.free_slot()
+            await self._erase_account(job.record, str(message.id), self.reader)
         deletion = records.deletion(message, job.record.source)
         await self._reviews.end_if_changed(job.outbox.stamped(deletion))
         try:

@@ -11,17 +11,10 @@ import time
 from dataclasses import dataclass, field
 
 import orjson
-from tenacity import (
-    AsyncRetrying,
-    retry_if_exception_type,
-    stop_after_attempt,
-    stop_after_delay,
-    wait_fixed,
-)
 
 from factstream.runtime.errors import FactstreamError
+from factstream.stream.retries import broker_retries
 from factstream.stream.transport import Partition, Record, Transport
-from factstream_producers import BrokerError
 from factstream_schemas import (
     Correction,
     DeadLetter,
@@ -74,12 +67,7 @@ class History:
             "CREATE TABLE results (key TEXT, kind TEXT, verdict_id TEXT, version BLOB);"
             "CREATE INDEX results_by_key ON results (key);"
         )
-        self._retries = AsyncRetrying(
-            retry=retry_if_exception_type(BrokerError),
-            stop=stop_after_delay(transport.timeout) & stop_after_attempt(3),
-            wait=wait_fixed(1),
-            reraise=True,
-        )
+        self._retries = broker_retries(transport.timeout)
 
     def close(self) -> None:
         self._database.close()

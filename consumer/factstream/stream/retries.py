@@ -3,7 +3,15 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from tenacity import AsyncRetrying
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_fixed,
+)
+
+from factstream_producers import BrokerError
 
 Result = TypeVar("Result")
 
@@ -22,3 +30,12 @@ async def retried(call: Callable[[], Awaitable[Result]], policy: AsyncRetrying) 
 
     result: Result = await policy.copy()(again)
     return result
+
+
+def broker_retries(seconds: float) -> AsyncRetrying:
+    return AsyncRetrying(
+        retry=retry_if_exception_type(BrokerError),
+        stop=stop_after_delay(seconds) & stop_after_attempt(3),
+        wait=wait_fixed(1),
+        reraise=True,
+    )

@@ -10,7 +10,7 @@ from functools import partial
 from factstream.stream.attempts import Attempts, Checker
 from factstream.stream.dead_letters import at_original_position
 from factstream.stream.dispatch import Dispatcher
-from factstream.stream.handler import Handler, Job
+from factstream.stream.handler import EraseAccount, Handler, Job
 from factstream.stream.health import Health
 from factstream.stream.history import Earlier, History
 from factstream.stream.lane import Lane
@@ -44,6 +44,7 @@ class Worker:
         correct: bool = True,
         health: Health | None = None,
         reviews: Reviews | None = None,
+        erase_account: EraseAccount | None = None,
     ) -> None:
         self.health = health or Health(settings.stall_timeout)
         self.failure: BaseException | None = None
@@ -54,7 +55,7 @@ class Worker:
         self._metrics = metrics
         attempts = Attempts(checker, settings, metrics, reviews or NoReviews())
         self._outages = attempts.outages
-        self._handler = Handler(attempts, settings, correct=correct)
+        self._handler = Handler(attempts, settings, correct=correct, erase_account=erase_account)
         self._dispatcher = Dispatcher(settings, len(topics.inputs))
         self._ledger = Ledger(transport, settings.session_timeout, self._start_jobs)
         self._progress = Progress(transport, self._ledger, metrics)

@@ -1,0 +1,1 @@
+"""Removes messages from every reader of the results, and from the reviews."""

@@ -1,0 +1,1 @@
+"""Reissues the verdicts that a change to the evidence has made wrong."""
