@@ -22,6 +22,7 @@ BENCHMARKS = (
     "index",
     "matching",
     "reviews",
+    "recheck",
 )
 
 
