@@ -112,8 +112,11 @@ async def test_retry_after_holds_back_every_event(store, receiver):
     assert times[1] - times[0] >= 1
 
 
-@pytest.mark.parametrize("status", [400, 403, 500])
-async def test_a_refused_event_is_kept_and_holds_up_nothing(store, receiver, status, caplog):
+@pytest.mark.parametrize("status", [400, 403, 500, 503])
+async def test_a_refused_event_is_kept_and_holds_up_nothing(
+    store, receiver, status, caplog, monkeypatch
+):
+    monkeypatch.setattr("factstream.notify.sender._BUSY_SECONDS", 0)
     receiver.answer = lambda event: status if "Poison" in json.dumps(event) else 200
     take_in(store, verdict("bad", "Poison."), verdict("worse", "Poison."), *whole_life("good"))
     async with notifying(store, receiver.url) as notifier:

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -262,3 +263,33 @@ def test_an_alert_goes_first_and_loses_an_example_that_is_deleted(store, alerts)
     emptied, again, case = drain(store)
     assert (emptied.data.example, again.data.example.claim) == (None, TEXT)
     assert case.type == "case.opened"
+
+
+class AllAlike:
+    least_cosine = 0.5
+
+    def vectors(self, texts):
+        return np.full((len(texts), 384), 384**-0.5, np.float32)
+
+    def conflict(self, one, other):
+        return False
+
+    def same(self, pairs):
+        return [1.0] * len(pairs)
+
+
+def test_rewordings_wait_to_be_grouped_and_make_one_alert(store):
+    def alerts_after_grouping():
+        store.queue_alerts()
+        assert drain(store) == []
+        store.group(AllAlike())
+        store.queue_alerts()
+        return drain(store)
+
+    spread(store, "abc")
+    spread(store, "de", text="1925 saw the tower finished.")
+    (first,) = alerts_after_grouping()
+    assert (first.data.authors, first.data.example.claim) == (5, TEXT)
+    spread(store, "fghij", text="They finished the tower in 1925.")
+    (second,) = alerts_after_grouping()
+    assert (second.reason, second.data.authors, second.data.id) == ("doubled", 10, first.data.id)

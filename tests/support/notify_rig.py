@@ -59,6 +59,6 @@ def drain(store):
     events = []
     while waiting := store.outbox.due(math.inf):
         SCHEMA.validate(waiting.event.model_dump(mode="json"))
-        store.in_outbox(lambda outbox: outbox.remove(waiting.number))
+        store.in_outbox(lambda outbox: outbox.remove(waiting))
         events.append(waiting.event)
     return events

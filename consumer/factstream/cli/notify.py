@@ -110,6 +110,6 @@ def _show_refused(settings: Settings, path: Path, *, discard: bool) -> int:
         print(json.dumps(about | {"event": waiting.event.model_dump(mode="json")}), flush=True)
     if discard:
         with NotifyStore.start(path, settings) as store:
-            store.in_outbox(lambda outbox: [outbox.remove(waiting.number) for waiting in refused])
+            store.in_outbox(lambda outbox: outbox.remove(*refused))
     report(f"Refused events{' discarded' if discard else ''}: {len(refused)}.")
     return 0

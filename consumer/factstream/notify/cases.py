@@ -61,8 +61,7 @@ class Cases:
         case = Case(key=result_key(deletion), message_id=deletion.message_id)
         post = digest(case.key)
         waiting = [w for w in self._outbox.quoting(post) if isinstance(w.event, CaseEvent)]
-        for unsent in waiting:
-            self._outbox.remove(unsent.number)
+        self._outbox.remove(*waiting)
         if self._close(post) or waiting:
             self._put("case.withdrawn", "deleted", case, post)
 

@@ -15,7 +15,7 @@ from factstream.notify.store import NotifyStore
 from factstream.notify.webhook import Webhook
 from factstream.stream.health import Health
 
-ALERT_SECONDS = 5.0
+_ALERT_SECONDS = 5
 _QUEUE_SECONDS = 0.2
 _STALL_SECONDS = 180
 _Answer = TypeVar("_Answer")
@@ -59,10 +59,16 @@ class Notifier(Feed):
             await asyncio.sleep(0 if is_behind else _QUEUE_SECONDS)
 
     async def _keep_alerting(self) -> None:
-        store = self.store
         while True:
-            await asyncio.sleep(ALERT_SECONDS)
-            await self.in_store(lambda _: store.queue_alerts() if store.is_caught_up else None)
+            seconds = await self.in_store(lambda _: self._look_for_alerts())
+            # Sending waits for the store meanwhile, so a large one is ranked less often.
+            await asyncio.sleep(max(_ALERT_SECONDS, 10 * seconds))
+
+    def _look_for_alerts(self) -> float:
+        started = time.monotonic()
+        if self.store.is_caught_up:
+            self.store.queue_alerts()
+        return time.monotonic() - started
 
     async def _in_outbox(self, call: Callable[[Outbox], _Answer]) -> _Answer:
         return await self.in_store(lambda _: self.store.in_outbox(call))

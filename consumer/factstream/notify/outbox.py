@@ -53,8 +53,9 @@ class Outbox:
         )
         return found[0] if found else None
 
-    def remove(self, number: int) -> None:
-        self._run("DELETE FROM outbox WHERE number = ?", [number])
+    def remove(self, *events: Waiting) -> None:
+        for waiting in events:
+            self._run("DELETE FROM outbox WHERE number = ?", [waiting.number])
 
     def postpone(self, failed: Waiting, due_at: float) -> None:
         self._run(

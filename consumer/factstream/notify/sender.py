@@ -23,7 +23,7 @@ _LONGEST_DELAY, _REFUSED_DELAY, _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 60, 600, 
 _IDLE_SECONDS = 0.1
 _SLACK_SECONDS = 1.0
 _ABOUT_THE_PAYLOAD = {400, 413, 422}
-_ABOUT_THE_RECEIVER = {429, 503}
+_BUSY, _BUSY_SECONDS = {429, 503}, 3600
 
 
 class Sender:
@@ -49,7 +49,7 @@ class Sender:
 
     def _next(self, outbox: Outbox) -> Waiting | None:
         for old in outbox.superseded():
-            outbox.remove(old.number)
+            outbox.remove(old)
             self._metrics.superseded.inc()
             logger.warning("A newer event takes the place of the refused %s.", _named(old.event))
         return outbox.due(time.time())
@@ -63,7 +63,7 @@ class Sender:
             self._metrics.attempts.labels(waiting.event.type, "failed").inc()
             asked_for = min(error.retry_after, _LONGEST_RETRY_AFTER)
             return max(least_pause, asked_for, await self._failed(waiting, error))
-        await self._in_outbox(lambda outbox: outbox.remove(waiting.number))
+        await self._in_outbox(lambda outbox: outbox.remove(waiting))
         self._metrics.attempts.labels(waiting.event.type, "accepted").inc()
         logger.debug("Sent %s.", _named(waiting.event))
         if self.problem:
@@ -75,9 +75,9 @@ class Sender:
         now = time.time()
         first_failed_at = waiting.first_failed_at or now
         # A receiver can crash on one payload, or a firewall forbid it. Then it takes the others.
-        is_refusal = error.status in _ABOUT_THE_PAYLOAD or (
-            self._accepted_at > first_failed_at and error.status not in _ABOUT_THE_RECEIVER
-        )
+        excused = _BUSY_SECONDS if error.status in _BUSY else 0
+        is_passed_over = self._accepted_at > first_failed_at + excused
+        is_refusal = is_passed_over or error.status in _ABOUT_THE_PAYLOAD
         failed = waiting._replace(
             first_failed_at=first_failed_at,
             failures=waiting.failures + 1,
