@@ -31,6 +31,7 @@ ENV PATH=/opt/factstream/bin:$PATH \
     HF_HUB_DISABLE_TELEMETRY=1 \
     FACTSTREAM_WEB_USAGE_FILE=/data/state/web-usage.sqlite \
     FACTSTREAM_MONITOR_STORE=/data/state/monitor.sqlite \
+    FACTSTREAM_MONITOR_REVIEWERS=/data/state/reviewers.json \
     FACTSTREAM_NOTIFY_STORE=/data/state/notify.sqlite \
     FACTSTREAM_LOG_FORMAT=json \
     FACTSTREAM_METRICS_HOST=0.0.0.0 \

@@ -251,6 +251,11 @@ class Verdict(BaseResult):
         cited = (citation.id, citation.title, citation.url)
         return next((m for m in self.fact_checks if (m.id, m.title, m.url) == cited), None)
 
+    def published_checks(self) -> list[FactCheckMatch]:
+        """Return the fact-checks, without the reviews that are listed among them."""
+        reviews = {sentence.review_id for sentence in self.sentences}
+        return [match for match in self.fact_checks if match.id not in reviews]
+
     def cited_fact_checks(self) -> list[FactCheckMatch]:
         """Return those that a sentence cites. The others are only context."""
         cited = [self.fact_check_for(c) for sentence in self.sentences for c in sentence.evidence]

@@ -5,6 +5,8 @@ from factstream_schemas import (
     Citation,
     Correction,
     Edit,
+    LabelledSpan,
+    Note,
     SentenceCorrection,
     SentenceVerdict,
     Verdict,
@@ -53,6 +55,25 @@ def test_the_false_span_the_evidence_and_the_fix_are_legible_without_colour():
         "    - The Louvre is in Rome.",
         "    + The Louvre is in Paris.",
     ]
+
+
+def test_only_the_words_at_fault_are_marked():
+    parts = [
+        {"text": "😀 It is in Rome.", "spans": [LabelledSpan(start=11, end=15, label="refuted")]},
+        {"text": "It is red.", "label": "not_enough_info"}
+        | {"spans": [LabelledSpan(start=23, end=26, label="not_enough_info")]},
+    ]
+    shown = words(verdict("a", "😀 It is in Rome. It is red.", parts=parts))
+    assert "| 😀 It is in >>Rome<<. It is [?red?]." in shown
+
+
+def test_a_partial_correction_shows_its_fix_and_its_note():
+    fix = correction(corrected_text="", edits=[Edit(start=3, end=25, replacement="")], removal=True)
+    note = Note(text="It is\x1b in Paris.", title="Louvre", url="https://a.test/", date=None)
+    fix.sentences += correction(corrected_text=None, reason="no_candidate", note=note).sentences
+    shown = words(fix)
+    assert "partly corrected (1 of 2 sentences) - The Louvre is in Rome. + (removed)" in shown
+    assert shown.endswith("note: It is\\u001b in Paris. (Source: Louvre, https://a.test/)")
 
 
 def test_a_withheld_correction_says_why():

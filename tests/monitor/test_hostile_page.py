@@ -40,7 +40,14 @@ async def test_markup_stays_text_everywhere_and_nothing_is_fetched(page, monitor
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     await page.goto(f"{monitor.url}#message={page_id(made)}&label={MARKUP[:30]}&q=<script>")
-    for place in [".excerpt", ".post", ".against q", "blockquote", "ins", ".graph li .theirs"]:
+    for place in [
+        ".excerpt",
+        ".post",
+        ".against > q:not(:has(bdi))",
+        "blockquote",
+        "ins",
+        ".graph li .theirs",
+    ]:
         await expect(page.locator(place)).to_have_text(MARKUP)
     await expect(page.locator("#claims h3")).to_have_text(f"{MARKUP}!")
     await expect(page.locator(":is(.matched, .rated) bdi")).to_have_text([MARKUP] * 6)
@@ -57,7 +64,7 @@ async def test_only_http_and_https_become_links_which_show_their_host(page, moni
     made.fact_checks = [fact_check(url=url) for url in BAD_LINKS]
     await monitor.add(made)
     await page.goto(f"{monitor.url}#message={page_id(made)}")
-    await expect(page.locator("dialog a")).to_have_text(["a.test ↗", "xn--pple-43d.test ↗"])
+    await expect(page.locator("dialog a[target]")).to_have_text(["a.test ↗", "xn--pple-43d.test ↗"])
 
 
 @pytest.mark.parametrize("width", [320, 1280])
@@ -69,7 +76,7 @@ async def test_no_text_turns_covers_or_widens_the_page(page, monitor, width):
     await page.set_viewport_size({"width": width, "height": 800})
     await page.goto(f"{monitor.url}#message={page_id(made)}")
     await expect(page.locator(".post")).to_contain_text("abc‹U+202E›‹U+2067›def‹U+0000›")
-    await expect(page.locator("#claims li, #messages li")).to_have_count(2)
+    await expect(page.locator("#claims li:first-child, #messages li")).to_have_count(2)
     assert not {"\u202e", "\u2067"} & set(await page.locator("body").text_content())
     for box in ["html", "dialog"]:
         assert await page.locator(box).evaluate("box => box.scrollWidth <= box.clientWidth")
@@ -111,7 +118,7 @@ async def test_another_site_can_only_link_to_it_and_learns_no_referrer(browser, 
         await page.get_by_role("link", name="Go").click()
         await page.locator(".message-row").click()
         async with context.expect_page() as opening:
-            await page.locator("dialog a").click()
+            await page.locator("dialog a[target]").click()
         opened = await opening.value
         await opened.wait_for_load_state()
         assert (referrers, await opened.evaluate("opener")) == ([None, None], None)

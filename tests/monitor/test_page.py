@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.async_api import expect
 
-from factstream_schemas import Element
+from factstream_schemas import Element, LabelledSpan, Note, SentenceCorrection
 from monitor_rig import (
     HOUR,
     TOPICS,
@@ -23,7 +23,7 @@ ROWS = "#messages .excerpt"
 
 
 async def test_claims_are_ranked_and_lead_to_their_posts(page, monitor):
-    reworded, other = "In 1925, the Eiffel Tower was finished.", CLAIM.replace("25", "52")
+    reworded, other = "In 1925, the Eiffel Tower was completed.", CLAIM.replace("25", "52")
     texts = [CLAIM, CLAIM, reworded, other]
     await monitor.add(
         *(verdict(f"p{n}", text, posted=time.time() - 2 * HOUR) for n, text in enumerate(texts))
@@ -33,9 +33,7 @@ async def test_claims_are_ranked_and_lead_to_their_posts(page, monitor):
     await expect(page.locator("#spreading")).to_contain_text("read its quote")
     top = page.locator("#claims li").first
     await expect(top).to_contain_text("↑ rising")
-    await expect(top.locator(".trend title")).to_contain_text("0, 3, 0, 0")
-    await top.get_by_text("2 wordings").click()
-    await expect(top.get_by_text(reworded)).to_be_visible()
+    await expect(top.get_by_role("img", name="0, 3, 0, 0")).to_be_visible()
     await top.get_by_role("link", name="3 posts").click()
     await expect(page.locator(ROWS)).to_have_text([reworded, CLAIM, CLAIM])
 
@@ -77,23 +75,26 @@ async def test_a_message_shows_its_marks_diff_sources_and_graph_by_keyboard(page
     ]
     parts = [
         {"text": "👩‍👩‍👧 Hi!", "label": "not_checkworthy"},
-        {"text": false, "elements": elements, "evidence": [citation(url="https://a.test/x")]},
+        {"text": false, "elements": elements, "evidence": [citation(url="https://a.test/x")]}
+        | {"spans": [LabelledSpan(start=46, end=50, label="refuted")]},
     ]
     made = verdict("a", f"👩‍👩‍👧 Hi! {false} Bye.", parts=parts)
     await monitor.add(made)
     await page.goto(monitor.url)
     await expect(page.locator("#messages mark")).to_have_text(false)
+    await expect(page.locator("#messages .fault")).to_have_text("1925")
     await page.keyboard.press("Tab")
     await page.keyboard.press("Enter")  # Skips to the feed.
-    for key in ["Tab"] * 9 + ["Enter"]:
+    for key in ["Tab"] * 10 + ["Enter"]:
         await page.keyboard.press(key)
     view = page.get_by_role("dialog")
     assert await view.locator("mark").text_content() == false
+    assert await view.locator(".fault").text_content() == "1925"
     await monitor.add(correction(made, "1925", "1889"))
     await expect(view.locator("del, ins")).to_have_text(["1925", "1889"])
     await expect(view.locator(".diff dd")).to_have_text([false, false.replace("1925", "1889")])
     await expect(view.locator("blockquote")).to_have_text("It was completed in 1889.")
-    await expect(view.get_by_role("link")).to_have_attribute("href", "https://a.test/x")
+    await expect(view.locator("figure a")).to_have_attribute("href", "https://a.test/x")
     await expect(view.locator(".entity text")).to_have_text(["Tower", "Paris", "1925"])
     await expect(view.locator(".link text")).to_have_text(["1 ✓", "2 ✕"])
     await expect(view).to_contain_text("A machine made this verdict")
@@ -107,6 +108,21 @@ async def test_a_message_shows_its_marks_diff_sources_and_graph_by_keyboard(page
     await monitor.add(deletion("a", 1))
     await expect(view).to_contain_text("was deleted")
     await expect(page.locator("body")).not_to_contain_text("1925")
+
+
+async def test_a_partial_correction_shows_its_fix_and_its_note(page, monitor):
+    made = verdict("a", f"{CLAIM} It flies.", parts=[{"text": CLAIM}, {"text": "It flies."}])
+    fix = correction(made, "1925", "1889")
+    note = Note(text="It <b>stands</b>.", title="Tower", url="https://a.test/x", date=None)
+    place = made.sentences[1].model_dump(include={"start", "end", "text"})
+    fix.sentences.append(SentenceCorrection(**place, corrected_text=None, note=note))
+    fix.status, fix.partial_text, fix.corrected_text = "withheld", fix.corrected_text, None
+    await monitor.add(made, fix)
+    await page.goto(f"{monitor.url}#message={page_id(made)}")
+    await expect(page.locator("#messages .detail")).to_have_text("partly corrected")
+    await expect(page.locator(".matches .grounds")).to_have_text(fix.partial_text)
+    await expect(page.locator(".sentence").last).to_contain_text(f"Suggested note{note.text}")
+    await expect(page.locator("figure a")).to_have_attribute("href", note.url)
 
 
 @pytest.mark.parametrize("how", ["pointer", "scroll", "pause"])

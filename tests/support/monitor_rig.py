@@ -12,18 +12,19 @@ from hashlib import sha384
 import httpx
 import numpy as np
 
+from factstream.moderation import Moderation
 from factstream.monitor import claims, queries
 from factstream.monitor.app import create_app
 from factstream.monitor.checking import Checking
 from factstream.monitor.database import reading
 from factstream.monitor.feed import Feed, read_memory
+from factstream.monitor.kafka import read_kafka
 from factstream.monitor.lifetime import run_together
 from factstream.monitor.reviewers import Reviewers
 from factstream.monitor.rows import digest
 from factstream.monitor.server import address_of, listening, serve
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings, sign_in_link
 from factstream.monitor.store import ResultStore
-from factstream.stream.memory import MemoryBroker
 from factstream.stream.transport import Partition, Record
 from factstream_schemas import (
     Citation,
@@ -40,6 +41,8 @@ from factstream_schemas import (
     result_key,
     to_json,
 )
+from harness import MemoryCluster
+from review_rig import moderation_on
 
 TOPICS = Topics()
 HOUR, DAY = 3600, 24 * 3600
@@ -233,6 +236,7 @@ class Monitor:
     checking: Checking
     task: asyncio.Task
     reviewers: Reviewers
+    moderation: Moderation
 
     def link_for(self, name):
         return sign_in_link(self.url, self.reviewers.add(name))
@@ -246,16 +250,23 @@ class Monitor:
 
 
 @asynccontextmanager
-async def running_monitor(path, **settings):
-    """The real server and store, on a free loopback port, with no checker yet."""
+async def running_monitor(path, cluster=None, **settings):
+    """The real server and store on a free loopback port, with no checker yet, and maybe Kafka."""
     reviewers = Reviewers(path.with_name("reviewers.json"))
     settings = MonitorPageSettings(monitor_port=0, monitor_reviewers=reviewers.path, **settings)
     with listening(settings) as listener, ResultStore.open(path, MonitorStoreSettings()) as store:
-        feed, checking, url = Feed(store), Checking(settings, TOPICS), address_of(listener)
+        cluster = cluster or MemoryCluster(TOPICS)
+        moderation, feed, url = moderation_on(cluster), Feed(store), address_of(listener)
+        checking = Checking(settings, cluster.topics, reviews=moderation)
+        if isinstance(cluster, MemoryCluster):
+            read = partial(read_memory, cluster.broker, cluster.topics)
+        else:
+            read = partial(read_kafka, cluster.settings, cluster.topics)
         work = run_together(
-            serve(create_app(settings, feed, checking), listener),
-            feed.run(partial(read_memory, MemoryBroker(), TOPICS)),
+            serve(create_app(settings, feed, checking, moderation), listener),
+            feed.run(read),
+            moderation.run(),
         )
         client = httpx.AsyncClient(base_url=url, timeout=120, trust_env=False, verify=False)
-        async with in_background(work) as task, client:
-            yield Monitor(url, client, feed, checking, task, reviewers)
+        async with moderation, in_background(work) as task, client:
+            yield Monitor(url, client, feed, checking, task, reviewers, moderation)

@@ -18,15 +18,18 @@ from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import import_checker, loaded_checker
 from factstream.cli.render import show
 from factstream.cli.terminal import progress_bar, report
+from factstream.moderation import Decision, Moderation
+from factstream.moderation.memory import InMemoryBroker
 from factstream.monitor.lifetime import run_together, until_stopped
-from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
+from factstream.monitor.reviewers import Reviewers
+from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings, sign_in_link
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.memory import MemoryBroker, MemoryTransport
 from factstream.stream.metrics import Metrics
 from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Record
 from factstream.stream.worker import Worker
-from factstream_schemas import Output, Passage, Topics, parse_output
+from factstream_schemas import Output, Topics, parse_output
 
 if TYPE_CHECKING:
     from factstream.checker.checker import Checker
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 
 _SAMPLE = Path(__file__).parent.parent / "sample"
 _TOPICS = Topics()
+_REVIEWER = "demo"
 _STREAMS = {"posts.jsonl": _TOPICS.posts_topic, "llm-outputs.jsonl": _TOPICS.llm_outputs_topic}
 
 
@@ -53,8 +57,9 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     if "index" in arguments:
         raise FactstreamError("the demo has its own index. To use yours, run 'factstream check'.")
     with TemporaryDirectory(prefix="factstream-demo-") as folder:
+        own = {"index": Path(folder, "index"), "monitor_reviewers": Path(folder, "reviewers.json")}
         offline = {"web_search": None, "web_mode": "snippets"}
-        settings = settings.model_copy(update={"index": Path(folder, "index"), **offline})
+        settings = settings.model_copy(update=own | offline)
         if arguments.monitor:
             await _show_on_page(settings, Path(folder))
         else:
@@ -67,7 +72,7 @@ async def _show_in_terminal(settings: Settings, folder: Path, as_json: bool) -> 
     inputs = _send_sample(broker)
     await _index_sample(folder / "index", settings)
     async with loaded_checker(settings) as checker:
-        report("False sentences are marked >>like this<<.\n")
+        report("False words are marked >>like this<<, and unsupported ones [?like this?].\n")
         worker = _worker(broker, checker, settings)
         showing = asyncio.create_task(_show_results(broker, inputs, as_json))
         showing.add_done_callback(lambda _: worker.stop())
@@ -87,7 +92,9 @@ async def _show_on_page(settings: Settings, folder: Path) -> None:
     from factstream.monitor.server import address_of, listening, serve
     from factstream.monitor.store import ResultStore
 
-    broker, checking = MemoryBroker(), Checking(settings, _TOPICS)
+    broker = MemoryBroker()
+    moderation = Moderation(InMemoryBroker(broker), _TOPICS)
+    checking = Checking(settings, _TOPICS, reviews=moderation)
 
     async def work() -> None:
         await import_checker()
@@ -95,24 +102,31 @@ async def _show_on_page(settings: Settings, folder: Path) -> None:
         async with loaded_checker(settings) as checker:
             checking.use(checker)
             report("The models are loaded, and the sample is arriving on the page.")
-            await run_together(_worker(broker, checker, settings).run(), _replay_a_day(broker))
+            worker = _worker(broker, checker, settings, moderation)
+            await run_together(worker.run(), _replay_a_day(broker, moderation))
 
     with (
         listening(settings) as listener,
         ResultStore.open(folder / "monitor.sqlite", MonitorStoreSettings()) as store,
     ):
         feed = Feed(store)
-        report(f"The monitor is at {address_of(listener)}\nCtrl-C stops it.")
+        url = address_of(listener)
+        link = sign_in_link(url, Reviewers(settings.reviewers_file).add(_REVIEWER))
+        report(f"The monitor is at {url}\nTo review as well, open {link}\nCtrl-C stops it.")
         await until_stopped(
-            serve(create_app(settings, feed, checking, is_demo=True), listener),
+            serve(create_app(settings, feed, checking, moderation, is_demo=True), listener),
             feed.run(partial(read_memory, broker, _TOPICS)),
             work(),
         )
 
 
-def _worker(broker: MemoryBroker, checker: "Checker", settings: Settings) -> Worker:
+def _worker(
+    broker: MemoryBroker, checker: "Checker", settings: Settings, reviews: Moderation | None = None
+) -> Worker:
     transport, own = MemoryTransport(broker), WorkerSettings(drain_timeout=0)
-    return Worker(transport, checker, own, _TOPICS, Metrics(), correct=settings.correct)
+    return Worker(
+        transport, checker, own, _TOPICS, Metrics(), correct=settings.correct, reviews=reviews
+    )
 
 
 def _send_sample(broker: MemoryBroker) -> list[Record]:
@@ -123,17 +137,21 @@ def _send_sample(broker: MemoryBroker) -> list[Record]:
     ]
 
 
-async def _replay_a_day(broker: MemoryBroker) -> None:
-    """Send the posts one after another, dated within the last 24 hours."""
+async def _replay_a_day(broker: MemoryBroker, moderation: Moderation) -> None:
+    """Send the posts one after another, dated within the last 24 hours, and review on the way."""
     now = datetime.now(UTC)
-    for post in map(orjson.loads, _lines("day.jsonl")):
-        post["created_at"] = (now - timedelta(hours=post.pop("hours_ago"))).isoformat(
-            "T", "seconds"
-        )
-        await _done(broker.append(_TOPICS.posts_topic, None, orjson.dumps(post)), broker)
+    for event in map(orjson.loads, _lines("day.jsonl")):
+        if "review" in event:
+            decision = Decision(reviewer=_REVIEWER, **event["review"])
+            key = f"{_TOPICS.posts_topic}/{event['id']}"
+            await moderation.review_claim(key, decision, seen=None)
+        else:
+            posted = now - timedelta(hours=event.pop("hours_ago"))
+            post = orjson.dumps(event | {"created_at": posted.isoformat("T", "seconds")})
+            await _done(broker.append(_TOPICS.posts_topic, None, post), broker)
     for line in _lines("llm-outputs.jsonl"):
         await _done(broker.append(_TOPICS.llm_outputs_topic, None, line), broker)
-    report("The whole sample is on the page.")
+    report("The whole sample is on the page. Its review queue opens with an unverified rumour.")
 
 
 async def _done(record: Record, broker: MemoryBroker) -> None:
@@ -146,10 +164,10 @@ def _lines(file: str) -> list[bytes]:
 
 
 async def _index_sample(folder: Path, settings: Settings) -> None:
-    passages = [Passage.model_validate_json(line) for line in _lines("corpus.jsonl")]
-    report(f"Indexing {len(passages)} sample passages.")
+    report("Indexing the sample's evidence.")
     from factstream.engines.local.scheduler import Scheduler
     from factstream.evidence.build import build_index
+    from factstream.evidence.ingest.corpus import read_corpus
 
     def load_embedder() -> "SentenceEmbedder":
         from factstream.engines.local.loading import choose_device
@@ -157,9 +175,10 @@ async def _index_sample(folder: Path, settings: Settings) -> None:
 
         return SentenceEmbedder(settings.embedding_model, scheduler, choose_device(settings.device))
 
+    corpus = read_corpus([_SAMPLE / "corpus.jsonl", _SAMPLE / "fact-checks.jsonl"])
     scheduler = Scheduler()
     try:
-        await build_index(folder, passages, await asyncio.to_thread(load_embedder))
+        await build_index(folder, corpus.documents, await asyncio.to_thread(load_embedder))
     finally:
         await scheduler.close()
 

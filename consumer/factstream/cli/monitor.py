@@ -15,6 +15,7 @@ from pydantic import Field
 from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import import_checker, loaded_checker
 from factstream.monitor.lifetime import until_stopped
+from factstream.monitor.reviewers import Reviewers
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings
 from factstream.runtime.errors import FactstreamError
 from factstream_producers import KafkaSettings
@@ -42,24 +43,32 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     from factstream.monitor.server import address_of, listening, serve
 
     with listening(settings) as listener:  # First, so that a mistake shows at once.
+        from factstream.moderation import Moderation
+        from factstream.moderation.kafka import KafkaBroker
         from factstream.monitor.app import create_app
         from factstream.monitor.checking import Checking
         from factstream.monitor.feed import Feed
         from factstream.monitor.kafka import read_kafka
         from factstream.monitor.store import ResultStore
 
+        reviewers = Reviewers(settings.reviewers_file).names()
         path = settings.monitor_store or user_state_path("factstream") / "monitor.sqlite"
         with ResultStore.open(path.expanduser(), settings) as store:
-            feed, checking = Feed(store), Checking(settings, settings)
+            moderation = Moderation(KafkaBroker(settings), settings)
+            feed, checking = Feed(store), Checking(settings, settings, reviews=moderation)
             if arguments.rebuild:
                 await feed.clear(None)
             logger.info("The store is %s.", store.path)
             logger.info("The monitor is at %s", address_of(listener))
-            await until_stopped(
-                serve(create_app(settings, feed, checking), listener),
-                feed.run(partial(read_kafka, settings, settings)),
-                _provide_checker(settings, checking),
-            )
+            if not (reviewers or settings.monitor_proxy_header):
+                logger.info("Nobody can review yet. Run 'factstream reviewers add NAME'.")
+            async with moderation:
+                await until_stopped(
+                    serve(create_app(settings, feed, checking, moderation), listener),
+                    feed.run(partial(read_kafka, settings, settings)),
+                    moderation.run(),
+                    _provide_checker(settings, checking),
+                )
     logger.info("Stopped.")
     return 0
 

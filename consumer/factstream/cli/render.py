@@ -14,6 +14,7 @@ from factstream_schemas import (
     Deletion,
     FactCheckMatch,
     Label,
+    LabelledSpan,
     Output,
     Review,
     SentenceCorrection,
@@ -31,6 +32,7 @@ _LABELS = {
     Label.SUPPORTED: ("supported", "green"),
     Label.NOT_CHECKWORTHY: ("nothing to check", "blue"),
 }
+_MARKS = {Label.REFUTED: (">>", "<<"), Label.NOT_ENOUGH_INFO: ("[?", "?]")}
 _STANCES = {"asserts": "Makes", "denies": "Denies", "related": "Related to"}
 
 
@@ -94,14 +96,7 @@ def label_name(label: Label) -> str:
 
 def _verdict(verdict: Verdict, cited: list[Citation]) -> Iterator[Text]:
     yield from _heading(*_LABELS[verdict.label], verdict.message_id)
-    # LLM answers often start with blank lines.
-    text, shown = Text(), len(verdict.text) - len(verdict.text.lstrip())
-    for sentence in verdict.sentences:
-        if sentence.label is Label.REFUTED:
-            text += _text(verdict.text[shown : sentence.start])
-            text += _text(f">>{sentence.text}<<", "bold red")
-            shown = sentence.end
-    yield from _indented("  | ", text + _text(verdict.text[shown:].rstrip()))
+    yield from _indented("  | ", _marked(verdict))
     if review := verdict.review:
         yield from _review(review, f"reviewed the {review.scope}")
     if (score := verdict.context_score) is not None:
@@ -113,11 +108,27 @@ def _verdict(verdict: Verdict, cited: list[Citation]) -> Iterator[Text]:
                 if citation.id != sentence.review_id or verdict.fact_check_for(citation):
                     yield from _citation(citation, cited, verdict)
     shown_above = list(map(verdict.fact_check_for, cited))
-    if others := [match for match in verdict.fact_checks if match not in shown_above]:
+    if others := [match for match in verdict.published_checks() if match not in shown_above]:
         heading = _text("fact-checks", "cyan") + _text(" (a match is only context)", "dim")
         yield from _indented("  ", heading, "      ")
         for match in others:
             yield from _fact_check(match)
+
+
+def _marked(verdict: Verdict) -> Text:
+    """Mark the words at fault, or the whole of a refuted sentence that names none."""
+    spans: list[LabelledSpan | SentenceVerdict] = []
+    for sentence in verdict.sentences:
+        spans += sentence.spans or [sentence] * (sentence.label is Label.REFUTED)
+    # LLM answers often start with blank lines.
+    text, shown = Text(), len(verdict.text) - len(verdict.text.lstrip())
+    for span in sorted(spans, key=lambda span: span.start):
+        start = max(shown, span.start)
+        if span.label in _MARKS and (words := verdict.text[start : span.end]):
+            text += _text(verdict.text[shown:start])
+            text += _text(words.join(_MARKS[span.label]), f"bold {_LABELS[span.label][1]}")
+            shown = span.end
+    return text + _text(verdict.text[shown:].rstrip())
 
 
 def _score(score: float) -> Iterator[Text]:
@@ -171,7 +182,10 @@ def _correction(
     if not verdict:
         yield from _heading("correction", "cyan", correction.message_id)
     fixed = [sentence for sentence in correction.sentences if sentence.corrected_text is not None]
-    if fixed and verdict:
+    if fixed and len(fixed) < len(correction.sentences):
+        share = f" ({len(fixed)} of {len(correction.sentences)} sentences)"
+        yield Text("  ") + Text("partly corrected", "cyan") + Text(share, "dim")
+    elif fixed and verdict:
         yield Text("  ") + Text("correction", "cyan")
     for sentence in fixed:
         yield from _diff(sentence)
@@ -181,6 +195,9 @@ def _correction(
     for sentence in correction.sentences:
         if sentence.corrected_text is None:
             yield from _withheld(sentence.reason or correction.reason, f": {sentence.text}")
+        if sentence.note:
+            note = _text("note: ", "cyan") + _text(sentence.note.describe())
+            yield from _indented("    ", note, "      ")
     if not correction.sentences:
         yield from _withheld(correction.reason, "")
 
@@ -201,7 +218,8 @@ def _diff(sentence: SentenceCorrection) -> Iterator[Text]:
         shown = end
     rest = _text(sentence.text[shown:])
     yield from _indented("    - ", before + rest, "      ")
-    yield from _indented("    + ", after + rest, "      ")
+    fixed = after + rest if (after + rest).plain.strip() else _text("(removed)", "dim")
+    yield from _indented("    + ", fixed, "      ")
 
 
 def _heading(name: str, colour: str, about: str) -> Iterator[Text]:

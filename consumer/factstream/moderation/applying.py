@@ -44,14 +44,14 @@ class Applier:
         """Return the verdict as the reviews leave it. Raises DependencyDown if they are unknown."""
         with _as_outage(), not_counted():
             await self._log.refresh(FRESH_SECONDS)
-        return await self._overlay(verdict)
+        return await self.overlay(verdict)
 
     async def settle(self, published: Verdict) -> Verdict:
         """Call it after publishing. If what it returns has another id, publish that too."""
         with _as_outage():
             await self.refresh()
         await self.end_if_changed(published)
-        return await self._overlay(published)
+        return await self.overlay(published)
 
     async def end_if_changed(self, result: Verdict | Deletion) -> None:
         """Record that an edit or a delete has ended the message's review."""
@@ -68,7 +68,7 @@ class Applier:
     async def publish(self, post: Post) -> Verdict:
         """Publish a verdict as the reviews leave it, with its correction, and return it."""
         await self._log.refresh(FRESH_SECONDS)
-        verdict = await self._overlay(post.verdict)
+        verdict = await self.overlay(post.verdict)
         while True:
             now = {"checked_at": datetime.now(UTC)}
             corrections = corrections_for(
@@ -78,11 +78,12 @@ class Applier:
                 verdict.model_copy(update=now), (c.model_copy(update=now) for c in corrections)
             )
             await self.refresh()
-            published, verdict = verdict, await self._overlay(verdict)
+            published, verdict = verdict, await self.overlay(verdict)
             if verdict.id == published.id:
                 return published
 
-    async def _overlay(self, verdict: Verdict) -> Verdict:
+    async def overlay(self, verdict: Verdict) -> Verdict:
+        """Like `apply`, with the reviews as they were last read."""
         machine = verdict.without_review()
         as_of = max(filter(None, (self.reviews.as_of, verdict.reviews_as_of)), default=None)
         if review := self._message_review(machine):

@@ -268,7 +268,7 @@ class Moderation(Applier):
         return list(compress(records, flags))
 
     async def _is_outdated(self, result: object) -> bool:
-        return isinstance(result, Verdict) and (await self._overlay(result)).id != result.id
+        return isinstance(result, Verdict) and (await self.overlay(result)).id != result.id
 
     async def _republish(
         self,

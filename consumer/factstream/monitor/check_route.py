@@ -13,18 +13,16 @@ from starlette.routing import Route
 
 from factstream.monitor.bodies import (
     MAX_BATCH_MESSAGES,
-    MAX_BODY_BYTES,
     BatchRequest,
     BatchResponse,
     CheckRequest,
     CheckResponse,
 )
 from factstream.monitor.checking import Checking
+from factstream.monitor.http import json_body
 from factstream.monitor.openapi import BATCH_PATH, CHECK_PATH, openapi
 from factstream.monitor.problems import Refusal, invalid, sentence
 from factstream_producers.errors import LimitExceeded
-
-_UPLOAD_SECONDS = 60
 
 _Work = Callable[[Checking, bytes], Awaitable[BaseModel]]
 
@@ -40,7 +38,7 @@ def check_routes(checking: Checking) -> list[Route]:
 async def _answer(work: _Work, checking: Checking, request: Request) -> Response:
     started = time.monotonic()
     try:
-        results = await _unless_hung_up(work(checking, await _body(request)), request)
+        results = await _unless_hung_up(work(checking, await json_body(request)), request)
     except Refusal as refusal:
         checking.metrics.refusals.labels(refusal.problem.error).inc()
         raise
@@ -89,23 +87,3 @@ def _read_message(text: bytes | str, what: str = "The body") -> CheckRequest | R
         return invalid(error, what)
     except LimitExceeded as error:
         return Refusal(413, "too_large", sentence(error))
-
-
-async def _body(request: Request) -> bytes:
-    # Another site's form cannot send this type, and its scripts would have to ask first.
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type != "application/json":
-        raise Refusal(415, "not_json", "Send the header Content-Type: application/json.")
-    too_large = Refusal(413, "too_large", f"The body's limit is {MAX_BODY_BYTES:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_UPLOAD_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise too_large
-    except TimeoutError:
-        raise Refusal(408, "timeout", f"The body took over {_UPLOAD_SECONDS} s.") from None
-    return bytes(body.removeprefix("\ufeff".encode()))

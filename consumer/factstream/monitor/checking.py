@@ -20,6 +20,7 @@ from factstream_schemas import Correction, Label, Message, Source, Topics, Verdi
 
 if TYPE_CHECKING:
     from factstream.checker.checker import Checker
+    from factstream.moderation import Moderation
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +39,17 @@ class Checking:
     """The server answers before the models have loaded, so the checker comes later, or never."""
 
     def __init__(
-        self, settings: HttpCheckSettings, topics: Topics, metrics: ServeMetrics | None = None
+        self,
+        settings: HttpCheckSettings,
+        topics: Topics,
+        metrics: ServeMetrics | None = None,
+        reviews: "Moderation | None" = None,
     ) -> None:
         self.metrics = metrics or ServeMetrics()
         self.state: Literal["loading", "ready", "off", "failed", "stopping"] = "loading"
         self._settings = settings
         self._topics = topics
+        self._reviews = reviews
         self._checker: Checker | None = None
         self._detail = "The models are still loading."
         self._running = 0
@@ -53,6 +59,8 @@ class Checking:
 
     def use(self, checker: "Checker") -> None:
         self._checker, self.state = checker, "ready"
+        if self._reviews:
+            self._reviews.matcher = checker
         self._detail = f"Evidence: {checker.describe_sources()}."
 
     def do_without(self, state: Literal["off", "failed", "stopping"], why: str) -> None:
@@ -123,7 +131,10 @@ class Checking:
     async def _check(self, call: _Call, request: CheckRequest) -> CheckResponse:
         verdict, correction = await self._verify(call, request), None
         if verdict.label is Label.REFUTED and request.correct and call.checker.settings.correct:
-            correction = await self._correct(call, request, verdict)
+            machine = verdict.without_review()
+            if machine.label is Label.REFUTED:
+                correction = await self._correct(call, request, machine)
+            *_, correction = records.corrections_for(verdict, correction, is_final=True)
             correction.source = None
         verdict.source = None
         self.metrics.count(verdict, correction)
@@ -135,9 +146,10 @@ class Checking:
         topic = self._topics.llm_outputs_topic if is_answer else self._topics.posts_topic
         try:
             async with self._turn(call):
-                return await call.checker.verify(
-                    message, Source(topic=topic, partition=0, offset=0)
-                )
+                source = Source(topic=topic, partition=0, offset=0)
+                verdict = await call.checker.verify(message, source)
+                # As last read, so that a text can still be checked while Kafka is down.
+                return await self._reviews.overlay(verdict) if self._reviews else verdict
         except TimeoutError:
             if self.state == "stopping":
                 raise self._unavailable() from None

@@ -10,13 +10,20 @@ import regex
 
 from factstream.monitor.database import reading
 from factstream.monitor.queries import Filters, StoredMessage, find
-from factstream_schemas import Citation, Label, Verdict, result_key
+from factstream_schemas import Citation, Label, Verdict, VerdictReview, result_key
+from factstream_schemas.posts import author_of
 
 _MATCH_FIELDS = ("stance", "publisher", "rating", "claim", "date", "link")
+_REVIEW_COLUMNS = (
+    *("reviewer", "reviewed_at", "review_scope", "review_label", "review_note", "review_source"),
+    "machine_label",
+)
 COLUMNS = (
     *("key", "posted_at", "checked_at", "label", "text", "refuted_claims", "quotes", "sources"),
     *("correction", "corrected_text", "url", "score"),
     *(f"fact_check_{field}" for field in _MATCH_FIELDS),
+    *("author", "words_at_fault", "partial_text", "suggested_note"),
+    *_REVIEW_COLUMNS,
 )
 _ROWS_AT_ONCE = 500
 # Excel holds 32,767 UTF-16 units in a cell, and reads the rest as further rows.
@@ -57,7 +64,7 @@ def _row(message: StoredMessage) -> list[str]:
     refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
     deciding = [sentence for sentence in verdict.sentences if sentence.label is verdict.label]
     cited = [_cited(citation, verdict) for sentence in deciding for citation in sentence.evidence]
-    url = verdict.metadata.get("url")
+    url, matches = verdict.metadata.get("url"), verdict.published_checks()
     return [
         result_key(verdict),
         _time(message.posted_at),
@@ -71,8 +78,20 @@ def _row(message: StoredMessage) -> list[str]:
         correction.corrected_text or "" if correction else "",
         url if isinstance(url, str) else "",
         "" if verdict.context_score is None else str(verdict.context_score),
-        *(_one_a_line(getattr(m, field) for m in verdict.fact_checks) for field in _MATCH_FIELDS),
+        *(_one_a_line(getattr(m, field) for m in matches) for field in _MATCH_FIELDS),
+        author_of(verdict) or "",
+        _one_a_line(verdict.text[span.start : span.end] for s in deciding for span in s.spans),
+        correction.partial_text or "" if correction else "",
+        correction.note or "" if correction else "",
+        *_review_cells(verdict.review),
     ]
+
+
+def _review_cells(review: VerdictReview | None) -> list[str]:
+    if review is None:
+        return [""] * len(_REVIEW_COLUMNS)
+    who = [review.reviewer, _time(review.reviewed_at.timestamp()), review.scope]
+    return [*who, review.label, review.note or "", review.url or "", review.machine_label]
 
 
 def _cited(citation: Citation, verdict: Verdict) -> tuple[str, str]:

@@ -15,11 +15,16 @@ class Problem(BaseModel):
 
 class Refusal(Exception):
     def __init__(
-        self, status: int, error: str, message: str, headers: Mapping[str, str] | None = None
+        self,
+        status: int,
+        error: str,
+        message: str,
+        headers: Mapping[str, str] | None = None,
+        **more: object,
     ) -> None:
         super().__init__(message)
         self.problem = Problem(error=error, message=message)
-        self.response = JSONResponse(self.problem.model_dump(), status, headers)
+        self.response = JSONResponse(self.problem.model_dump() | more, status, headers)
 
 
 def sentence(error: Exception) -> str:

@@ -12,7 +12,16 @@ from pydantic import BaseModel, Field, PrivateAttr
 from factstream.monitor import history
 from factstream.monitor.rows import digest
 from factstream.monitor.search import needles
-from factstream_schemas import Correction, Label, Review, Stance, Verdict, result_key
+from factstream_schemas import (
+    Correction,
+    Label,
+    LabelledSpan,
+    Review,
+    SentenceVerdict,
+    Stance,
+    Verdict,
+    result_key,
+)
 from factstream_schemas.posts import author_of, post_url
 
 HEX_ID = r"^[0-9a-f]{32}$"
@@ -146,7 +155,8 @@ def summary(message: StoredMessage) -> dict[str, Any]:
     refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
     start = max(0, refuted[0].start - _LEAD) if refuted and refuted[0].end > _EXCERPT else 0
     end = start + _EXCERPT
-    matches = verdict.cited_fact_checks() or verdict.fact_checks
+    published = verdict.published_checks()
+    matches = [match for match in verdict.cited_fact_checks() if match in published] or published
     return {
         "id": message.id,
         "key": result_key(verdict),
@@ -158,15 +168,27 @@ def summary(message: StoredMessage) -> dict[str, Any]:
         "topic": verdict.source.topic if verdict.source else "",
         "label": verdict.label,
         "reason": next((s.reason for s in verdict.sentences if s.label is verdict.label), None),
-        "correction": message.correction.status if message.correction else None,
+        "correction": message.correction and _offer(message.correction),
         "score": verdict.context_score,
         "fact_check": matches[0].model_dump() if matches else None,
         "text": verdict.text[start:end],
         "cut": [start > 0, end < len(verdict.text)],
-        "refuted": [
-            {"start": s.start - start, "end": s.end - start} for s in refuted if s.start < end
+        "marks": [
+            _shifted(s, start) | {"spans": [_shifted(span, start) for span in s.spans]}
+            for s in refuted
+            if s.start < end
         ],
     }
+
+
+def _offer(correction: Correction) -> str:
+    if correction.partial_text is not None:
+        return "partial"
+    return "note" if correction.note else correction.status
+
+
+def _shifted(span: SentenceVerdict | LabelledSpan, by: int) -> dict[str, Any]:
+    return {"start": span.start - by, "end": span.end - by, "label": span.label}
 
 
 def totals(database: sqlite3.Connection) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 // Asks the monitor.
 
+import { keyHeader } from "./key.js";
+
 export function address(path, values = {}) {
   const pairs = Array.isArray(values) ? values : Object.entries(values);
   const query = new URLSearchParams(pairs.filter(([, value]) => value));
@@ -14,16 +16,16 @@ async function ask(url, options) {
   if (response.ok) return response.json();
   const problem = await response.json().catch(() => ({}));
   const message = problem.message ?? `The monitor answered with the status ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), { status: response.status, current: problem.current });
 }
 
 export const get = (path, values) =>
-  ask(address(path, values), { signal: AbortSignal.timeout(30_000) });
+  ask(address(path, values), { headers: keyHeader(), signal: AbortSignal.timeout(30_000) });
 
 export const post = (path, body, signal) =>
   ask(address(path), {
     method: "POST",
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", ...keyHeader() },
     body: JSON.stringify(body),
     signal,
   });

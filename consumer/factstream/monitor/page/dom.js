@@ -70,7 +70,7 @@ export function outsideLink(address) {
   const url = URL.canParse(address) && new URL(address);
   if (!url || url.username || url.password) return null;
   const attributes = { href: url.href, target: "_blank", rel: "noopener noreferrer nofollow" };
-  return html("a", attributes, url.host, " ↗");
+  return html("a", attributes, url.host, "\u00a0↗");
 }
 
 /** Cut a text at spans, whose offsets count code points, and wrap each span's part. */

@@ -1,55 +1,25 @@
 // The live feed. While it is being read, its rows stay in place and a button tells what is new.
 
 import { get, turns } from "./api.js";
-import { byId, html, theirs, update, withSpans } from "./dom.js";
-import { matchLine } from "./factcheck.js";
+import { byId, update } from "./dom.js";
 import { query, showCount } from "./filters.js";
-import { isFiltered, linkTo, toFeed } from "./place.js";
-import { explain } from "./reasons.js";
+import { messageRow } from "./message-row.js";
+import { isFiltered, toFeed } from "./place.js";
 import { Rows } from "./rows.js";
-import { LABELS, ago, badge, date, number, scoreBadge } from "./words.js";
+import { LABELS, number } from "./words.js";
 
 const PAGE = 30;
 const MOST_ROWS = 600;
 const IDS_AT_ONCE = 150;
-const CORRECTIONS = { corrected: "correction suggested", withheld: "correction withheld" };
 const START = [0, 0];
 
-const rows = new Rows(byId("messages"), row);
+const rows = new Rows(byId("messages"), messageRow);
 const nextTurn = turns();
 let isPaused = false;
 let hasOlder = false;
 let mustMove = false;
 /** The list as it was laid out: its query, each row's check, and the cursor that it reaches. */
 let listed = null;
-
-function detail({ correction, reason }) {
-  if (correction || !reason) return html("bdi", { class: "detail" }, CORRECTIONS[correction]);
-  const { brief, full } = explain(reason);
-  return html("bdi", { class: "detail", title: full }, brief);
-}
-
-function row(message) {
-  const [before, after] = message.cut.map((isCut) => isCut && "…");
-  const text = withSpans(message.text, message.refuted, (part) =>
-    html("mark", { class: "refuted" }, part),
-  );
-  return html(
-    "a",
-    { class: "message-row", draggable: "false", ...linkTo({ message: message.id }) },
-    html(
-      "div",
-      { class: "about" },
-      badge(message.label),
-      detail(message),
-      html("bdi", { class: "topic" }, message.topic.replace(/^factstream\./, "")),
-      html("time", { title: `Posted ${date(message.posted_at)}` }, ago(message.posted_at)),
-    ),
-    theirs("p", "excerpt", before, message.text.trim() ? text : "(no text)", after),
-    scoreBadge(message.score),
-    message.fact_check && matchLine(message.fact_check, "matched"),
-  );
-}
 
 function mustHoldStill(asked) {
   const isSame = !mustMove && JSON.stringify(listed?.asked) === JSON.stringify(asked);
@@ -95,7 +65,11 @@ async function refreshInPlace(isLast) {
     const current = await get("api/current", pairs);
     if (!isLast()) return;
     const whyGone = (id) => whyLeft(current.find((message) => message.id === id));
-    rows.keep(current.filter((message) => message.is_match), whyGone, some);
+    rows.keep(
+      current.filter((message) => message.is_match),
+      whyGone,
+      some,
+    );
     stored.push(...current);
   }
   const counts = await get("api/count", { ...asked, since_time: end[0], since_number: end[1] });

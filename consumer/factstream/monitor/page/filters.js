@@ -24,9 +24,10 @@ export function showCount(asked, total) {
 }
 
 function showSummary() {
-  const { q, claim } = filters();
+  const { q, claim, author } = filters();
   const chosen = [...form.querySelectorAll("option:checked")].filter((option) => option.value);
-  const names = [claim && "One claim", q && `Search: ${q}`, ...chosen.map(({ text }) => text)];
+  const given = [claim && "One claim", author && `By ${author}`, q && `Search: ${q}`];
+  const names = [...given, ...chosen.map(({ text }) => text)];
   const isCounted = counted?.asked === JSON.stringify(query());
   update(
     byId("filtered"),

@@ -1,9 +1,11 @@
-// Draws a sentence's element graph: its entities, and the clauses that link them.
+// Draws a sentence's element graph: its entities, and each link with its own label.
 
 import { html, svg, theirs } from "./dom.js";
 import { LABELS, badge } from "./words.js";
 
-const [BOX_HEIGHT, ROW, GAP, LETTER] = [28, 44, 72, 7.6];
+const [BOX_HEIGHT, ROW, GAP, LETTER] = [28, 44, 96, 7.6];
+const TAG = { width: 32, height: 18 };
+const BOW = 28;
 const LONGEST_NAME = 26;
 const MOST_DRAWN = 60;
 const WIDEST_TO_SHRINK = 560; // A wider one would be unreadable on a phone, so it scrolls.
@@ -37,7 +39,8 @@ function layOut(elements) {
     const queue = [Object.assign(root, { depth: 0 })];
     for (const node of queue) {
       node.children = [...new Set(node.neighbours)].filter((other) => !("depth" in other));
-      for (const child of node.children) queue.push(Object.assign(child, { depth: node.depth + 1 }));
+      for (const child of node.children)
+        queue.push(Object.assign(child, { depth: node.depth + 1 }));
     }
     placeRows(root);
   }
@@ -60,38 +63,63 @@ function box({ name, x, y, width }) {
   return svg("g", { class: "entity" }, parts);
 }
 
-function link(ends, label, number, repeats) {
+/** Return a link's curve. One that repeats a pair bows away from the others. */
+function curveOf(ends, repeats) {
   const [from, to] = ends.toSorted((a, b) => a.depth - b.depth);
   const start = from.x + from.width;
-  const isArc = from.depth === to.depth;
-  const [bend, end] = isArc ? [start + GAP / 2, start] : [start + GAP / 4, to.x];
-  const curve = `M${start},${from.y} C${bend},${from.y} ${bend},${to.y} ${end},${to.y}`;
-  const [x, y] = isArc ? [start + GAP * 0.375, (from.y + to.y) / 2] : [to.x - 22, to.y];
+  const end = from.depth === to.depth ? start : to.x;
+  const bend = start + GAP / 2 + (end === start ? repeats * TAG.width : 0);
+  const bow = end === start ? 0 : Math.ceil(repeats / 2) * (repeats % 2 ? -BOW : BOW);
+  return [
+    [start, from.y],
+    [bend, from.y + bow],
+    [bend, to.y + bow],
+    [end, to.y],
+  ];
+}
+
+function pointOn(curve, t) {
+  const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
+  return [0, 1].map((axis) => curve.reduce((sum, point, n) => sum + weights[n] * point[axis], 0));
+}
+
+/** Its tag sits on its own line, where no earlier tag does if that can be had. */
+function link(curve, label, number, earlier) {
+  const isFree = ([x, y]) =>
+    earlier.every(({ at }) => Math.abs(at[0] - x) > TAG.width || Math.abs(at[1] - y) > TAG.height);
+  const places = [0.5, 0.75, 0.25].map((t) => pointOn(curve, t));
+  const at = places.find(isFree) ?? places[0];
   const kind = { class: `link ${label ?? "not_checkworthy"}` };
   const tag = svg(
     "g",
-    { ...kind, transform: `translate(${x} ${y - (isArc ? 0 : repeats * 19)})` },
-    svg("rect", { x: -16, y: -9, width: 32, height: 18, rx: 9 }),
+    { ...kind, transform: `translate(${at})` },
+    svg("rect", { ...TAG, x: -TAG.width / 2, y: -TAG.height / 2, rx: TAG.height / 2 }),
     svg("text", {}, number, label && ` ${LABELS[label].sign}`),
   );
-  return { line: svg("path", { ...kind, d: curve }), tag };
+  return {
+    line: svg("path", { ...kind, d: `M${curve[0]} C${curve.slice(1).join(" ")}` }),
+    tag,
+    at,
+  };
 }
 
 export function elementGraph(elements) {
   const { nodes, ends, width, height } = layOut(elements.slice(0, MOST_DRAWN));
-  // One clause often makes several links, which then share its number.
-  const clauseOf = ({ label, hypothesis }) => `${label} ${hypothesis}`;
-  const clauses = new Map(elements.map((element) => [clauseOf(element), element]));
-  const numbers = new Map([...clauses.keys()].map((clause, position) => [clause, position + 1]));
-  const links = ends.map((pair, position) => {
-    const far = pair[0].depth > pair[1].depth ? pair[0] : pair[1];
-    if (pair[0].depth !== pair[1].depth) far.tags = (far.tags ?? -1) + 1;
+  // Links that were put to the model as one statement share its number.
+  const statementOf = ({ label, hypothesis }) => `${label} ${hypothesis}`;
+  const statements = new Map(elements.map((element) => [statementOf(element), element]));
+  const numbers = new Map([...statements.keys()].map((key, position) => [key, position + 1]));
+  const links = [];
+  ends.forEach((pair, position) => {
+    const isSame = ([a, b]) => new Set([a, b, ...pair]).size === new Set(pair).size;
+    const curve = curveOf(pair, ends.slice(0, position).filter(isSame).length);
     const element = elements[position];
-    return link(pair, element.label, numbers.get(clauseOf(element)), far.tags);
+    links.push(link(curve, element.label, numbers.get(statementOf(element)), links));
   });
-  const description = `Element graph with ${nodes.length} entities. Its clauses are listed next.`;
-  const top = Math.min(0, ...nodes.map((node) => node.y - 10 - 19 * (node.tags ?? 0)));
-  const frame = { width, height: height - top, viewBox: `0 ${top} ${width} ${height - top}` };
+  const description = `Element graph with ${nodes.length} entities. Its links are listed next.`;
+  const top = Math.min(0, ...links.map(({ at }) => at[1] - TAG.height));
+  const bottom = Math.max(height, ...links.map(({ at }) => at[1] + TAG.height));
+  const frame = { width, height: bottom - top, viewBox: `0 ${top} ${width} ${bottom - top}` };
   const fit = width < WIDEST_TO_SHRINK ? "shrinks" : "";
   const drawing = svg(
     "svg",
@@ -100,7 +128,7 @@ export function elementGraph(elements) {
     nodes.map(box),
     links.map(({ tag }) => tag),
   );
-  const listed = [...clauses.values()].map(({ hypothesis, label }) =>
+  const listed = [...statements.values()].map(({ hypothesis, label }) =>
     html("li", {}, html("p", {}, theirs("span", "", hypothesis), " ", label && badge(label))),
   );
   const scrolling = html("div", { class: "drawing" }, drawing);

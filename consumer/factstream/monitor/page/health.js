@@ -53,7 +53,7 @@ function show([kind, name, meaning], summary, notices = []) {
 }
 
 export function showHealth(status) {
-  const { messages, newest, unreadable, rebuilt } = status;
+  const { messages, newest, unreadable, rebuilt, grouping } = status;
   const summary = [
     `${count(messages, "message")} stored`,
     newest && `last checked ${ago(newest)}`,
@@ -63,6 +63,7 @@ export function showHealth(status) {
   byId("mode").textContent = status.demo ? "demo" : "monitor";
   show(stateOf(status), summary.filter(Boolean).join(" · "), [
     isRecent && `The store was rebuilt from the topics, because ${rebuilt.cause}.`,
+    grouping?.state === "failed" && `Rewordings of a claim are counted apart: ${grouping.cause}`,
   ]);
 }
 

@@ -5,9 +5,13 @@ import { showChecker, startCheck } from "./check.js";
 import { refreshFeed, startFeed } from "./feed.js";
 import { showFilters, startFilters } from "./filters.js";
 import { showFailure, showHealth, startHealth } from "./health.js";
+import { refreshLog, startLog } from "./log.js";
 import { refreshMessage, startMessage } from "./message.js";
-import { isFiltered, toFeed } from "./place.js";
+import { isFiltered, place, toFeed } from "./place.js";
+import { refreshWork, startWork } from "./queue.js";
+import { showSession, signedIn } from "./session.js";
 import { refreshSpreading, startSpreading } from "./spreading.js";
+import { showView } from "./views.js";
 import { setClock } from "./words.js";
 
 const POLL_MS = 1500;
@@ -18,7 +22,10 @@ let topics = [];
 let shown = null;
 let isOpening = true;
 
-const refresh = () => Promise.all([refreshFeed(), refreshSpreading(), refreshMessage()]);
+function refresh() {
+  const overview = place().view ? [] : [refreshFeed(), refreshSpreading()];
+  return Promise.all([...overview, refreshWork(), refreshLog(), refreshMessage()]);
+}
 
 async function attempt(action) {
   try {
@@ -31,7 +38,7 @@ async function attempt(action) {
 
 /** On a narrow screen, what a shared address asks for is below the ranking. */
 function revealFilters() {
-  if (isFiltered()) toFeed();
+  if (isFiltered() && !place().view) toFeed();
 }
 
 async function poll() {
@@ -40,10 +47,12 @@ async function poll() {
   topics = status.topics;
   showFilters(topics);
   showChecker(status.checker);
-  const isStale = status.revision !== shown?.revision || Date.now() - shown.at > STALE_MS;
+  showSession(status.reviewer);
+  const revision = `${status.revision} ${status.reviews_revision} ${status.reviewer}`;
+  const isStale = revision !== shown?.revision || Date.now() - shown.at > STALE_MS;
   if (isStale && !document.hidden) {
     await refresh();
-    shown = { revision: status.revision, at: Date.now() };
+    shown = { revision, at: Date.now() };
   }
   showHealth(status);
   if (isOpening && shown) {
@@ -59,13 +68,18 @@ async function keepPolling() {
   setTimeout(keepPolling, Math.min(Math.max(POLL_MS, Date.now() - start), STALE_MS));
 }
 
+showView();
 startHealth();
 startCheck();
 startFilters();
 startSpreading(attempt);
 startFeed(attempt);
 startMessage();
+startWork();
+startLog(attempt);
 addEventListener("popstate", async ({ isTrusted, state }) => {
+  showView();
+  showSession(signedIn());
   showFilters(topics);
   await attempt(refresh);
   // The page's own steps have a state, and going back to one restores its scrolling.

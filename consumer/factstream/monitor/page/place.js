@@ -14,9 +14,24 @@ const VALID = {
   posted: new RegExp(`^(${Object.keys(PERIODS).join("|")})$`),
   hours: /^(1|24|168|all)$/,
   message: ID,
+  author: /^.{1,500}$/su,
+  reviewed: /^(true|false)$/,
+  only: /^(refuted|not_enough_info|supported)$/,
+  view: /^(queue|claim|reviews)$/,
+  id: ID,
 };
 
-const FILTERS = ["q", "label", "topic", "correction", "match", "claim", "posted"];
+const FILTERS = [
+  "q",
+  "label",
+  "topic",
+  "correction",
+  "match",
+  "claim",
+  "posted",
+  "author",
+  "reviewed",
+];
 export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
 
 export function place() {
@@ -29,6 +44,15 @@ export function place() {
 export function filters() {
   const given = place();
   return Object.fromEntries(FILTERS.map((name) => [name, given[name]]));
+}
+
+export const period = () => place().hours || "24";
+
+export function showPeriod(buttons, hours) {
+  for (const button of buttons.children) {
+    button.setAttribute("aria-pressed", button.value === hours);
+    button.onclick = () => go({ hours: button.value });
+  }
 }
 
 export const isFiltered = () => Object.values(filters()).some(Boolean);
@@ -64,4 +88,9 @@ export function toFeed() {
 }
 
 export const showPostsOf = (claim, posted = "") =>
-  linkTo({ ...NO_FILTERS, message: "", claim, posted }, toFeed);
+  linkTo({ ...NO_FILTERS, view: "", id: "", message: "", claim, posted }, toFeed);
+
+export const openClaim = (id) =>
+  linkTo({ ...NO_FILTERS, view: "claim", id, message: "", hours: place().hours }, () =>
+    scrollTo(0, 0),
+  );

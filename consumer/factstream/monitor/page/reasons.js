@@ -37,6 +37,9 @@ const REASONS = {
     "It says that its sources do not say, and the quoted passage does.",
   ],
 
+  // A person decided it. This also withdraws a correction.
+  reviewed: ["reviewed", "A reviewer overruled the machine."],
+
   // There is nothing to check.
   not_factual: ["states no fact", "It states no fact."],
   question: ["a question", "It asks something, and states no fact."],
@@ -101,6 +104,14 @@ const REASONS = {
   error_outside_sentence: [
     "the error is elsewhere",
     "The wrong words are in the prompt or an earlier sentence, so this one cannot be rewritten.",
+  ],
+  reverses_author: [
+    "a fix would reverse it",
+    "The only fix says the opposite of what the author meant.",
+  ],
+  contradicts_message: [
+    "a fix would clash",
+    "The fixed sentence would contradict another sentence of the message.",
   ],
   corrector_failed: ["correcting failed", "Correcting failed at every attempt."],
   superseded: [

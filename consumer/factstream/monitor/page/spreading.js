@@ -1,91 +1,63 @@
-// The refuted claims with the most posts, each with its trend.
+// The refuted and unverified claims with the most authors, each with its trend.
 
 import { get, turns } from "./api.js";
-import { byId, html, svg, theirs, update } from "./dom.js";
+import { byId, html, theirs, update } from "./dom.js";
 import { matchLine } from "./factcheck.js";
-import { go, linkTo, place, showPostsOf } from "./place.js";
+import { go, linkTo, openClaim, period, place, showPeriod, showPostsOf } from "./place.js";
+import { reviewedBy } from "./review.js";
 import { Rows } from "./rows.js";
-import { LABELS, count, date, number, sign } from "./words.js";
+import { direction, trendChart } from "./trend.js";
+import { LABELS, claimBadge, count, date, number, sign } from "./words.js";
 
 const STEP = 10;
 const MOST_CLAIMS = 100;
-const [WIDTH, HEIGHT, MARGIN] = [140, 36, 3];
-const SPANS = { 1: "1 h ago", 24: "24 h ago", 168: "7 d ago" };
+const KINDS = {
+  "": "none was refuted, and no unverified claim had two authors",
+  refuted: "none was refuted",
+  not_enough_info: "no unverified claim had two authors",
+  supported: "none was supported",
+};
 
 const rows = new Rows(byId("claims"), row);
 const nextTurn = turns();
-const hours = () => place().hours || "24";
 let limit = STEP;
 let shownView = null;
 let shownOrder = "";
 let focusAt = null;
 
-/** Compare the last quarter of the period with the one before it. A stray post is no trend. */
-function direction(trend) {
-  const quarter = trend.length / 4;
-  const sum = (posts) => posts.reduce((a, b) => a + b, 0);
-  const [recent, earlier] = [trend.slice(-quarter), trend.slice(-2 * quarter, -quarter)].map(sum);
-  if (recent >= earlier * 1.5 && recent >= earlier + 2) return ["rising", "↑ rising"];
-  if (!recent) return ["", "none lately"];
-  if (earlier >= recent * 1.5 && earlier >= recent + 2) return ["", "↓ falling"];
-  return ["", sum(trend) > 2 ? "→ steady" : ""];
-}
-
-function trendLine(trend) {
-  const peak = Math.max(...trend);
-  const points = trend.map((posts, step) => [
-    (MARGIN + (step * (WIDTH - 2 * MARGIN)) / (trend.length - 1)).toFixed(1),
-    (HEIGHT - MARGIN - (posts / Math.max(peak, 3)) * (HEIGHT - 2 * MARGIN)).toFixed(1),
-  ]);
-  const floor = `${WIDTH - MARGIN},${HEIGHT - MARGIN} ${MARGIN},${HEIGHT - MARGIN}`;
-  const [cx, cy] = points.at(-1);
-  return svg(
-    "svg",
-    { class: "trend", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" },
-    svg("title", {}, `Posts in ${trend.length} equal steps, oldest first: ${trend.join(", ")}`),
-    svg("polygon", { points: `${points.join(" ")} ${floor}` }),
-    svg("polyline", { points: points.join(" ") }),
-    svg("circle", { cx, cy, r: 2.5 }),
-  );
-}
-
-function wordings(claim) {
-  const unlisted = claim.wording_count - claim.wordings.length;
-  return html(
-    "details",
-    {},
-    html("summary", {}, count(claim.wording_count, "wording")),
-    claim.wordings.map(({ text, posts }) =>
-      html("div", { class: "wording" }, html("b", {}, `${number(posts)}×`), theirs("p", "", text)),
-    ),
-    unlisted > 0 && html("p", { class: "note" }, `and ${number(unlisted)} more`),
-  );
+function grounds({ review, quote, fact_check }) {
+  const line = (title, text) => theirs("p", "against", html("b", {}, title), html("q", {}, text));
+  if (review) return review.note && line("Note: ", review.note);
+  return [quote && line("Evidence: ", quote.quote), fact_check && matchLine(fact_check, "against")];
 }
 
 function row(claim) {
-  const [kind, word] = direction(claim.trend);
-  const { quote, fact_check } = claim;
-  const title = html("a", linkTo({ message: claim.example }), claim.wordings[0].text);
-  const period = hours() === "all" ? "" : hours();
-  const axis = SPANS[hours()] ? [SPANS[hours()], "now"] : ["first", "last"];
+  const { id, review, reviewed_posts, wording_count, span } = claim;
+  const posted = span.hours === "all" ? "" : span.hours;
   return html(
     "div",
     { class: "claim-row" },
     html(
       "div",
       { class: "claim" },
-      theirs("h3", "", title),
-      quote && theirs("p", "against", html("b", {}, "Evidence: "), html("q", {}, quote.quote)),
-      fact_check && matchLine(fact_check, "against"),
-      claim.wording_count > 1 && wordings(claim),
+      theirs("h3", "", html("a", openClaim(id), claim.text)),
+      html(
+        "div",
+        { class: "about" },
+        claimBadge(claim.label),
+        review && reviewedBy(review),
+        html("a", showPostsOf(id, posted), count(claim.posts, "post")),
+        wording_count > 1 && html("span", {}, count(wording_count, "wording")),
+        !review && reviewed_posts > 0 && html("span", {}, `${number(reviewed_posts)} reviewed`),
+      ),
+      grounds(claim),
     ),
     html(
       "div",
       { class: "volume" },
-      html("a", showPostsOf(claim.id, period), count(claim.posts, "post")),
-      html("span", { class: `direction ${kind}` }, word),
-      trendLine(claim.trend),
-      html("div", { class: "axis" }, axis.map((end) => html("span", {}, end))),
+      html("b", {}, count(claim.authors, "author")),
+      direction(claim),
+      trendChart(claim, span),
     ),
   );
 }
@@ -96,7 +68,7 @@ function whyEmpty({ labels, posted_earlier }) {
   const unchecked = labels.unchecked ? `, but ${number(labels.unchecked)} went unchecked` : "";
   return [
     posts
-      ? `Of ${count(posts, "message")} posted in this period, none was refuted${unchecked}. `
+      ? `Of ${count(posts, "message")} posted in this period, ${KINDS[place().only]}${unchecked}. `
       : "No stored message was posted in this period. ",
     posted_earlier && older,
   ];
@@ -104,16 +76,17 @@ function whyEmpty({ labels, posted_earlier }) {
 
 export async function refreshSpreading({ move = false } = {}) {
   const isLast = nextTurn();
-  const [period, view] = [hours(), `${hours()} ${limit}`];
-  for (const button of byId("windows").children) {
-    button.setAttribute("aria-pressed", button.value === period);
-  }
-  const ranking = await get("api/spreading", { hours: period !== "all" && period, limit });
+  const [hours, label] = [period(), place().only];
+  const view = `${hours} ${label} ${limit}`;
+  showPeriod(byId("windows"), hours);
+  byId("only").value = label;
+  const ranking = await get("api/spreading", { hours: hours !== "all" && hours, label, limit });
   if (!isLast()) return;
-  const { claims, labels, start, end } = ranking;
+  const { labels, start, end } = ranking;
+  const claims = ranking.claims.map((claim) => ({ ...claim, span: { hours, start, end } }));
   const order = claims.map((claim) => claim.id).join();
   if (!move && view === shownView && order && shownOrder && rows.isBeingRead) {
-    rows.keep(claims, () => "No longer among the most posted.");
+    rows.keep(claims, () => "No longer among the most widely spread.");
   } else {
     rows.show(claims);
     shownOrder = order;
@@ -124,7 +97,7 @@ export async function refreshSpreading({ move = false } = {}) {
   shownView = view;
 
   byId("spreading-title").textContent =
-    period === "all" ? `From ${date(start)} to ${date(end)}` : "Spreading now";
+    hours === "all" ? `From ${date(start)} to ${date(end)}` : "Spreading now";
   const totals = Object.entries(LABELS).map(([label, { name }]) =>
     html(
       "div",
@@ -140,7 +113,7 @@ export async function refreshSpreading({ move = false } = {}) {
 }
 
 export function startSpreading(attempt) {
-  for (const button of byId("windows").children) button.onclick = () => go({ hours: button.value });
+  byId("only").onchange = ({ target }) => go({ only: target.value });
   byId("rerank").onclick = async () => {
     await attempt(() => refreshSpreading({ move: true }));
     byId("spreading-title").focus();

@@ -11,7 +11,11 @@ export const LABELS = {
 };
 export const PERIODS = { 1: "the last hour", 24: "the last 24 hours", 168: "the last 7 days" };
 const UNGROUNDED_BELOW = 0.5;
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+];
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 // Ages are by the server's clock, which stamped the messages.
@@ -21,6 +25,7 @@ export const now = () => Date.now() / 1000 + clockDifference;
 
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const seconds = (isoTime) => Date.parse(isoTime) / 1000;
 export const date = (seconds) => DATE.format(seconds * 1000);
 
 export function ago(seconds) {
@@ -32,8 +37,11 @@ export function ago(seconds) {
 
 export const sign = (label) => html("span", { "aria-hidden": "true" }, LABELS[label].sign);
 
-export const badge = (label) =>
-  html("span", { class: `badge ${label}` }, sign(label), LABELS[label].name);
+export const badge = (label, name = LABELS[label].name) =>
+  html("span", { class: `badge ${label}` }, sign(label), name);
+
+export const claimBadge = (label) =>
+  badge(label, label === "not_enough_info" ? "Unverified" : undefined);
 
 /** How well an answer's own context supports it. Rounding never carries it over the threshold. */
 export function scoreBadge(score) {
