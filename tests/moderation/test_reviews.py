@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -333,6 +334,29 @@ async def test_erasing_leaves_no_text_and_keeps_a_claim_that_others_make(
     verdict = (await cluster.latest()).verdict(key(cluster, "b"))
     assert verdict.label == "not_enough_info"
     assert b"secret" not in to_json(verdict)
+
+
+@pytest.mark.parametrize("slow", ["eraser", "reviewer"])
+async def test_a_review_that_races_with_erasing_is_erased(cluster, scripted, moderation, slow):
+    await check(cluster, scripted, a="my secret")
+    name = key(cluster, "a")
+    first, _ = await moderation.review_message(name, decision("refuted"), seen=None)
+    async with moderation_on(cluster) as other:
+        steps = {
+            "eraser": lambda own: own.erase([name]),
+            "reviewer": lambda own: own.review_message(name, decision("supported"), seen=first.id),
+        }
+        own_step, write = steps.pop(slow), other._broker.write_review
+
+        async def overtaken(*record):
+            other._broker.write_review = write
+            await steps.popitem()[1](moderation)
+            await write(*record)
+
+        other._broker.write_review = overtaken
+        with suppress(ReviewError):
+            await own_step(other)
+    assert compacted(cluster) == b""
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,9 @@ class ReviewLog:
         review = draft.model_copy(update=changes | own)
         await self.write(review)
         await self.refresh()
-        if not (stored := self.reviews.get(review.id)):
+        stored = self.reviews.get(review.id)
+        if not stored or (before and not self.reviews.get(before.id)):
+            await self.erase(review)  # It would bring the text back.
             raise ReviewError("the message was erased meanwhile.")
         if stored.refused:
             await self.write(stored)  # So that a reader of the topic need not work it out.

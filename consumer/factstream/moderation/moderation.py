@@ -24,7 +24,7 @@ from factstream.moderation.decisions import Decision, ReviewConflict, ReviewErro
 from factstream.moderation.posts import CLOCK_SKEW_SECONDS, Post, result_in
 from factstream.runtime.tasks import concurrently
 from factstream.stream.transport import Record
-from factstream_producers import BrokerError
+from factstream_producers import BrokerError, RecordTooLarge
 from factstream_schemas import Review, Scope, Topics, Verdict, result_key
 from factstream_schemas.posts import author_of
 
@@ -160,6 +160,12 @@ class Moderation(Applier):
                     await self._log.erase(review)
                 erased.reviews.extend(history)
         await self.refresh()
+        # A worker or a reviewer may have added one that still has the text.
+        while late := [review for review in self.reviews.all() if review.key in keys]:
+            for review in late:
+                await self._log.erase(review)
+            erased.reviews.extend(late)
+            await self.refresh()
         await self._republish(others)
         return erased
 
@@ -203,7 +209,13 @@ class Moderation(Applier):
                     if isinstance(stray, Verdict) and not stray.review:
                         await self.refresh()
                         if self._message_review(stray) and await self._posts.find(key, stray):
-                            await self._republish([stray])
+                            await self._mend(stray, record.position)
+
+    async def _mend(self, stray: Verdict, position: str) -> None:
+        try:
+            await self._republish([stray])
+        except RecordTooLarge:
+            logger.error("The verdict at %s is too large to publish with its review.", position)
 
     async def current_verdict(self, post: Post | str) -> Verdict:
         """Raises ReviewError if there is none, or if the post's text is no longer current."""

@@ -4,16 +4,13 @@ import asyncio
 from contextlib import suppress
 from typing import NamedTuple
 
-from aiokafka import TopicPartition
-
 from factstream.checker import results
 from factstream.checker.changes import citations_of
-from factstream.stream.kafka.transport import as_record
+from factstream.moderation.inputs import record_at
 from factstream.stream.reader import RecordReader
 from factstream.stream.transport import Record
 from factstream_producers import InputError, KafkaSettings
 from factstream_producers.readers import Skip
-from factstream_producers.subscriber import TopicReader
 from factstream_schemas import Message, Source, Topics, Verdict
 
 
@@ -42,13 +39,8 @@ class Originals:
     async def _record_at(self, source: Source | None) -> Record | None:
         if source is None or source.topic not in self._inputs:
             return None
-        partition, offset = TopicPartition(source.topic, source.partition), source.offset
-        async with self._connections, TopicReader(self._kafka, [source.topic]) as reader:
-            if not reader.starts.get(partition, 0) <= offset < reader.ends.get(partition, 0):
-                return None
-            reader.seek({partition: offset})
-            batches = [batch async for batch in reader.until({partition: offset + 1})]
-        return next((as_record(r) for batch in batches for r in batch if r.offset == offset), None)
+        async with self._connections:
+            return await record_at(self._kafka, source)
 
     async def _message_in(self, record: Record, verdict: Verdict) -> Message | None:
         with suppress(InputError):
