@@ -21,6 +21,7 @@ BENCHMARKS = (
     "workers",
     "index",
     "matching",
+    "grouping",
     "reviews",
     "recheck",
 )

@@ -18,6 +18,7 @@ from fit.decision import fit_verdicts, read_claims, read_stances
 from fit.fact_checks import fit_fact_checks, read_matches, read_repeats
 from fit.grounding import fit_grounding, read_answers
 from fit.models import CachedModels
+from fit.same_claim import fit_same_claim
 from fit.sentences import fit_sentences
 from fit.sets import Case, digest
 
@@ -47,6 +48,7 @@ def arguments() -> argparse.Namespace:
     target = parser.add_mutually_exclusive_group()
     target.add_argument("--out", type=Path, help="write a file for --decision-weights")
     target.add_argument("--only", choices=JOBS, help="leave the other shipped heads as they are")
+    target.add_argument("--same-claim", action="store_true", help="refit only same-claim.json")
     parser.add_argument("--reread", action="store_true", help="after changing features or examples")
     parser.add_argument("--sentences", action="store_true", help="refit sentences.json first")
     return parser.parse_args()
@@ -71,6 +73,9 @@ def main() -> None:
     models = (args.nli_model, args.reranker_model)
     if args.out is None and models != (DEFAULTS.nli_model, DEFAULTS.reranker_model):
         sys.exit("The shipped weights belong to the default models. Give --out for others.")
+    if args.same_claim:
+        fit_same_claim(args.data)
+        return
     if args.sentences:
         fit_sentences(args.data)
     jobs = [JOBS[args.only]] if args.only else list(JOBS.values())

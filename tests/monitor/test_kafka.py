@@ -143,7 +143,8 @@ async def test_the_command_rebuilds_serves_and_stops(tmp_path, kafka, topics, se
         store.add(records([verdict("only-here", "Stale.")]), {})
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-X", "importtime", "-m", "factstream", "monitor", "--rebuild"),
-        *("--no-monitor-check", "--monitor-port=0", f"--monitor-store={store.path}"),
+        *("--no-monitor-check", "--no-monitor-group"),
+        *("--monitor-port=0", f"--monitor-store={store.path}"),
         f"--bootstrap-servers={kafka.bootstrap_servers}",
         f"--verdicts-topic={topics.verdicts_topic}",
         f"--corrections-topic={topics.corrections_topic}",

@@ -89,6 +89,7 @@ async def _show_on_page(settings: Settings, folder: Path) -> None:
     from factstream.monitor.app import create_app
     from factstream.monitor.checking import Checking
     from factstream.monitor.feed import Feed, read_memory
+    from factstream.monitor.grouping import keep_grouping, load_judge
     from factstream.monitor.server import address_of, listening, serve
     from factstream.monitor.store import ResultStore
 
@@ -116,7 +117,7 @@ async def _show_on_page(settings: Settings, folder: Path) -> None:
         await until_stopped(
             serve(create_app(settings, feed, checking, moderation, is_demo=True), listener),
             feed.run(partial(read_memory, broker, _TOPICS)),
-            work(),
+            keep_grouping(feed, partial(load_judge, settings.cpu_runtime), then=work),
         )
 
 

@@ -29,7 +29,10 @@ logger = logging.getLogger(__name__)
 
 class Settings(CheckerSettings, Topics, KafkaSettings, MonitorStoreSettings, MonitorPageSettings):
     monitor_check: bool = Field(
-        True, description="Load the models for /v1/check. The rest of the page needs none."
+        True, description="Load the models for /v1/check. The rest of the page needs none of them."
+    )
+    monitor_group: bool = Field(
+        True, description="Load two small models that join the rewordings of a claim."
     )
 
 
@@ -48,6 +51,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         from factstream.monitor.app import create_app
         from factstream.monitor.checking import Checking
         from factstream.monitor.feed import Feed
+        from factstream.monitor.grouping import keep_grouping, load_judge
         from factstream.monitor.kafka import read_kafka
         from factstream.monitor.store import ResultStore
 
@@ -62,12 +66,14 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
             logger.info("The monitor is at %s", address_of(listener))
             if not (reviewers or settings.monitor_proxy_header):
                 logger.info("Nobody can review yet. Run 'factstream reviewers add NAME'.")
+            check = partial(_provide_checker, settings, checking)
+            judge = partial(load_judge, settings.cpu_runtime)
             async with moderation:
                 await until_stopped(
                     serve(create_app(settings, feed, checking, moderation), listener),
                     feed.run(partial(read_kafka, settings, settings)),
                     moderation.run(),
-                    _provide_checker(settings, checking),
+                    keep_grouping(feed, judge, then=check) if settings.monitor_group else check(),
                 )
     logger.info("Stopped.")
     return 0
