@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from factstream.monitor import queries
+from factstream.monitor import claims, queries
 from factstream.monitor.database import reading
 from factstream.monitor.export import csv_chunks
 from factstream.monitor.queries import Filters
@@ -33,6 +33,7 @@ def measure(store):
     print(f"file: {store.path.stat().st_size / 1e6:.0f} MB")
     for name, work in {
         "ranking": partial(spreading, store),
+        "the largest claim's page": partial(claim_page, store, top_claim(store)),
         "newest 30": partial(stored, store, 30),
         "30 of the largest group": partial(stored, store, 30, claim=top_claim(store)),
         "a search that finds nothing": partial(stored, store, 30, q="zanzibar"),
@@ -47,6 +48,11 @@ def measure(store):
 def count(store, **filters):
     with reading(store.path) as database:
         return queries.count(database, Filters(**filters), (0, 0))
+
+
+def claim_page(store, claim):
+    with reading(store.path) as database:
+        return claims.claim(database, claim, time.time(), 24)
 
 
 def top_claim(store):

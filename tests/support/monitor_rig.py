@@ -155,7 +155,11 @@ def fill(store, count, now, refuted_every=10):
         text, label = f"{claim} Note {number}.", "refuted" if is_refuted else "supported"
         return verdict(f"p{number}", text, label, offset=number, at=at, parts=[{"text": claim}])
 
-    for start in range(0, count, 5000):
+    # Only the popular wordings are worth the time to group.
+    first = 2 * refuted_every + 1
+    store.add(records(map(post, range(first))), {})
+    group(store)
+    for start in range(first, count, 5000):
         store.add(records(map(post, range(start, min(count, start + 5000)))), {})
 
 
