@@ -29,8 +29,16 @@ FROM (
     SELECT claim, min(posted_at) AS first, max(posted_at) AS latest,
         max(label = 'refuted') AS refuted, max(label = 'supported') AS supported,
         max(iif(review IS NULL, NULL, label)) AS reviewed, min(is_reviewed) AS is_reviewed
-    FROM claims INDEXED BY claims_by_claim WHERE {} GROUP BY claim, author
+    FROM claims WHERE claim IN ({}) AND posted_at >= :start GROUP BY claim, author
 ) GROUP BY claim"""
+# Most posts of a stream make some unverified claim that nobody else makes.
+_CANDIDATES = """
+SELECT claim FROM claims WHERE posted_at >= :start GROUP BY claim HAVING count(*) > 1
+UNION ALL SELECT * FROM (
+    SELECT claim FROM claims WHERE posted_at >= :start GROUP BY claim
+    HAVING count(*) = 1 AND label = 'refuted' AND NOT (is_reviewed AND :unreviewed)
+    ORDER BY posted_at DESC, claim LIMIT :limit
+)"""
 
 
 @dataclass(frozen=True)
@@ -75,9 +83,8 @@ def spreading(
         )
     )
     ranked = database.execute(
-        f"SELECT * FROM ({_TALLY.format('posted_at >= :start')}) "
+        f"SELECT * FROM ({_TALLY.format(_CANDIDATES)}) "
         "WHERE iif(:label IS NULL, label IN ('refuted', 'not_enough_info'), label = :label) "
-        # Most posts of a stream make some unverified claim that nobody else makes.
         "AND (authors > 1 OR label = 'refuted') AND (is_open OR NOT :unreviewed) "
         "ORDER BY authors + max(0, recent - earlier) DESC, authors DESC, label = 'refuted' DESC, "
         "first DESC, claim LIMIT :limit",
@@ -108,7 +115,7 @@ def claim(
     if (current := resolve(database, claim_id)) is None:
         return None
     key = bytes.fromhex(current)
-    tally = _TALLY.format("claim = :claim AND posted_at >= :start")
+    tally = _TALLY.format(":claim")
     span = database.execute(
         "SELECT min(posted_at), max(posted_at) FROM claims WHERE claim = ?", [key]
     ).fetchone()
