@@ -31,7 +31,7 @@ async def test_records_carry_the_message_and_have_stable_ids(indexed_checker):
     assert correction.verdict_id == verdict.id == (await indexed_checker.verify(message)).id
     [sentence] = correction.sentences
     assert [(e.start, e.end, e.replacement) for e in sentence.edits] == [(32, 36, "Paris")]
-    assert set(sentence.votes) == {"bm25", "dense", "cross-encoder"}, "a majority settles it"
+    assert set(sentence.votes) == {"bm25", "dense"}, "a majority settles it"
     assert sentence.evidence[0].id == "d1"
 
 
@@ -75,8 +75,9 @@ async def test_one_setting_trades_refutations_for_caution(indexed_checker):
 
 
 async def test_the_papers_mode_hears_every_retriever(indexed_checker):
-    votes = (await indexed_checker.rewrite(FALSE)).votes
-    assert set(votes) == {"bm25", "dense", "colbert", "cross-encoder"}
+    papers = ("bm25", "dense", "colbert", "cross-encoder")
+    votes = (await indexed_checker.with_settings(retrievers=papers).rewrite(FALSE)).votes
+    assert set(votes) == set(papers)
 
 
 async def test_one_retriever_corrects_alone(indexed_checker):

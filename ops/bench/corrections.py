@@ -1,4 +1,4 @@
-"""Corrections by the vote of four retrievers, against those by one."""
+"""Corrections by the default retrievers' vote, against those by one."""
 
 import asyncio
 from pathlib import Path
@@ -22,8 +22,8 @@ async def measure(data: Path) -> list[Row]:
             seconds = await seconds_for(lambda one: checker.correct(one.text, one), refuted)
         return seconds / len(refuted)
 
-    four, one = await seconds_per_correction(), await seconds_per_correction(retrievers=["bm25"])
-    figures = f"{four:.2f} against {one:.2f} s a correction"
+    vote, one = await seconds_per_correction(), await seconds_per_correction(retrievers=["bm25"])
+    figures = f"{vote:.2f} against {one:.2f} s a correction"
     return [
-        Row("M2C+ with four retrievers, against BM25 alone", figures, four / one, "×", ("≤", 1.6))
+        Row("M2C+ with three retrievers, against BM25 alone", figures, vote / one, "×", ("≤", 1.6))
     ]

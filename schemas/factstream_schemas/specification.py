@@ -24,6 +24,7 @@ _RECORDS: dict[str, type[BaseModel]] = {
 # The records of factstream 0.1.0 lack these.
 _ADDED_FIELDS = {"source_timestamp", "source_topic_id", "score", "fact_checks"}
 _ADDED_FIELDS |= {"review", "machine", "reviews_as_of"}
+_ADDED_FIELDS |= {"partial_text", "note"}
 _CHANNELS = {
     "posts_topic": ["message"],
     "llm_outputs_topic": ["message"],

@@ -7,6 +7,7 @@ from factstream.correct.maskers import choose_masks
 from factstream.correct.settings import CorrectSettings
 from factstream.engines.local.keyphrases import KeyBERTSelector
 from factstream.language.en import fills, polarity
+from factstream.language.en.phrases import phrase_at
 from factstream.language.en.words import tokenize
 from factstream.language.spans import Span
 
@@ -20,9 +21,11 @@ class RandomEmbedder:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-async def masks(claim, **settings):
+async def masks(claim, at_fault=(), protected=(), **settings):
     selector = KeyBERTSelector(RandomEmbedder())
-    return await choose_masks(claim, EVIDENCE, [], CorrectSettings(**settings), selector)
+    return await choose_masks(
+        claim, EVIDENCE, at_fault, protected, CorrectSettings(**settings), selector
+    )
 
 
 async def masked(**settings):
@@ -35,6 +38,13 @@ def span(claim, part):
 
 async def test_numbers_dates_negations_and_names_can_be_masked():
     assert {"not", "1,200", "U.S.", "5 May 2020", "Müller"} <= set(await masked(max_masks=30))
+
+
+async def test_masks_start_from_the_words_that_the_verdict_blames():
+    found = await masked(at_fault=[span(CLAIM, "cars")], max_masks=3)
+    assert found[0] == "cars" and len(found) == 3
+    protected = [span(CLAIM, "Müller")]
+    assert "Müller" not in await masked(at_fault=protected, protected=protected, max_masks=30)
 
 
 async def test_the_other_maskers():
@@ -72,39 +82,51 @@ async def test_every_mask_is_a_span_that_can_be_filled(claim, masker):
     assert len(found) <= 4
     for mask in found:
         assert 0 <= mask.start < mask.end <= len(claim)
-        for fill in fills.options(claim, mask, EVIDENCE):
-            assert fill + claim[mask.end :] in fills.filled(claim, mask, fill, EVIDENCE)
+        for fill in fills.from_evidence(claim, phrase_at(claim, mask), EVIDENCE):
+            assert fill.text.startswith(fill.before) and claim[mask.end :] in fill.after
+            assert fills.Suitability(claim, EVIDENCE)(fill)["evidence"] == 1
+    for fill in fills.from_polarity(claim, f"{claim} not"):
+        assert fill.text != claim
+
+
+def offered(claim, part, evidence):
+    mask = phrase_at(claim, span(claim, part))
+    return [fill.text for fill in fills.from_evidence(claim, mask, evidence)]
 
 
 @pytest.mark.parametrize(
-    ("claim", "part", "fill", "expected"),
+    ("claim", "part", "expected"),
     [
-        ("It is a Polish film.", "Polish", "Indian", "It is an Indian film."),
-        ("It is an Irish film.", "Irish", "European", "It is a European film."),
-        ("It is in the Andes.", "Andes", "Italy", "It is in Italy."),
-        ("It is in Peru.", "Peru", "Alps", "It is in the Alps."),
-        ("It is an old film.", "old", "", "It is a film."),
-        ("It sank quickly.", "quickly", "", "It sank."),
+        ("It is a Polish film.", "Polish", "It is an Indian film."),
+        ("It is an Irish film.", "Irish", "It is a European film."),
+        ("It is in the Andes.", "Andes", "It is in Italy."),
+        ("It is in Peru.", "Peru", "It is in the Alps."),
+        ("It opened in 1990.", "1990", "It opened in 1975."),
+        ("It has a five-year lease.", "five", "It has a two-year lease."),
     ],
 )
-def test_the_article_suits_the_fill(claim, part, fill, expected):
-    assert fills.filled(claim, span(claim, part), fill, "Italy is in the Alps.") == expected
+def test_the_evidences_words_are_offered_with_the_article_that_suits_them(claim, part, expected):
+    evidence = "Italy is in the Alps. It had European or Indian films in the 1975 two-year plan."
+    assert expected in offered(claim, part, evidence)
 
 
-@pytest.mark.parametrize(
-    ("claim", "part", "fill", "expected"),
-    [
-        ("Jaws came out in 1980.", "1980", "June 20, 1975", ["1975"]),
-        ("Jaws came out in 1980.", "1980", "the past", []),
-        ("Jaws came out in Peru.", "Peru", "Jaws", []),
-        ("Jaws came out in Peru.", "Peru", "Chile", []),
-        ("Jaws is a novel.", "novel", "event", []),
-        ("Jaws lowers the pulse.", "lowers", "raise", ["raises"]),
-    ],
-)
-def test_a_fill_is_of_the_masks_kind_and_says_something(claim, part, fill, expected):
-    evidence = "Jaws opened in Canada on June 20, 1975."
-    assert fills.admitted(claim, span(claim, part), fill, evidence) == expected
+def test_a_fill_neither_repeats_the_claim_nor_cuts_a_name():
+    found = offered("Disney released Jaws.", "Disney", "Fox 2000 Pictures released Jaws.")
+    assert "Fox 2000 Pictures released Jaws." in found
+    assert not {"Pictures released Jaws.", "Jaws released Jaws."} & set(found)
+
+
+def test_a_models_verb_takes_the_masked_ones_form():
+    claim = "Jaws lowers the pulse."
+    mask = phrase_at(claim, span(claim, "lowers"))
+    assert fills.from_word(claim, mask, "raise", "opposite").text == "Jaws raises the pulse."
+
+
+def test_only_a_word_that_the_evidence_denies_is_negated():
+    evidence = "The plan does not cover drops."
+    [fill] = fills.from_polarity("The plan covers drops.", evidence)
+    assert fill.text == "The plan does not cover drops."
+    assert not fills.from_polarity("The plan costs $5.", evidence)
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ async def test_maskers_are_compared_on_shipped_corrections(evaluate, shared_mode
 async def test_the_papers_mode_corrects_with_no_verdict(evaluate, shared_models):
     found = values(await evaluate([FALSE], "--json", "--paper-mode"))
     assert found["sari"] > found["sari_of_copying"]
-    assert {"sari.bm25", "sari.colbert", "sari_vote_minus_best"} <= found.keys()
+    assert {"sari.bm25", "sari.dense", "sari_vote_minus_best"} <= found.keys()
     assert "coverage" not in found
 
 

@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from factstream import Checker
-from factstream.correct.steps import Blank
+from factstream.correct.steps import MaskedClaim
 from factstream.engines.llm.server import LLMServer
 from factstream.evidence.protocols import Hit
 from factstream.language.markup import find_sentences
@@ -51,7 +51,7 @@ PROMPTS = {
     ),
     "refinement": lambda engine: engine.verify_steps.refiner.refine([(BOTH, [ELEMENT])]),
     "filling": lambda engine: engine.correct_steps().filler.fill(
-        [Blank(FALSE, Span(23, 27), TRUE, ())]
+        MaskedClaim(FALSE, (Span(23, 27),), (TRUE,))
     ),
 }
 

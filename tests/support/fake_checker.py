@@ -16,7 +16,7 @@ class FakeChecker:
     load_seconds = 0
 
     def __init__(self, settings=None, *, metrics=None, correct=True):
-        self.settings = SimpleNamespace(correct=correct)
+        self.settings = SimpleNamespace(correct=correct, remove_unsupported=False)
         self.go = asyncio.Event()
         self.steps, self.messages = [], []
         self.waiting = 0

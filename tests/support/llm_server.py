@@ -68,15 +68,15 @@ def link_clauses(claim, data):
 
 
 def fill_from_evidence(blank, data):
-    before = blank.partition("____")[0].split()[-1:]
+    before = blank.partition("[MASK]")[0].split()[-1:]
     found = re.findall(rf"\b{re.escape(before[0])} (\w+)", data["evidence"][0]) if before else []
-    return {"fills": found[:3]}
+    return {"corrected": blank.replace("[MASK]", found[0]) if found else ""}
 
 
 def inputs_of(step, data):
     if step == "checkworthiness":
         return {item["id"]: item["sentence"] for item in data["message"] if "id" in item}
-    return data.get("claims") or data.get("items") or data.get("blanks")
+    return data.get("claims") or data.get("items") or data.get("masked")
 
 
 class ScriptedLLM:

@@ -9,12 +9,13 @@ from typing import Any, Literal, NamedTuple, Self, overload
 from pydantic import ValidationError
 
 from factstream.checker.settings import CheckerSettings
+from factstream.correct.settings import to_correct
 from factstream.runtime.background import BackgroundLoop
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.limits import require_within_limits
 from factstream.runtime.tasks import concurrently
 from factstream_producers.readers.messages import first_problem, without_none
-from factstream_schemas import Correction, Label, Message, Verdict
+from factstream_schemas import Correction, Message, Verdict
 from factstream_schemas.message import EVIDENCE_NAMES, PROMPT_NAMES
 
 MessageLike = Message | Mapping[str, Any] | str
@@ -127,7 +128,9 @@ class BlockingChecker:
         self._calls.add(task)
         task.add_done_callback(self._calls.discard)
         verdict = await self._checker.verify(message)
-        if verdict.label is Label.REFUTED and correct and self._checker.settings.correct:
+        settings = self._checker.settings
+        sentences = to_correct(verdict, remove_unsupported=settings.remove_unsupported)
+        if sentences and correct and settings.correct:
             return CheckResult(verdict, await self._checker.correct(message, verdict))
         return CheckResult(verdict, None)
 

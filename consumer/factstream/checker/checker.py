@@ -16,6 +16,7 @@ from factstream.checker.resources import CustomParts, Resources
 from factstream.checker.settings import CheckerSettings
 from factstream.checker.snapshots import HeldSnapshots
 from factstream.correct.m2c import Rewrite
+from factstream.correct.settings import to_correct
 from factstream.engines.local.devices import out_of_memory_as_outage
 from factstream.engines.local.scheduler import deferred
 from factstream.evidence.protocols import Evidence, EvidenceStore
@@ -35,6 +36,7 @@ from factstream_schemas import (
     FactCheckMatch,
     Label,
     Message,
+    SentenceVerdict,
     Source,
     Stance,
     Verdict,
@@ -70,7 +72,7 @@ class Checker:
         if message.deleted:
             return [records.deletion(message, source)]
         verdict = await self.verify(message, source)
-        if verdict.label is Label.REFUTED and self.settings.correct:
+        if self.settings.correct and self._to_correct(verdict):
             return [verdict, await self.correct(message, verdict)]
         return [verdict]
 
@@ -84,7 +86,7 @@ class Checker:
         verdict = results.verdict(
             message, source, assessed, resources.provenance(message, evidence)
         )
-        if verdict.label is Label.REFUTED:
+        if self._to_correct(verdict):
             self._snapshots.hold(verdict.id, snapshot)
         return verdict
 
@@ -141,19 +143,24 @@ class Checker:
     async def correct(self, message: Message | str, verdict: Verdict) -> Correction:
         """Rewrite the sentences that `verdict` refuted, or say why not."""
         message, resources = _as_message(message), self._resources
-        if verdict.label is not Label.REFUTED or verdict.text != message.text:
+        sentences = self._to_correct(verdict)
+        if not sentences or verdict.text != message.text:
             raise FactstreamError("only a message's own refuted verdict can be corrected")
         snapshot = self._snapshots.get(verdict.id) or await resources.store.snapshot()
         evidence = _required(await snapshot.evidence_for(message, verdict.source))
-        refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
+        is_answer = message.prompt is not None or message.evidence is not None
         with self._stage("correction"), deferred():
-            seen = await evidence_policy.for_corrections(evidence, refuted)
+            seen = await evidence_policy.for_corrections(evidence, sentences)
             check = resources.elementcheck(message, seen)
             corrector = await resources.corrector(check)
-            fixes = await resources.cached.corrections(check, refuted, corrector.correct)
+            fixes = await resources.cached.corrections(check, sentences, corrector.correct)
+            fixes = await corrector.in_message(verdict, fixes, is_answer=is_answer)
         self._snapshots.release(verdict.id)
-        fixes = evidence_policy.with_gaps_named(evidence, refuted, fixes)
+        fixes = evidence_policy.with_gaps_named(evidence, sentences, fixes)
         return results.correction(message, verdict, fixes)
+
+    def _to_correct(self, verdict: Verdict) -> list[SentenceVerdict]:
+        return to_correct(verdict, remove_unsupported=self.settings.remove_unsupported)
 
     async def rewrite(self, claim: Message | str) -> Rewrite:
         """Run M2C+ as its paper does: with no verdict before it, and no checks after it."""

@@ -70,6 +70,8 @@ class Engine:
         if self._settings.correct:
             self.correct_steps()
             self.retrieval.preload_voters()
+            if self._settings.remove_unsupported:
+                self._local.fluency.load()
         _ = self.verify_steps
 
     @cached_property
@@ -110,6 +112,8 @@ class Engine:
         unused = {
             "llm_model": not steps,
             "infill_model": "filling" in steps,
+            "fluency_model": not self._settings.remove_unsupported,
+            "colbert_model": "colbert" not in self._settings.retrievers,
             "nli_model": ("verification" in steps or custom is not None)
             and "checkworthiness" in steps
             and not self._settings.correct,

@@ -88,8 +88,10 @@ class CachedSteps:
         correct: Callable[[SentenceVerdict], Awaitable[SentenceCorrection]],
     ) -> list[SentenceCorrection]:
         async def cached(sentence: SentenceVerdict) -> SentenceCorrection:
-            alone = sentence.model_copy(update={"start": 0, "end": sentence.end - sentence.start})
-            wording = alone.model_dump_json(include={"text", "claim", "elements", "refined_claims"})
+            alone = sentence.model_copy(deep=True)
+            for part in (alone, *alone.spans):
+                part.start, part.end = part.start - sentence.start, part.end - sentence.start
+            wording = alone.model_dump_json(exclude={"confidence", "evidence"})
             key = (check.evidence.version, check.made_at, wording)
             found = await self._corrections.get_one(key, partial(correct, alone))
             found.start, found.end = sentence.start, sentence.end

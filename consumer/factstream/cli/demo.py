@@ -126,7 +126,14 @@ def _worker(
 ) -> Worker:
     transport, own = MemoryTransport(broker), WorkerSettings(drain_timeout=0)
     return Worker(
-        transport, checker, own, _TOPICS, Metrics(), correct=settings.correct, reviews=reviews
+        transport,
+        checker,
+        own,
+        _TOPICS,
+        Metrics(),
+        correct=settings.correct,
+        remove_unsupported=settings.remove_unsupported,
+        reviews=reviews,
     )
 
 

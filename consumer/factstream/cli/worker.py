@@ -94,6 +94,7 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
                 settings,
                 metrics,
                 correct=settings.correct,
+                remove_unsupported=settings.remove_unsupported,
                 health=health,
                 reviews=moderation,
                 erase_account=accounts.erase if settings.erase_deleted_accounts else None,

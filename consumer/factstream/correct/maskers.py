@@ -3,13 +3,14 @@
 import math
 import random
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import PhraseSelector
 from factstream.language.en.grammar import Tokens, main_verb, names, noun_phrases
-from factstream.language.en.quantities import CALENDAR_WORDS, find_quantities
-from factstream.language.en.words import OPPOSABLE, Token, is_demonym, span_of, stems, tokenize
+from factstream.language.en.phrases import phrase_at, pieces
+from factstream.language.en.quantities import find_quantities
+from factstream.language.en.words import OPPOSABLE, Token, span_of, stems, tokenize
 from factstream.language.spans import Span
 
 _RANDOM_SHARE = 0.15
@@ -18,7 +19,8 @@ _RANDOM_SHARE = 0.15
 async def choose_masks(
     claim: str,
     evidence: str,
-    protected: list[Span],
+    at_fault: Sequence[Span],
+    protected: Sequence[Span],
     settings: CorrectSettings,
     selector: PhraseSelector,
 ) -> list[Span]:
@@ -27,29 +29,35 @@ async def choose_masks(
     def is_editable(span: Span) -> bool:
         return not any(map(span.overlaps, protected))
 
-    tokens = tokenize(claim)
-    words = tuple(t for t in tokens if t.is_word and is_editable(Span(t.start, t.end)))
+    words = tuple(t for t in pieces(claim) if t.is_word and is_editable(Span(t.start, t.end)))
     known = stems(evidence)
     if settings.masker == "random":
         return _random(claim, words)[: settings.max_masks]
     if settings.masker == "heuristic":
-        return _absent_runs(words, known)[: settings.max_masks]
+        return list(filter(is_editable, _absent_runs(words, known)))[: settings.max_masks]
 
-    spans = _phrases(claim, tokens)
-    if settings.masker == "diversity":
-        spans += [Span(t.start, t.end) for t in words if _can_be_wrong(t)]
-        spans += _absent_runs(words, known)
-    spans = [s for s in dict.fromkeys(spans) if is_editable(s) and not _cuts_name(s, tokens)]
+    spans = _phrases(claim, tokenize(claim))
     if settings.masker == "entity":
-        return spans[: settings.max_masks]
+        return list(filter(is_editable, spans))[: settings.max_masks]
 
-    # What the evidence does not say is likelier to be the error, so it is chosen from first.
-    suspect = [span for span in spans if not stems(span.of(claim)) <= known]
-    masks: list[Span] = []
-    for group in (suspect, [span for span in spans if span not in suspect]):
+    singles = [Span(t.start, t.end) for t in words if _can_be_wrong(t)]
+    # Half a name is seldom what is wrong, unless the evidence has the other half.
+    spans += [s for s in singles if not phrase_at(claim, s).cuts_name]
+    spans += _absent_runs(words, known)
+    blamed = [span_of(run) for span in at_fault if (run := _within(span, pieces(claim)))]
+    masks = list(dict.fromkeys(filter(is_editable, blamed)))[: settings.max_masks]
+    rest = [span for span in dict.fromkeys(spans) if is_editable(span) and span not in masks]
+
+    # What the verdict blames, or the evidence does not say, is chosen from first.
+    suspect = [s for s in rest if any(map(s.overlaps, at_fault)) or not stems(s.of(claim)) <= known]
+    for group in (suspect, [span for span in rest if span not in suspect]):
         room = settings.max_masks - len(masks)
         masks += await _diverse(claim, group, room, settings.mask_relevance, selector)
     return masks
+
+
+def _within(span: Span, tokens: Tokens) -> Tokens:
+    return tuple(t for t in tokens if t.is_word and span.overlaps(Span(t.start, t.end)))
 
 
 async def _diverse(
@@ -78,18 +86,9 @@ def _phrases(claim: str, tokens: Tokens) -> list[Span]:
     return list(dict.fromkeys(spans))
 
 
-def _cuts_name(span: Span, tokens: Tokens) -> bool:
-    """Half a name cannot be replaced. A date's month and a nationality can."""
-    return any(
-        a.is_name and b.is_name and (span.end == a.end or span.start == b.start)
-        for a, b in pairwise(tokens)
-        if not any(token.text in CALENDAR_WORDS or is_demonym(token.text) for token in (a, b))
-    )
-
-
 def _can_be_wrong(word: Token) -> bool:
     opposable = word.lower in OPPOSABLE
-    return word.is_content or word.is_negation or word.tag.startswith("RB") or opposable
+    return word.is_content or word.is_negation or word.tag.startswith(("RB", "RP")) or opposable
 
 
 def _absent_runs(words: Sequence[Token], known: set[str]) -> list[Span]:

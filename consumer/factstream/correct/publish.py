@@ -1,57 +1,154 @@
-"""Turns M2C+'s winner into edits of the message, or withholds it."""
+"""Turns M2C+'s winner into edits of a sentence, or withholds it."""
 
 import itertools
 
+from factstream.correct import notes
+from factstream.correct.coherence import Coherence
 from factstream.correct.m2c import M2C
+from factstream.correct.removal import shorten
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps, FillingFailed
-from factstream.language.edits import apply_edits, carry_over, shifted
+from factstream.language.edits import apply_edits, borrowed, carry_over, locate, shifted
+from factstream.language.en.casing import in_sentence_case
 from factstream.language.en.questions import is_yes_or_no
+from factstream.language.en.references import has_unnamed_subject
+from factstream.language.en.words import content_stems, stems, tokenize
 from factstream.language.layout import is_field, is_record
+from factstream.language.spans import Span
 from factstream.runtime.tasks import concurrently
 from factstream.verify.elementcheck import ElementCheck
-from factstream_schemas import Edit, Label, SentenceCorrection, SentenceVerdict
+from factstream_schemas import (
+    Citation,
+    Edit,
+    Label,
+    SentenceCorrection,
+    SentenceVerdict,
+    Verdict,
+)
 
 
 class Corrector:
     def __init__(self, steps: CorrectSteps, settings: CorrectSettings, check: ElementCheck) -> None:
         self.m2c = M2C(steps, settings, check.evidence)
+        self._steps = steps
         self._check = check
 
     async def correct(self, sentence: SentenceVerdict) -> SentenceCorrection:
-        """Only a rewrite that ElementCheck finds supported, as a whole, is published."""
-        claim = sentence.claim or sentence.text
-        parts = _refuted_parts(sentence) or [claim]
+        """Only a fix that ElementCheck finds supported, as a whole, is published."""
         correction = SentenceCorrection(
             start=sentence.start, end=sentence.end, text=sentence.text, corrected_text=None
         )
         if _has_no_wording_to_fix(sentence):
-            return correction.model_copy(update={"reason": "no_candidate"})
+            return _withheld(correction, "no_candidate")
+        if sentence.label is Label.REFUTED:
+            return await self._rewritten(sentence, correction)
+        claim = sentence.claim or sentence.text
+        at_fault = _at_fault(sentence, claim)
+        found = await shorten(claim, at_fault, sentence.text, self._steps.grammar, self._check)
+        if found is None:
+            return _withheld(correction, "no_candidate")
+        return _edited(correction, *found).model_copy(update={"removal": True})
+
+    async def in_message(
+        self, verdict: Verdict, fixes: list[SentenceCorrection], *, is_answer: bool
+    ) -> list[SentenceCorrection]:
+        """Withhold the fixes that do not suit the message, and add a note where there is no fix."""
+        coherence = Coherence(verdict.sentences, is_answer, self._steps.opposition)
+        sentences = {sentence.start: sentence for sentence in verdict.sentences}
+
+        async def finished(fix: SentenceCorrection) -> SentenceCorrection:
+            sentence = sentences[fix.start]
+            if reason := await coherence.objection(fix, fixes):
+                fix = _withheld(fix, reason)
+            if fix.corrected_text is not None:
+                return fix
+            if sentence.label is not Label.REFUTED:
+                return _dropped(fix, verdict, fixes) or fix
+            return await self._with_note(fix, sentence, verdict)
+
+        return await concurrently(map(finished, fixes))
+
+    async def _rewritten(
+        self, sentence: SentenceVerdict, correction: SentenceCorrection
+    ) -> SentenceCorrection:
+        claim = sentence.claim or sentence.text
+        parts = list(map(in_sentence_case, _refuted_parts(sentence) or [claim]))
         try:
-            rewrites = await concurrently(map(self.m2c.rewrite, parts))
+            rewrites = await concurrently(
+                self.m2c.rewrite(part, _at_fault(sentence, part), borrowed(part, sentence.text))
+                for part in parts
+            )
         except FillingFailed as failure:
-            return correction.model_copy(update={"reason": failure.reason})
+            return _withheld(correction, failure.reason)
         changes = [(part, rewrite.text) for part, rewrite in zip(parts, rewrites, strict=True)]
         voters = min((rewrite.votes for rewrite in rewrites), key=len)
         correction.votes = {name: " ".join(r.votes[name] for r in rewrites) for name in voters}
-        if any(before == after for before, after in changes):
-            return correction.model_copy(update={"reason": "no_candidate"})
+        if all(before == after for before, after in changes):
+            return _withheld(correction, _why_unchanged(sentence, claim))
         claim_edits, edits = _edits(changes, claim), _edits(changes, sentence.text)
         if not claim_edits or not edits:
-            return correction.model_copy(update={"reason": "error_outside_sentence"})
+            return _withheld(correction, "error_outside_sentence")
         [outcome] = await self._check.verify([apply_edits(claim, claim_edits)])
         finding = outcome.finding
         if finding.label is Label.UNCHECKED:
-            return correction.model_copy(update={"reason": finding.reason})
+            return _withheld(correction, finding.reason)
         if finding.label is not Label.SUPPORTED:
-            return correction.model_copy(update={"reason": "not_supported"})
-        return correction.model_copy(
-            update={
-                "corrected_text": apply_edits(sentence.text, edits),
-                "edits": shifted(edits, sentence.start),
-                "evidence": list(finding.citations),
-            }
+            return _withheld(correction, "not_supported")
+        return _edited(correction, edits, finding.citations)
+
+    async def _with_note(
+        self, fix: SentenceCorrection, sentence: SentenceVerdict, verdict: Verdict
+    ) -> SentenceCorrection:
+        documents = [c for c in sentence.evidence if not verdict.fact_check_for(c)]
+        claim = in_sentence_case(sentence.claim or sentence.text)
+        note = await notes.from_evidence(claim, documents, self._check.evidence, self._steps)
+        checks = filter(None, map(verdict.fact_check_for, sentence.evidence))
+        return fix.model_copy(
+            update={"note": note or next(map(notes.from_fact_check, checks), None)}
         )
+
+
+def _withheld(correction: SentenceCorrection, reason: str | None) -> SentenceCorrection:
+    return correction.model_copy(
+        update={"corrected_text": None, "reason": reason, "edits": [], "evidence": []}
+    )
+
+
+def _edited(
+    correction: SentenceCorrection, edits: list[Edit], citations: tuple[Citation, ...]
+) -> SentenceCorrection:
+    return correction.model_copy(
+        update={
+            "corrected_text": apply_edits(correction.text, edits),
+            "edits": shifted(edits, correction.start),
+            "evidence": list(citations),
+        }
+    )
+
+
+def _dropped(
+    fix: SentenceCorrection, verdict: Verdict, fixes: list[SentenceCorrection]
+) -> SentenceCorrection | None:
+    """Delete a whole sentence of prose, unless the answer needs it."""
+    text, sentences = verdict.text, verdict.sentences
+    is_left = any(s.label is Label.SUPPORTED for s in sentences) or any(f.edits for f in fixes)
+    following = next((s for s in sentences if s.start >= fix.end), None)
+    is_referred_to = following is not None and has_unnamed_subject(following.text)
+    before, after = text[: fix.start].rpartition("\n")[2], text[fix.end :].partition("\n")[0]
+    is_prose = fix.text.endswith((".", "!")) and not is_record(fix.text)
+    if not is_left or is_referred_to or not is_prose:
+        return None
+    start, end = fix.start, fix.end
+    if any(s.end <= start and "\n" not in text[s.end : start] for s in sentences):
+        start -= len(before) - len(before.rstrip())
+    elif after.strip():
+        end += len(after) - len(after.lstrip())
+    else:  # It is its whole line, bullet and all.
+        start, end = start - len(before), min(end + len(after) + 1, len(text))
+    edits = [Edit(start=start, end=end, replacement="")]
+    return fix.model_copy(
+        update={"corrected_text": "", "reason": None, "edits": edits, "removal": True}
+    )
 
 
 def _has_no_wording_to_fix(sentence: SentenceVerdict) -> bool:
@@ -70,6 +167,23 @@ def _refuted_parts(sentence: SentenceVerdict) -> list[str]:
     clauses = [e.hypothesis for e in sentence.elements if e.label is Label.REFUTED]
     refined = [r.claim for r in sentence.refined_claims if r.label is Label.REFUTED]
     return list(dict.fromkeys(clauses + refined))
+
+
+def _at_fault(sentence: SentenceVerdict, statement: str) -> list[Span]:
+    """Return where a statement made from the sentence has the words that the verdict blames."""
+    own = [Span(span.start - sentence.start, span.end - sentence.start) for span in sentence.spans]
+    # The whole sentence is marked only where no fewer words could be blamed.
+    found = [
+        locate(span, sentence.text, statement) for span in own if span != (0, len(sentence.text))
+    ]
+    return [Span(words[0].start, words[-1].end) for words in found if words]
+
+
+def _why_unchanged(sentence: SentenceVerdict, claim: str) -> str:
+    cited = stems(" ".join(f"{citation.title} {citation.quote}" for citation in sentence.evidence))
+    lacking = content_stems(tokenize(claim)) - cited
+    is_elsewhere = lacking and lacking.isdisjoint(stems(sentence.text))
+    return "error_outside_sentence" if is_elsewhere else "no_candidate"
 
 
 def _edits(changes: list[tuple[str, str]], text: str) -> list[Edit] | None:

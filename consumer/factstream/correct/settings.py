@@ -4,9 +4,16 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from factstream_schemas import Label, SentenceVerdict, Verdict
+
 
 class CorrectSettings(BaseModel):
     correct: bool = Field(True, description="Suggest a correction for each refuted message.")
+    remove_unsupported: bool = Field(
+        False,
+        description="Also offer to delete from an LLM's answer what its own context does not "
+        "support.",
+    )
     masker: Literal["diversity", "entity", "heuristic", "random"] = Field(
         "diversity", description="How the spans to rewrite are chosen."
     )
@@ -26,3 +33,11 @@ class CorrectSettings(BaseModel):
         le=1,
         description="M2C's λ: a candidate's weight on entailment, against staying close.",
     )
+
+
+def to_correct(verdict: Verdict, *, remove_unsupported: bool) -> list[SentenceVerdict]:
+    """Return the sentences that the verdict's correction covers. With none, it gets none."""
+    labels = [Label.REFUTED]
+    if remove_unsupported and verdict.provenance.get("context") is True:
+        labels.append(Label.NOT_ENOUGH_INFO)
+    return [s for s in verdict.sentences if s.label in labels and verdict.label in labels]

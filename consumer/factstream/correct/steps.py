@@ -10,14 +10,23 @@ from factstream.runtime.errors import FactstreamError
 
 
 @dataclass(frozen=True)
-class Blank:
-    """A claim with one span masked, and the evidence to fill it from."""
+class MaskedClaim:
+    """The corrector's input in the paper: a claim, its masks, and a retriever's passages."""
 
     claim: str
-    mask: Span
-    evidence: str
-    options: tuple[str, ...]
-    """The evidence's phrases of the masked span's kind. A filler may go beyond them."""
+    masks: tuple[Span, ...]
+    passages: tuple[str, ...]
+    at_fault: tuple[Span, ...] = ()
+    """The words that the verdict blames."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    plausibility: float = 0
+    """In log-odds, how likely this is the fix that a person would write. 0 if not known."""
+    is_last_resort: bool = False
+    """It is read only if no other passes."""
 
 
 class FillingFailed(FactstreamError):
@@ -34,8 +43,12 @@ class PhraseSelector(Protocol):
 
 
 class Filler(Protocol):
-    async def fill(self, blanks: Sequence[Blank]) -> list[list[str]]:
-        """Return a few ways to fill each blank, best first. Raises FillingFailed."""
+    @property
+    def reads_together(self) -> bool:
+        """Tell whether it is given a retriever's passages all at once, or else one by one."""
+
+    async def fill(self, masked: MaskedClaim) -> list[Candidate]:
+        """Return the rewritten claims that are worth scoring. Raises FillingFailed."""
 
 
 class EntailmentScorer(Protocol):
@@ -45,7 +58,7 @@ class EntailmentScorer(Protocol):
 
 class ContradictionJudge(Protocol):
     async def contradiction(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """Return the probability that each candidate contradicts its claim."""
+        """Return the probability that the first text of each pair contradicts the second."""
 
 
 class GrammarJudge(Protocol):

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from factstream.checker.checker import Checker
+from factstream.correct.settings import to_correct
 from factstream.engines.usage import count_model_inputs
 from factstream.evaluate.case_results import CaseResult, EvidenceMode, Rewritten
 from factstream.evaluate.correction_measures import NDCG_DEPTH
 from factstream.evaluate.gold import Trial
 from factstream.evaluate.hiding import HidingStore
 from factstream.runtime.errors import FactstreamError
-from factstream_schemas import Label
 
 Comparison = Literal["routing", "masker"]
 _CHOICES = {
@@ -115,7 +115,8 @@ async def _check(checker: Checker, trial: Trial, result: CaseResult) -> None:
         with count_model_inputs() as inputs:
             result.verdict = await checker.verify(trial.message)
         result.model_inputs["verify"] = dict(inputs)
-    if result.correcting and result.verdict.label == Label.REFUTED:
+    removes = checker.settings.remove_unsupported
+    if result.correcting and to_correct(result.verdict, remove_unsupported=removes):
         with count_model_inputs() as inputs:
             result.correction = await checker.correct(trial.message, result.verdict)
         result.model_inputs["correct"] = dict(inputs)

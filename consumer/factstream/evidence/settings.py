@@ -46,9 +46,10 @@ class EvidenceSettings(WebSettings, IndexSettings):
         False, description="Search the index too for a message that brings its own evidence."
     )
     retrievers: tuple[Retriever, ...] = Field(
-        ("bm25", "dense", "colbert", "cross-encoder"),
+        ("bm25", "dense", "cross-encoder"),
         min_length=1,
-        description="The retrievers that vote on a correction. One gives single-retriever M2C.",
+        description="The retrievers that vote on a correction. One gives single-retriever M2C, "
+        "and adding colbert the paper's four.",
     )
     rescore_depth: int = Field(
         12, ge=1, le=1000, description="Passages that ColBERT and the cross-encoder rescore."

@@ -75,6 +75,13 @@ def locate(span: Span, statement: str, source: str) -> list[Span]:
     return [Span(written[place[n]].start, written[place[n]].end) for n in inside if n in place]
 
 
+def borrowed(statement: str, source: str) -> list[Span]:
+    """Return the words of a statement that are not those of the `source` that it was made from."""
+    words = tokenize(statement)
+    place = _alignment(words, _wording(source))
+    return [Span(w.start, w.end) for n, w in enumerate(words) if w.is_word and n not in place]
+
+
 def _wording(source: str) -> tuple[Token, ...]:
     return tokenize(_MARKUP.sub(lambda match: " " * len(match[0]), source))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from factstream import records
+from factstream.correct.settings import to_correct
 from factstream.monitor.bodies import BatchResponse, CheckRequest, CheckResponse
 from factstream.monitor.metrics import ServeMetrics
 from factstream.monitor.problems import Problem, Refusal, sentence
@@ -130,11 +131,16 @@ class Checking:
 
     async def _check(self, call: _Call, request: CheckRequest) -> CheckResponse:
         verdict, correction = await self._verify(call, request), None
-        if verdict.label is Label.REFUTED and request.correct and call.checker.settings.correct:
-            machine = verdict.without_review()
-            if machine.label is Label.REFUTED:
+        settings, machine = call.checker.settings, verdict.without_review()
+        sentences = to_correct(machine, remove_unsupported=settings.remove_unsupported)
+        is_due = verdict.label is Label.REFUTED or (sentences and verdict.label is machine.label)
+        if is_due and request.correct and settings.correct:
+            if sentences:
                 correction = await self._correct(call, request, machine)
-            *_, correction = records.corrections_for(verdict, correction, is_final=True)
+            correction = next(
+                reversed([*records.corrections_for(verdict, correction, is_final=True)]), None
+            )
+        if correction:
             correction.source = None
         verdict.source = None
         self.metrics.count(verdict, correction)

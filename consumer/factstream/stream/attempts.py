@@ -105,8 +105,10 @@ class Attempts:
             self._failure_run.clear()
         return verdict
 
-    async def correct(self, record: Record, message: Message, verdict: Verdict) -> Correction:
-        seconds = self._settings.correction_timeout * verdict.counts.get(Label.REFUTED, 1)
+    async def correct(
+        self, record: Record, message: Message, verdict: Verdict, sentences: int
+    ) -> Correction:
+        seconds = self._settings.correction_timeout * sentences
         call = partial(self._checker.correct, message, verdict)
         try:
             return await self._retrying("correction", record, call, seconds)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from factstream import records
+from factstream.correct.settings import to_correct
 from factstream.runtime.log_context import log_about
 from factstream.runtime.tasks import concurrently
 from factstream.stream.attempts import Attempts, CheckFailed
@@ -60,6 +61,7 @@ class Handler:
         settings: WorkerSettings,
         *,
         correct: bool,
+        remove_unsupported: bool = False,
         erase_account: EraseAccount | None = None,
     ) -> None:
         self._erase_account = erase_account
@@ -69,6 +71,7 @@ class Handler:
         self._reviews = attempts.reviews
         self._settings = settings
         self._corrects = correct
+        self._to_correct = partial(to_correct, remove_unsupported=remove_unsupported)
         self._correction_permits = asyncio.Semaphore(settings.max_pending_corrections)
         self._publish_permits = asyncio.Semaphore(_UNACKNOWLEDGED_VERDICTS)
 
@@ -155,8 +158,9 @@ class Handler:
         return reading
 
     def _needs_correction(self, verdict: Verdict) -> bool:
-        is_refuted = verdict.without_review().label is Label.REFUTED
-        return is_refuted and self._corrects and records.keeps_correction(verdict)
+        machine = verdict.without_review()
+        has_errors = machine.label is Label.REFUTED or bool(self._to_correct(machine))
+        return has_errors and self._corrects and records.keeps_correction(verdict)
 
     async def _account_for(self, job: Job, left_out: list[Skip | InputError]) -> None:
         """Count the skips among a record's calls, and give those that are broken one letter."""
@@ -285,7 +289,8 @@ class Handler:
                     job.free_slot()
                 self.pending_corrections += 1
                 try:
-                    return await self._attempts.correct(job.record, message, verdict)
+                    sentences = len(self._to_correct(verdict.without_review())) or 1
+                    return await self._attempts.correct(job.record, message, verdict, sentences)
                 finally:
                     self.pending_corrections -= 1
 

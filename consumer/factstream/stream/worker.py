@@ -42,6 +42,7 @@ class Worker:
         metrics: Metrics,
         *,
         correct: bool = True,
+        remove_unsupported: bool = False,
         health: Health | None = None,
         reviews: Reviews | None = None,
         erase_account: EraseAccount | None = None,
@@ -55,7 +56,13 @@ class Worker:
         self._metrics = metrics
         attempts = Attempts(checker, settings, metrics, reviews or NoReviews())
         self._outages = attempts.outages
-        self._handler = Handler(attempts, settings, correct=correct, erase_account=erase_account)
+        self._handler = Handler(
+            attempts,
+            settings,
+            correct=correct,
+            remove_unsupported=remove_unsupported,
+            erase_account=erase_account,
+        )
         self._dispatcher = Dispatcher(settings, len(topics.inputs))
         self._ledger = Ledger(transport, settings.session_timeout, self._start_jobs)
         self._progress = Progress(transport, self._ledger, metrics)

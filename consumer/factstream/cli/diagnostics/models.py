@@ -36,7 +36,7 @@ def needed_models(settings: CheckerSettings) -> list[str]:
         (ENCODER, corrects or "checkworthiness" not in by_llm),
         (settings.colbert_model, corrects and "colbert" in settings.retrievers),
         (settings.infill_model, corrects and "filling" not in by_llm),
-        (settings.fluency_model, corrects),
+        (settings.fluency_model, corrects and settings.remove_unsupported),
         (settings.entailment_model, corrects),
     ]
     return list(dict.fromkeys(name for name, needed in models if name and needed))

@@ -1,7 +1,9 @@
-"""Judges whether a fill fits its sentence, with a small language model."""
+"""Judges whether a sentence still reads well with a part deleted, with a small language model."""
 
 from collections.abc import Sequence
+from functools import cache, cached_property
 from itertools import takewhile
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -11,31 +13,46 @@ from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
 
 _WINDOW = 512
-_TOKENS_AFTER_FILL = 3
+_TOKENS_AFTER = 2
 
 
 class Fluency:
+    """Loads its model when first used, since only removals need it."""
+
     def __init__(self, name: str, scheduler: Scheduler, device: str, *, int8: bool) -> None:
-        folder = model_folder(name)
+        self._name = name
         self._scheduler = scheduler
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        model = AutoModelForCausalLM.from_pretrained(folder, dtype="auto")
-        self._model = placed(model, device, torch.float32, int8=int8)
+        self._device = device
+        self._int8 = int8
+
+    def load(self) -> None:
+        _ = self._tokenizer, self._model
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return AutoTokenizer.from_pretrained(model_folder(self._name))
+
+    @cached_property
+    def _model(self) -> Any:
+        model = AutoModelForCausalLM.from_pretrained(model_folder(self._name), dtype="auto")
+        return placed(model, self._device, torch.float32, int8=self._int8)
 
     async def fluency_loss(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return await self._scheduler.run("grammar", self._losses, pairs)
 
     def _losses(self, pairs: list[tuple[str, str]]) -> list[float]:
-        return [self._loss(claim, candidate) for claim, candidate in pairs]
+        read = cache(self._read)
+        return [self._loss(*read(claim), *read(candidate)) for claim, candidate in pairs]
 
-    def _loss(self, claim: str, candidate: str) -> float:
-        """A rare name lowers the whole, and a new word what follows it. Only a misfit does both."""
-        (old, old_scores), (new, new_scores) = self._read(claim), self._read(candidate)
+    def _loss(
+        self, old: list[int], old_scores: list[float], new: list[int], new_scores: list[float]
+    ) -> float:
+        """Compare the words after the change, which is where a sentence breaks."""
         ending = takewhile(lambda pair: pair[0] == pair[1], zip(old[::-1], new[::-1], strict=False))
         shared = len(list(ending))
-        after_old = old_scores[len(old) - shared :][:_TOKENS_AFTER_FILL]
-        after_new = new_scores[len(new) - shared :][:_TOKENS_AFTER_FILL]
-        return min(sum(old_scores) - sum(new_scores), sum(after_old) - sum(after_new))
+        after_old = old_scores[len(old) - shared :][:_TOKENS_AFTER]
+        after_new = new_scores[len(new) - shared :][:_TOKENS_AFTER]
+        return sum(after_old) - sum(after_new)
 
     @torch.inference_mode()
     def _read(self, sentence: str) -> tuple[list[int], list[float]]:

@@ -24,6 +24,7 @@ from factstream.engines.local.scheduler import Scheduler
 from factstream.engines.local.sentences import ENCODER, SentenceJudge
 from factstream.engines.local.settings import LocalEngineSettings
 from factstream.engines.local.stance import NLIStance
+from factstream.engines.local.t5 import T5
 from factstream.engines.local.verifier import NLIVerifier
 from factstream.evidence.protocols import Hit
 from factstream.evidence.settings import EvidenceSettings
@@ -81,9 +82,13 @@ class LocalModels:
         return NLIVerifier(reader, decision, self.sentence_judge)
 
     def infiller(self) -> T5Infiller:
-        return T5Infiller(
-            self._settings.infill_model, self._scheduler, self._device, int8=self._int8
-        )
+        model = T5(self._settings.infill_model, self._device, int8=self._int8)
+        return T5Infiller(model, self._scheduler)
+
+    @cached_property
+    def fluency(self) -> Fluency:
+        name = self._settings.fluency_model
+        return Fluency(name, self._scheduler, self._device, int8=self._int8)
 
     def correct_steps(self, filler: Filler) -> CorrectSteps:
         scorer = self._settings.entailment_model
@@ -93,9 +98,7 @@ class LocalModels:
             filler=filler,
             scorer=self._load_nli(scorer) if scorer else self.nli,
             opposition=self.nli,
-            grammar=Fluency(
-                self._settings.fluency_model, self._scheduler, self._device, int8=self._int8
-            ),
+            grammar=self.fluency,
         )
 
     async def close(self) -> None:

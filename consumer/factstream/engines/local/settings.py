@@ -29,7 +29,8 @@ class LocalEngineSettings(BaseModel):
         description="The instruction-tuned T5 model that fills masks.",
     )
     fluency_model: str = Field(
-        "distilbert/distilgpt2", description="The language model that judges a fill's fluency."
+        "distilbert/distilgpt2",
+        description="The language model that judges a removal's fluency, for remove_unsupported.",
     )
     entailment_model: str | None = Field(
         None,

@@ -1,32 +1,26 @@
-"""What may stand in a masked span: something of the same kind, that keeps the claim a claim."""
+"""Puts other words in a claim's masked span, and measures how well they suit it."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from dataclasses import dataclass
 from typing import Literal
 
 import regex
 
-from factstream.language.en.grammar import Tokens, main_verb, names, noun_phrases
-from factstream.language.en.quantities import CALENDAR_WORDS, MONTHS, Quantity, find_quantities
+from factstream.language.en import polarity
+from factstream.language.en.grammar import names, subject
+from factstream.language.en.phrases import Phrase, phrase_at, phrases
 from factstream.language.en.words import (
     AUXILIARIES,
+    capitalized,
     content_stems,
     inflect,
-    is_demonym,
-    is_english_word,
-    span_of,
     stems,
     tokenize,
     verb_lemma,
 )
 from factstream.language.spans import Span
 
-Kind = Literal["number", "calendar", "name", "verb", "noun", "modifier"]
+Origin = Literal["evidence", "opposite", "likely", "deletion", "affirmed", "negated"]
 
-_MAX_FILL_WORDS = 5
-_MEASURED = {"length", "mass", "percent", "$", "€", "£"}
-_DEFINES = regex.compile(r"\b(?:is|was) an? (?:[\w-]+ ){0,3}$")
-_DEFINITION = regex.compile(r"(?:\b(?:is|was|are|were|as) (?:an?|the) |\()(?:[\w,-]+ ){0,10}$")
 _ARTICLE = regex.compile(r"(?i)(?<![\w-])(a)n? $")
 _VOWEL_SOUND = regex.compile(
     r"(?i:(?!uni[^nmd]|us[eu]|u[rt][aio]|eu|one\b|uk)[aeio]|u[^sk]|hon[eo]|hour|heir)(?!\p{Lu})"
@@ -34,217 +28,176 @@ _VOWEL_SOUND = regex.compile(
 )
 
 
-def masked_tokens(claim: str, mask: Span) -> Tokens:
-    return tuple(t for t in tokenize(claim) if mask.overlaps(Span(t.start, t.end)))
+@dataclass(frozen=True)
+class Fill:
+    """The claim as it reads with other words in the mask's place."""
+
+    mask: Phrase
+    before: str
+    words: str
+    after: str
+    origin: Origin
+    source: Phrase | None = None
+    """Where the evidence has the words."""
+
+    @property
+    def is_safe(self) -> bool:
+        """Tell whether it cannot break the sentence, as one name in place of another cannot."""
+        is_swap = self.source is not None and self.source.kind == self.mask.kind
+        return (is_swap and self.mask.is_value) or self.origin in ("affirmed", "negated")
+
+    @property
+    def text(self) -> str:
+        return self.before + self.words + self.after
 
 
-def is_value(claim: str, mask: Span) -> bool:
-    has_negation = any(token.is_negation for token in masked_tokens(claim, mask))
-    return kind_of(claim, mask) in ("number", "calendar", "name") and not has_negation
+def from_evidence(claim: str, mask: Phrase, evidence: str) -> list[Fill]:
+    """Offer each of the evidence's phrases that adds something to the rest of the claim."""
+    rest = stems(f"{claim[: mask.span.start]} {claim[mask.span.end :]}")
+    return [
+        filled(claim, mask, _as_written(mask, phrase), "evidence", phrase, evidence)
+        for phrase in phrases(evidence)
+        if (not phrase.stems or phrase.stems - rest or phrase.kind == "number")
+        and phrase.text.casefold() != mask.text.casefold()
+        and (phrase.tokens[0].is_word or not claim[: mask.span.start].endswith(tuple("$€£")))
+        and not any(token.is_negation for token in phrase.tokens)
+        and (mask.cuts_name or not phrase.cuts_name)
+        and (mask.kind != "verb" or phrase.kind in ("verb", "other"))
+    ]
 
 
-def is_one_word(claim: str, mask: Span) -> bool:
-    """Tell whether it is one ordinary word. Names and numbers must come from the evidence."""
-    ordinary = kind_of(claim, mask) in ("verb", "modifier", "noun")
-    return ordinary and len(masked_tokens(claim, mask)) == 1
+def _as_written(mask: Phrase, phrase: Phrase) -> str:
+    """Keep the author's order where one word differs: "20 July 1969" makes "July 20, 1969"."""
+    old, new = ({token.text: token for token in p.tokens if token.is_word} for p in (mask, phrase))
+    if mask.kind != "number" or len(old) != len(new) or len(old) < 3 or len(old.keys() - new) != 1:
+        return phrase.text
+    [wrong], [right] = old.keys() - new, new.keys() - old
+    start, end = old[wrong].start - mask.span.start, old[wrong].end - mask.span.start
+    is_alike = old[wrong].tag == new[right].tag
+    return mask.text[:start] + right + mask.text[end:] if is_alike else phrase.text
 
 
-def kind_of(claim: str, mask: Span) -> Kind:
-    tokens, masked = tokenize(claim), masked_tokens(claim, mask)
-    verb = main_verb(tokens)
-    if any(t.tag == "CD" for t in masked) and not all(t.is_name for t in masked[:1]):
-        return "number"
-    if masked[0].text in CALENDAR_WORDS:
-        return "calendar" if len(masked) == 1 else "number"
-    if masked[-1].is_name or masked[-1].tag == "CD":
-        return "name"
-    if (verb is not None and tokens[verb] is masked[0]) or masked[-1].tag.startswith("VB"):
-        return "verb"
-    return "noun" if masked[-1].tag.startswith("NN") else "modifier"
+def from_word(claim: str, mask: Phrase, word: str, origin: Origin) -> Fill:
+    """A model's word takes the form of the verb that it replaces."""
+    if lemma := verb_lemma(word) if word not in AUXILIARIES else None:
+        masked = verb_lemma(mask.text) or mask.text
+        for tag in ("VBZ", "VBG", "VBD", "VBN") if verb_lemma(mask.text) else ():
+            if inflect(masked, tag) == mask.text:
+                return filled(claim, mask, inflect(lemma, tag), origin)
+    return filled(claim, mask, word, origin)
 
 
-def options(claim: str, mask: Span, evidence: str) -> list[str]:
-    """Return the evidence's phrases that are of the masked span's kind."""
-    kind, tokens = kind_of(claim, mask), tokenize(evidence)
-    found: Iterable[str]
-    if kind == "number":
-        found = _values(claim, mask, evidence)
-    elif kind == "calendar":
-        same_sort = CALENDAR_WORDS.difference(MONTHS) if mask.of(claim).endswith("day") else MONTHS
-        found = (token.text for token in tokens if token.text in same_sort)
-    elif kind == "verb":
-        # Another sentence's verb seldom takes the same objects.
-        found = ()
-    else:
-        runs = _phrases(claim, mask, tokens)
-        if kind == "noun" and _DEFINES.search(claim, 0, mask.start):
-            # What something is must come from where the evidence says what something is.
-            runs = (run for run in runs if _DEFINITION.search(evidence, 0, run[0].start))
-        found = (span_of(run).of(evidence) for run in runs)
-    return [fill for fill in dict.fromkeys(found) if is_informative(claim, mask, fill)]
+def from_polarity(claim: str, evidence: str) -> list[Fill]:
+    """Offer the claim without each negation, or else with one."""
+    places = [n for n, token in enumerate(tokenize(claim)) if n and token.is_negation]
+    affirmed = [*(polarity.affirmed(claim, n) for n in places), polarity.without_refusal(claim)]
+    if texts := [text for text in affirmed if text]:
+        return [_difference(claim, text, "affirmed") for text in texts]
+    # "X is not in Rome" is always safe and says little, so the evidence must deny that very word.
+    denies = any(token.is_negation for token in tokenize(evidence))
+    negated = polarity.negated(claim) if denies else None
+    found = [_difference(claim, negated, "negated")] if negated else []
+    return [fill for fill in found if fill.mask.stems <= stems(evidence)]
 
 
-def admitted(claim: str, mask: Span, fill: str, evidence: str) -> list[str]:
-    """Return what can be used of a model's fill: "March 23, 2007" gives a year's mask "2007"."""
-    fill = fill.strip(" .,\"'")
-    kind = kind_of(claim, mask)
-    offered = options(claim, mask, evidence)
-    if fill in offered:
-        return [fill]
-    inside = [o for o in offered if regex.search(rf"(?i)(?<!\w){regex.escape(o)}(?!\w)", fill)]
-    if fill.isalpha() and is_one_word(claim, mask):
-        word = in_form_of(mask.of(claim), fill) if kind == "verb" else fill.lower()
-        if is_informative(claim, mask, word) and _is_same_kind(claim, mask, word):
-            return [word]
-    return sorted(inside, key=len, reverse=True)[:2]
-
-
-def _is_same_kind(claim: str, mask: Span, word: str) -> bool:
-    text = claim[: mask.start] + word + claim[mask.end :]
-    span = Span(mask.start, mask.start + len(word))
-    old, new = masked_tokens(claim, mask)[0], masked_tokens(text, span)[0]
-    if kind_of(claim, mask) == "verb":
-        return verb_lemma(word) is not None and word not in AUXILIARIES
-    defining = kind_of(claim, mask) == "noun" and _DEFINES.search(claim, 0, mask.start)
-    return old.tag == new.tag and is_english_word(word) and not defining
-
-
-def is_informative(claim: str, mask: Span, fill: str) -> bool:
-    """A fill that only repeats the claim would make it true by making it empty."""
-    rest = stems(f"{claim[: mask.start]} {claim[mask.end :]}")
-    words = content_stems(tokenize(fill)) or stems(fill)
-    is_new = stems(fill) != stems(mask.of(claim)) and bool(words - rest)
-    # A name may share a word with another, as the Black Sea does with the Red Sea.
-    repeats = (
-        bool(words & rest) and not tokenize(fill)[-1].is_name and kind_of(claim, mask) != "number"
-    )
-    return is_new and not repeats and len(fill.split()) <= _MAX_FILL_WORDS
-
-
-def is_deletable(claim: str, mask: Span) -> bool:
-    """Only a modifier can go, and only if the predicate still says something without it."""
-    tokens, masked = tokenize(claim), masked_tokens(claim, mask)
-    following = next((token for token in tokens if token.start >= mask.end), None)
-    if all(token.tag == "RB" and token.lower.endswith("ly") for token in masked):
-        return True
-    predicate = tuple(t for t in tokens[main_verb(tokens) or 0 :] if t not in masked)
-    return (
-        all(token.tag == "JJ" for token in masked)
-        and following is not None
-        and following.tag.startswith(("NN", "JJ"))
-        and len(content_stems(predicate)) > 1
-    )
-
-
-def filled(claim: str, mask: Span, fill: str, evidence: str) -> str:
-    """Return the claim with the fill in place, and the article that suits it."""
-    before, after = claim[: mask.start], claim[mask.end :]
-    masked = masked_tokens(claim, mask)
-    if fill and kind_of(claim, mask) == "name" and not _describes(masked, tokenize(claim)):
+def filled(
+    claim: str,
+    mask: Phrase,
+    words: str,
+    origin: Origin,
+    source: Phrase | None = None,
+    evidence: str = "",
+) -> Fill:
+    """Put the words in place, with the article that suits them."""
+    before, after = claim[: mask.span.start], claim[mask.span.end :]
+    if source and source.kind in ("name", "year") and not mask.cuts_end:
         # "the United States", but "Italy": the evidence knows which names take one.
-        takes_article = f"the {fill}".casefold() in evidence.casefold()
-        if not takes_article:
+        if not evidence[: source.span.start].lower().endswith("the "):
             before = regex.sub(r"(?i)\bthe $", "", before)
-        elif regex.search(r"\b(?:in|at|on|to|of|by|from|into|for) $", before):
+        elif source.kind == "name" and regex.search(
+            r"\b(?:in|at|on|to|of|by|from|into|for) $", before
+        ):
             before += "the "
-    if not after and claim.endswith(".") and not fill.endswith("."):
+    if not after and claim.endswith(".") and not words.endswith("."):
         # The dot of "U.S." was also the full stop.
         after = "."
-    rest = fill + after if fill else after.lstrip()
-    if not fill and rest[:1] in ".,;":
-        before = before.rstrip()
-    return _ARTICLE.sub(r"\1n " if _VOWEL_SOUND.match(rest) else r"\1 ", before) + rest
+    if not words:
+        after = after.lstrip()
+        before = before.rstrip() if after[:1] in ".,;" else before
+    if not before and words and claim[0].isupper():
+        words = capitalized(words)
+    before = _ARTICLE.sub(r"\1n " if _VOWEL_SOUND.match(words + after) else r"\1 ", before)
+    return Fill(mask, before, words, after, origin, source)
 
 
-def in_form_of(model: str, verb: str) -> str:
-    """Inflect `verb` as `model` is."""
-    model_lemma, lemma = verb_lemma(model), verb_lemma(verb)
-    if model_lemma is None or lemma is None or verb.lower() in AUXILIARIES:
-        return verb
-    tags = ("VBZ", "VBG", "VBD", "VBN")
-    return inflect(lemma, next((t for t in tags if inflect(model_lemma, t) == model.lower()), "VB"))
+def _difference(claim: str, text: str, origin: Origin) -> Fill:
+    """The mask runs from the first word that changed to a content word after which none did."""
+    *tokens, last = tokenize(claim)
+    first = next((t for t in tokens if not text.startswith(claim[: t.end + 1])), last)
+    rest = text[first.start :]
+    ends = (t for t in tokens if t.end > first.start and rest.endswith(claim[t.end :]))
+    end = next((t for t in ends if t.is_content or origin == "affirmed"), last).end
+    mask = phrase_at(claim, Span(first.start, end))
+    return Fill(mask, claim[: first.start], rest.removesuffix(claim[end:]), claim[end:], origin)
 
 
-def _phrases(claim: str, mask: Span, tokens: Tokens) -> Iterator[Tokens]:
-    """Yield the phrases that play the masked one's part: naming a thing, or describing one."""
-    masked, kind = masked_tokens(claim, mask), kind_of(claim, mask)
-    describes = _describes(masked, tokenize(claim))
-    # Without capitals to go by, any noun may be a name.
-    uncased = claim.isupper() or claim[1:].islower()
-    if kind == "name" or (kind == "noun" and uncased):
-        for name in names(tokens):
-            name = name[1:] if name[0].tag == "CD" and len(name[0].text) == 4 else name
-            if is_demonym(masked[-1].text) and not any(t.is_name for t in masked[:-1]):
-                yield from ((token,) for token in name if is_demonym(token.text))
-            elif not (
-                any(t.text in CALENDAR_WORDS for t in name)
-                or (is_demonym(name[0].text) and len(name) == 1)
-            ):
-                yield name
-    if kind == "name":
-        return
-    for phrase in noun_phrases(tokens):
-        for common, group in groupby(phrase, lambda t: not t.is_name and t.tag != "CD"):
-            run = tuple(group) if common else ()
-            for part in (run[i : i + n] for n in (3, 2, 1) for i in range(len(run) - n + 1)):
-                if describes:
-                    fits = _describes(part, tokens) and masked[-1].tag != "RB"
-                else:
-                    fits = part[-1].tag == masked[-1].tag and not _describes(part, tokens)
-                if fits:
-                    yield part
+class Suitability:
+    """Describes in numbers how the fills of one claim sit between it and the evidence."""
+
+    def __init__(self, claim: str, evidence: str) -> None:
+        tokens = tokenize(claim)
+        self._claimed = content_stems(tokens)
+        self._values = content_stems(tuple(t for t in tokens if t.is_name or t.tag == "CD"))
+        self._known = stems(evidence)
+        self._subject = [Span(token.start, token.end) for token in subject(tokens)]
+        self._is_negated = any(token.is_negation for token in tokens)
+        long_names = (run for run in names(tokenize(evidence)) if len(run) > 1 and run[0].is_name)
+        self._name_endings = {run[-1].text for run in long_names}
+        self._near = {
+            phrase.span: self._claimed & stems(_around(evidence, phrase.span))
+            for phrase in phrases(evidence)
+        }
+
+    def __call__(self, fill: Fill) -> dict[str, float]:
+        mask, source = fill.mask, fill.source
+        lacking = self._claimed - self._known
+        features: dict[str, float] = {
+            fill.origin: 1,
+            "takes_lacking": bool(mask.stems & lacking),
+            "takes_known": min(len(mask.stems & self._known), 3),
+            "leaves_lacking": min(len(lacking - mask.stems), 3),
+            "leaves_lacking_value": bool(self._values & lacking - mask.stems),
+            "takes_lacking_value": bool(self._values & lacking & mask.stems),
+            "mask_length": min(mask.length, 5),
+            "mask_is_value": mask.is_value,
+            "mask_cuts_name": mask.cuts_name,
+            "mask_cuts_start": mask.cuts_start,
+            "mask_is_subject": any(map(mask.span.overlaps, self._subject)),
+            "stays_negated": self._is_negated and fill.origin != "affirmed",
+        }
+        if source is None:
+            return features | {"word_is_known": bool(stems(fill.words) & self._known)}
+        rest = self._claimed - mask.stems
+        return features | {
+            "same_kind": source.kind == mask.kind,
+            "same_kind_of_value": source.kind == mask.kind and mask.is_value,
+            "one_is_value": source.is_value != mask.is_value,
+            "same_tag": source.tokens[-1].tag == mask.tokens[-1].tag,
+            "same_unit": mask.unit is not None and source.unit == mask.unit,
+            "same_before": source.before == mask.before,
+            "same_after": source.after == mask.after,
+            "same_ending": source.cuts_end == mask.cuts_end,
+            "near_the_rest": len(self._near[source.span] & rest) / max(len(rest), 1),
+            "repeats_the_rest": bool(source.stems & rest),
+            "repeats_the_mask": bool(source.stems & mask.stems),
+            "longer": min(max(source.length - mask.length, 0), 4),
+            "shorter": min(max(mask.length - source.length, 0), 4),
+            "left_hanging": source.cuts_end and not mask.cuts_end,
+            "cuts_name": source.cuts_name,
+            "shortens_name": source.kind == "name" and source.text in self._name_endings,
+            "cuts_start": source.cuts_start,
+        }
 
 
-def _describes(phrase: Tokens, sentence: Tokens) -> bool:
-    """Tell whether it stands before a noun, like the "crime" of "crime drama"."""
-    following = next((token for token in sentence if token.start >= phrase[-1].end), None)
-    return following is not None and following.tag in ("NN", "NNS", "JJ")
-
-
-def _values(claim: str, mask: Span, evidence: str) -> Iterator[str]:
-    """Yield the evidence's values for the same thing, cut to the part that is masked."""
-    claimed = next((q for q in find_quantities(claim) if q.span.overlaps(mask)), None)
-    masked = mask.of(claim)
-    numbers = [token.text for token in tokenize(evidence) if token.tag == "CD"]
-    if regex.fullmatch(r"1\d{3}|20\d\d", masked):
-        # The "'s" or "s" of a decade follows the mask, or is in it.
-        decade = claimed is not None and claimed.kind == "year" and claimed.high > claimed.low
-        years = regex.findall(r"\b(?:1\d{3}|20\d\d)\b", evidence)
-        yield from (f"{year[:3]}0" if decade else year for year in years)
-    elif claimed is not None and claimed.span == mask:
-        stated = [q for q in find_quantities(evidence) if _comparable(claimed, q)]
-        yield from (_spelled_like(masked, quantity, evidence) for quantity in stated)
-    elif claimed is not None and claimed.kind != "date" and len(tokenize(masked)) == 1:
-        stated = [q for q in find_quantities(evidence) if q.kind == claimed.kind]
-        yield from (
-            t.text for q in stated for t in masked_tokens(evidence, q.span) if t.tag == "CD"
-        )
-    elif claimed is None and len(tokenize(masked)) == 1:
-        yield from (n for n in numbers if (":" in n) == (":" in masked))
-    plain = claimed is None or claimed.kind not in _MEASURED
-    if plain and regex.fullmatch(r"(?:\d+(?:st|nd|rd|th)|\d\d?)", masked):
-        shape = r"\b\d\d?\b" if masked.isdigit() else r"\b\d+(?:st|nd|rd|th)\b"
-        yield from regex.findall(shape, evidence)
-
-
-def _comparable(claimed: Quantity, stated: Quantity) -> bool:
-    special = _MEASURED | {"year", "date"}
-    return claimed.kind == stated.kind or not {claimed.kind, stated.kind} & special
-
-
-def _spelled_like(masked: str, stated: Quantity, evidence: str) -> str:
-    spelling = stated.span.of(evidence)
-    if stated.kind == "year":
-        return f"{spelling[:3]}0{masked[4:]}"
-    if stated.kind == "date":
-        year, month, day = (
-            int(stated.value) // 10_000,
-            int(stated.value) // 100 % 100,
-            int(stated.value) % 100,
-        )
-        if masked[0].isalpha():
-            return f"{MONTHS[month - 1]} {day}, {year}"
-        return (
-            f"{year}-{month:02}-{day:02}" if "-" in masked else f"{day} {MONTHS[month - 1]} {year}"
-        )
-    return spelling
+def _around(text: str, span: Span) -> str:
+    return " ".join([*text[: span.start].split()[-6:], *text[span.end :].split()[:4]])

@@ -1,0 +1,155 @@
+"""Finds the best correction of a claim in one retriever's passages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from factstream.correct.maskers import choose_masks
+from factstream.correct.scoring import Scored, rouge_l, score
+from factstream.correct.settings import CorrectSettings
+from factstream.correct.steps import Candidate, CorrectSteps, MaskedClaim
+from factstream.evidence.protocols import Hit
+from factstream.language.en import changes
+from factstream.language.en.overlap import is_addressed, names_subject
+from factstream.language.en.quantities import has_other_value
+from factstream.language.markup import find_spans
+from factstream.language.spans import Span
+from factstream.verify.premises import Premise, narrow
+
+_MIN_ENTAILMENT = 0.7
+# Little entails "I think it costs $5", and the fix is verified once more before it is published.
+_MIN_ENTAILMENT_OF_VALUES = 0.15
+# A passage with no quarrel with the claim would correct it into some other true sentence.
+_MIN_DISPUTE = 0.05
+_MIN_OPPOSITION = 0.8
+# NLI models doubt that a river has only one mouth, but the verdict has settled that.
+_MIN_OPPOSITION_OF_VALUES = 0.05
+_PLAUSIBILITY_WEIGHT = 0.08
+
+Passages = tuple[str, ...]
+
+
+@dataclass
+class Search:
+    """The retrievers often find the same passage, and it is then read only once."""
+
+    steps: CorrectSteps
+    settings: CorrectSettings
+    claim: str
+    at_fault: tuple[Span, ...]
+    fixed: tuple[Span, ...]
+    """Words that the author did not write here, such as those of the prompt."""
+    to_publish: bool
+    may_deny: bool
+    _premises: dict[Hit, str] = field(default_factory=dict)
+    _winners: dict[frozenset[str], Scored | None] = field(default_factory=dict)
+    _scores: dict[str, list[Scored]] = field(default_factory=dict)
+
+    async def best(self, hits: Sequence[Hit]) -> Scored | None:
+        """Return None if the passages neither bear the claim out nor correct it."""
+        passages = [await self._premise(hit) for hit in hits if self._bears_on(hit)]
+        if self.steps.filler.reads_together:
+            best = await self._winner(tuple(passages)) if passages else None
+        else:
+            best = await self._first_winner(passages)
+        if best is None and not self.to_publish:
+            read = (scored for passage in passages for scored in self._scores.get(passage, ()))
+            return max(read, key=lambda scored: scored.score, default=None)
+        return best
+
+    def _bears_on(self, hit: Hit) -> bool:
+        text = hit.titled_text
+        return names_subject(self.claim, text) or is_addressed(self.claim, text)
+
+    async def _premise(self, hit: Hit) -> str:
+        if hit not in self._premises:
+            whole = Premise(hit, tuple(span for span, _ in find_spans(hit.text)), 0)
+            self._premises[hit] = (await narrow(self.claim, whole, self.steps.reranker)).text
+        return self._premises[hit]
+
+    async def _first_winner(self, passages: Sequence[str]) -> Scored | None:
+        """Follow the retriever's order, except to find a fix that keeps the claim's topic."""
+        off_topic = None
+        for passage in passages:
+            if off_topic and not changes.may_keep_topic(self.claim, passage):
+                continue
+            if winner := await self._winner((passage,)):
+                if changes.keeps_topic(self.claim, winner.text):
+                    return winner
+                off_topic = off_topic or winner
+        return off_topic
+
+    async def _winner(self, passages: Passages) -> Scored | None:
+        if (key := frozenset(passages)) not in self._winners:
+            self._winners[key] = await self._read(passages)
+        return self._winners[key]
+
+    async def _read(self, passages: Passages) -> Scored | None:
+        """The unchanged claim competes, but a refuted one is never the winner."""
+        pairs = [(passage, self.claim) for passage in passages]
+        entailment, _ = await self._entailment(self.claim, passages)
+        unchanged = self._scored(Candidate(self.claim), entailment)
+        for passage in passages:
+            self._scores.setdefault(passage, []).append(unchanged)
+        if entailment >= _MIN_ENTAILMENT and not self.to_publish:
+            return unchanged
+        disputes = zip(passages, await self.steps.opposition.contradiction(pairs), strict=True)
+        disputing = tuple(passage for passage, dispute in disputes if dispute >= _MIN_DISPUTE)
+        if not disputing:
+            return None
+        candidates = [
+            candidate
+            for candidate in await self.steps.filler.fill(await self._masked(passages))
+            if self.may_deny or not changes.adds_negation(self.claim, candidate.text)
+        ]
+        to_beat = (
+            self._scored(Candidate(self.claim), 0).score if self.to_publish else unchanged.score
+        )
+        for is_last_resort in (False, True):
+            own = [c for c in candidates if c.is_last_resort == is_last_resort]
+            if winner := await self._beat(to_beat, own, disputing):
+                return winner
+        return None
+
+    async def _masked(self, passages: Passages) -> MaskedClaim:
+        evidence = " ".join(passages)
+        # A passage about the subject cannot say who should stand in its place.
+        about_subject = all(names_subject(self.claim, passage) for passage in passages)
+        protected = [*self.fixed, *(changes.subject_words(self.claim) if about_subject else ())]
+        masks = await choose_masks(
+            self.claim, evidence, self.at_fault, protected, self.settings, self.steps.selector
+        )
+        return MaskedClaim(self.claim, tuple(masks), passages, self.at_fault)
+
+    async def _beat(
+        self, to_beat: float, candidates: Sequence[Candidate], passages: Passages
+    ) -> Scored | None:
+        """Read candidates from the most promising down, until none that is left could win."""
+        best = None
+        for candidate in sorted(candidates, key=lambda c: -self._scored(c, 1).score):
+            if self._scored(candidate, 1).score <= to_beat:
+                break
+            entailment, passage = await self._entailment(candidate.text, passages)
+            scored = self._scored(candidate, entailment)
+            self._scores[passage].append(scored)
+            if scored.score > to_beat and await self._is_fit(candidate.text, entailment):
+                best, to_beat = scored, scored.score
+        return best
+
+    def _scored(self, candidate: Candidate, entailment: float) -> Scored:
+        closeness = rouge_l(self.claim, candidate.text)
+        papers = score(entailment, closeness, self.settings.entailment_weight)
+        return Scored(candidate.text, papers + _PLAUSIBILITY_WEIGHT * candidate.plausibility)
+
+    async def _entailment(self, text: str, passages: Passages) -> tuple[float, str]:
+        """Return the best passage's. One that gives another value is not even read."""
+        agreeing = [passage for passage in passages if not has_other_value(passage, text)]
+        scores = await self.steps.scorer.entailment([(passage, text) for passage in agreeing])
+        return max(zip(scores, agreeing, strict=True), default=(0, passages[0]))
+
+    async def _is_fit(self, text: str, entailment: float) -> bool:
+        """A correction contradicts its claim. Any other true sentence only says less."""
+        is_swap = self.to_publish and changes.swaps_values(self.claim, text)
+        if entailment < (_MIN_ENTAILMENT_OF_VALUES if is_swap else _MIN_ENTAILMENT):
+            return False
+        [opposition] = await self.steps.opposition.contradiction([(text, self.claim)])
+        return opposition >= (_MIN_OPPOSITION_OF_VALUES if is_swap else _MIN_OPPOSITION)

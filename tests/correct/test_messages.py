@@ -1,0 +1,109 @@
+"""What a correction does to a whole message, through the real models. Model-labelled."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factstream.correct.coherence import Coherence
+from factstream.language.edits import apply_edits
+from factstream.language.en.details import without_details
+from factstream.language.spans import Span
+from factstream_schemas import Label, Message, Passage, SentenceCorrection, SentenceVerdict
+
+SHOP = Passage(
+    id="shop",
+    title="Delivery",
+    url="https://shop.example/delivery",
+    text="Express delivery costs $14. We do not ship to Norway.",
+)
+
+
+def answer(text):
+    return Message(text=text, evidence=[SHOP])
+
+
+async def test_a_fix_at_odds_with_its_message_gives_way_to_a_note_and_the_others_show(checker):
+    text = "Great news! We ship to Norway. Express delivery costs $40."
+    _, correction = await checker.check(answer(text))
+    assert (correction.status, correction.corrected_text) == ("withheld", None)
+    assert correction.partial_text == text.replace("$40", "$14")
+    denied, price = correction.sentences
+    assert (denied.reason, denied.edits, price.note) == ("contradicts_message", [], None)
+    assert correction.note == f"We do not ship to Norway. (Source: Delivery, {SHOP.url})"
+
+
+async def test_a_note_quotes_what_is_true_and_never_the_rumour(checker, real_embedder, tmp_path):
+    from factstream.evidence.build import build_index
+
+    truth = "The vaccine does not change a person's DNA."
+    page = Passage(id="faq", text=f"Posts say that the vaccine rewrites your DNA. {truth}")
+    await build_index(tmp_path, [page], real_embedder)
+    _, correction = await checker.with_settings(index=tmp_path).check(
+        "The vaccine rewrites your DNA."
+    )
+    assert (correction.corrected_text, correction.note) == (None, truth)
+
+
+async def test_what_the_context_lacks_is_deleted_only_on_request(checker):
+    text = "Express delivery costs $14, with a free gift box. Our founder was born in Lyon."
+    assert len(await checker.check(answer(text))) == 1
+    verdict, correction = await checker.with_settings(remove_unsupported=True).check(answer(text))
+    assert verdict.label == "not_enough_info"
+    assert correction.corrected_text == "Express delivery costs $14."
+    assert all(sentence.removal for sentence in correction.sentences)
+    edits = [edit for sentence in correction.sentences for edit in sentence.edits]
+    assert apply_edits(text, edits) == correction.corrected_text
+
+
+class Neutral:
+    async def contradiction(self, pairs):
+        return [0] * len(pairs)
+
+
+@pytest.mark.parametrize(
+    ("text", "fix", "rest", "reason"),
+    [
+        ("Bats cannot see.", "Bats can see.", None, None),
+        ("Bats cannot see.", "Bats can see.", "So sad.", "reverses_author"),
+        ("Bats cannot see!!", "Bats can see!!", None, "reverses_author"),
+        ("Sadly, tea is bad.", "Sadly, tea is good.", None, "reverses_author"),
+        ("Tea cures flu.", "Tea does not cure flu.", None, "reverses_author"),
+        ("Mars has five moons!", "Mars has two moons!", "So cool.", None),
+    ],
+)
+async def test_only_a_bare_statement_is_turned_around_in_a_post(text, fix, rest, reason):
+    sentences = [SentenceVerdict(start=0, end=len(text), text=text, label=Label.REFUTED)]
+    if rest:
+        sentences.append(SentenceVerdict(start=50, end=58, text=rest, label="not_checkworthy"))
+    fixed = SentenceCorrection(start=0, end=len(text), text=text, corrected_text=fix)
+    assert await Coherence(sentences, False, Neutral()).objection(fixed, [fixed]) == reason
+
+
+@pytest.mark.parametrize(
+    ("sentence", "detail", "expected"),
+    [
+        ("The inn, built in 1850, has a pool.", "1850", "The inn has a pool."),
+        ("The inn has a pool and a sauna.", "sauna", "The inn has a pool."),
+        ("The inn has an enormous pool.", "enormous", "The inn has a pool."),
+        ("The inn has a pool (heated) outside.", "heated", "The inn has a pool outside."),
+        ("Since 1990, the inn has a pool.", "1990", "The inn has a pool."),
+    ],
+)
+def test_a_detail_goes_with_its_phrase(sentence, detail, expected):
+    start = sentence.index(detail)
+    assert expected in without_details(sentence, [Span(start, start + len(detail))])
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["Ann", "has", "a", "big", "cat", ",", "(", ")", "and", "in", "not", "5", ".", "🙂"]
+        )
+    ),
+    st.data(),
+)
+def test_any_sentence_can_be_shortened_or_left(words, data):
+    sentence = " ".join(words)
+    start = data.draw(st.integers(0, len(sentence)))
+    for shorter in without_details(sentence, [Span(start, start + 8)]):
+        assert len(shorter) < len(sentence) and shorter.count("not") == sentence.count("not")
