@@ -12,6 +12,7 @@ from aiokafka.errors import (
     KafkaError,
     NodeNotReadyError,
     TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
     for_code,
 )
 from tenacity import retry, retry_if_exception_type, wait_fixed
@@ -75,7 +76,10 @@ async def _ensure(
         for name in sorted(missing):
             await _create(admin, name, replicas, is_reviews=name == reviews_topic)
         # Brokers hear of a new topic a moment after it is made.
-        while missing and not missing <= set(await admin.list_topics()):  # noqa: ASYNC110
+        while missing and not missing <= set(await admin.list_topics()):
+            for topic in await admin.describe_topics(sorted(missing)):
+                if topic["error_code"] == TopicAuthorizationFailedError.errno:  # It is hidden.
+                    raise TopicAuthorizationFailedError(topic["topic"])
             await asyncio.sleep(0.1)
     except _BROKER_AWAY:
         if cause := await why_no_connection(settings):
