@@ -10,6 +10,7 @@ from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps, FillingFailed
 from factstream.language.edits import apply_edits, borrowed, carry_over, locate, shifted
 from factstream.language.en.casing import in_sentence_case
+from factstream.language.en.clauses import closest_clause, split_clauses
 from factstream.language.en.questions import is_yes_or_no
 from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import content_stems, stems, tokenize
@@ -72,7 +73,7 @@ class Corrector:
         self, sentence: SentenceVerdict, correction: SentenceCorrection
     ) -> SentenceCorrection:
         claim = sentence.claim or sentence.text
-        parts = list(map(in_sentence_case, _refuted_parts(sentence) or [claim]))
+        parts = list(map(in_sentence_case, _refuted_clauses(sentence, claim)))
         try:
             rewrites = await concurrently(
                 self.m2c.rewrite(part, _at_fault(sentence, part), borrowed(part, sentence.text))
@@ -162,11 +163,13 @@ def _has_no_wording_to_fix(sentence: SentenceVerdict) -> bool:
     )
 
 
-def _refuted_parts(sentence: SentenceVerdict) -> list[str]:
-    """Where the verdict says which elements are false, only their clauses are masked."""
-    clauses = [e.hypothesis for e in sentence.elements if e.label is Label.REFUTED]
-    refined = [r.claim for r in sentence.refined_claims if r.label is Label.REFUTED]
-    return list(dict.fromkeys(clauses + refined))
+def _refuted_clauses(sentence: SentenceVerdict, claim: str) -> list[str]:
+    """An element's hypothesis is only a part of what the author wrote, so its clause is masked."""
+    refuted = [e.hypothesis for e in sentence.elements if e.label is Label.REFUTED]
+    if refuted:
+        return list(dict.fromkeys(closest_clause(claim, hypothesis) for hypothesis in refuted))
+    clauses = split_clauses(claim) if sentence.route == "element" else []
+    return [clause for clause in clauses if _at_fault(sentence, clause)] or [claim]
 
 
 def _at_fault(sentence: SentenceVerdict, statement: str) -> list[Span]:

@@ -137,10 +137,7 @@ class Checking:
         if is_due and request.correct and settings.correct:
             if sentences:
                 correction = await self._correct(call, request, machine)
-            correction = next(
-                reversed([*records.corrections_for(verdict, correction, is_final=True)]), None
-            )
-        if correction:
+            *_, correction = records.corrections_for(verdict, correction, is_final=True)
             correction.source = None
         verdict.source = None
         self.metrics.count(verdict, correction)

@@ -32,7 +32,7 @@ def without_details(sentence: str, details: Sequence[Span]) -> list[str]:
         (-len(blamed.intersection(range(start, stop))), stop - start, start, stop)
         for start, stop in cuts
         if blamed.intersection(range(start, stop))
-        if _is_self_contained(tokens, start, stop, verb)
+        if 2 * (stop - start) <= len(tokens) + 2 and _is_self_contained(tokens, start, stop, verb)
     ]
     shorter = []
     for *_, start, stop in sorted(usable)[:_MAX_SHORTENINGS]:
@@ -56,7 +56,7 @@ def _closes(tokens: Tokens, start: int, stop: int) -> bool:
 
 
 def _is_self_contained(tokens: Tokens, start: int, stop: int, verb: int) -> bool:
-    """It leaves no bracket open and no word hanging, and takes neither verb nor negation away."""
+    """It leaves no bracket open and no word hanging, and takes away no core of the sentence."""
     cut = [token.text for token in tokens[start:stop]]
     is_modifier = stop - start == 1
     hangs = not is_modifier and start > 0 and (_is_joint(tokens, start - 1) or start - 1 == verb)
@@ -64,4 +64,7 @@ def _is_self_contained(tokens: Tokens, start: int, stop: int, verb: int) -> bool
     negates = any(token.is_negation for token in tokens[start:stop])
     # The participle of an aside is easily taken for the main verb.
     takes_verb = start <= verb < stop and not cut[0] == cut[-1] == ","
-    return cut.count("(") == cut.count(")") and not (hangs or ends_open or negates or takes_verb)
+    # What the subject is cannot go, only what is said of it in passing.
+    takes_subject = stop <= verb and not is_modifier and cut[-1] not in ",)—"
+    is_broken = hangs or ends_open or cut.count("(") != cut.count(")")
+    return not (is_broken or negates or takes_verb or takes_subject)
