@@ -77,7 +77,8 @@ def _since(text: str) -> Callable[[], float]:
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     if settings.index is None:
         raise FactstreamError("a recheck needs the index: name it with --index.")
-    await ensure_topics(settings, settings.results)  # A mistake shows before the models load.
+    # A mistake shows before the models load.
+    await ensure_topics(settings, settings.results | settings.inputs)
     if not arguments.follow:
         return await _work(settings, arguments)
     working = asyncio.create_task(_work(settings, arguments))
