@@ -1,14 +1,15 @@
 """What a recheck reissues after one new document, and how many other posts reach the NLI model.
 
 The embedder, the search, the reranker and Kafka are real. The NLI model would take hours on a CPU,
-so a stand-in that compares words takes its place, and the real one repeats the run on the posts
-that read the document. A post can be affected only if one of its searches finds the document. Those
-posts are checked in full on both indexes, and the rest start from an undecided verdict.
+so a stand-in that compares words takes its place, and a second, small run has the real one. A post
+can be affected only if one of its searches finds the document. Those posts are checked in full on
+both indexes, and the rest start from an undecided verdict.
 """
 
 import random
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from contextvars import ContextVar
 from pathlib import Path
@@ -40,7 +41,7 @@ from factstream_producers import KafkaSettings, Publisher, read_outputs
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Label, Message, Passage, Source, Topics, Verdict, result_key, to_json
 
-_POSTS, _WITH_REAL_NLI = 10_000, 30
+_POSTS, _DECIDING_PASSAGES = 10_000, 3
 _SETS = ("chatter-tweets", "checkthat-matching", "fever-correction", "fever-dev-pairs")
 # Of the subjects in wikipedia-leads, it is the one that the most posts name.
 _NEW_ID, _NEW_TITLE = "w21648-0", re.compile("(?<!, )New Jersey: ")
@@ -55,30 +56,50 @@ class _Run(NamedTuple):
     reissued: set[str]
     checked: set[str]
     reached_nli: set[str]
-    read_document: set[str]
     seconds: float
 
 
 async def measure(data: Path) -> list[Row]:
-    old = await index_of(data / "fever-correction")
-    new = old.with_name("fever-correction-and-one")
-    shutil.rmtree(new, ignore_errors=True)
-    shutil.copytree(old, new)
-    document = next(r for r in cases(data / "wikipedia-leads", "corpus") if r["id"] == _NEW_ID)
-    await index_documents([Passage(**document)], new, CheckerSettings(), lambda _: None)
-    posts = _posts(data)
-    searched = await _searched(new, posts)
+    old, posts = await index_of(data / "fever-correction"), _posts(data)
     with Broker() as broker:
         kafka = KafkaSettings(bootstrap_servers=broker.address)
-        with patch("factstream.engines.local.models.NLIModel", _WordNLI):
-            whole = await _run(kafka, old, new, posts, searched)
-        few = [post for post in posts if post.id in whole.read_document][:_WITH_REAL_NLI]
-        real = await _run(kafka, old, new, few, [None] * len(few))
+        among_many = await _among_many(kafka, data, old, posts)
+        return [*among_many, await _with_real_nli(kafka, data, old, posts)]
+
+
+async def _with_real_nli(kafka: KafkaSettings, data: Path, old: Path, posts: list[Message]) -> Row:
+    """Add the passages that decide the most posts, and take those posts alone."""
+    by_text, decided = {post.text: post for post in posts}, defaultdict(set)
+    for case in cases(data / "fever-dev-pairs"):
+        for passage in case["evidence"] if case["text"] in by_text else ():
+            decided[passage["text"]].add(case["text"])
+    passages = sorted(decided, key=lambda text: -len(decided[text]))[:_DECIDING_PASSAGES]
+    few = [by_text[text] for text in sorted({text for p in passages for text in decided[p]})]
+    new = await _with_added(old, [Passage(text=text) for text in passages])
+    run = await _run(kafka, old, new, few, [None] * len(few))
+    return _reissued(f"The same with the real one: {len(passages)} passages, {len(few)} posts", run)
+
+
+async def _with_added(old: Path, documents: list[Passage]) -> Path:
+    new = old.with_name("fever-correction-and-more")
+    shutil.rmtree(new, ignore_errors=True)
+    shutil.copytree(old, new)
+    await index_documents(documents, new, CheckerSettings(), lambda _: None)
+    return new
+
+
+async def _among_many(
+    kafka: KafkaSettings, data: Path, old: Path, posts: list[Message]
+) -> list[Row]:
+    document = next(r for r in cases(data / "wikipedia-leads", "corpus") if r["id"] == _NEW_ID)
+    new = await _with_added(old, [Passage(**document)])
+    searched = await _searched(new, posts)
+    with patch("factstream.engines.local.models.NLIModel", _WordNLI):
+        whole = await _run(kafka, old, new, posts, searched)
     others = len(posts) - len(whole.affected)
     reached = len(whole.reached_nli - whole.affected)
     return [
         _reissued("Affected posts reissued, with a stand-in for the NLI model", whole),
-        _reissued(f"The same with the real one, on {len(few)} that read the document", real),
         Row(
             "Other posts that reach the NLI model",
             f"{reached} of {others:,}; {len(whole.checked)} checked again; {whole.seconds:.0f} s",
@@ -131,7 +152,7 @@ def _posts(data: Path) -> list[Message]:
 
 async def _verdict(checker: Checker, post: Message) -> tuple[Verdict, bool]:
     """Also tell whether the stand-in was shown the new document."""
-    _read.set(passages := [])
+    _read.set(passages := list[str]())
     source = Source(topic=Topics().posts_topic, partition=0, offset=int(str(post.id)))
     return await checker.verify(post, source), any(map(_NEW_TITLE.search, passages))
 
@@ -156,7 +177,7 @@ async def _run(
     posts: list[Message],
     known: Sequence[Verdict | None],
 ) -> _Run:
-    run, before = _Run(set(), set(), set(), set(), set(), 0), []
+    run, before = _Run(set(), set(), set(), set(), 0), []
     version = {"index_version": open_index(old, CheckerSettings()).version}
     async with Checker(index=new, **_SETTINGS) as checker:
         earlier = checker.with_settings(index=old)
@@ -167,16 +188,14 @@ async def _run(
                     results.verdict(post, verdict.source, found, verdict.provenance | version)
                 )
                 continue
-            (was, _), (now, reads) = await _verdict(earlier, post), await _verdict(checker, post)
+            (was, _), (now, _) = await _verdict(earlier, post), await _verdict(checker, post)
             before.append(was)
-            if reads:
-                run.read_document.add(was.message_id)
             if [s.label for s in was.sentences] != [s.label for s in now.sentences]:
                 run.affected.add(was.message_id)
         check = Checker.check
 
         async def counted(self: Checker, message: Message, source: Source) -> object:
-            _read.set(premises := [])
+            _read.set(premises := list[str]())
             made = await check(self, message, source)
             run.checked.add(str(message.id))
             run.reached_nli.update([str(message.id)] if premises else [])

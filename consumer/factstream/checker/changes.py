@@ -51,14 +51,15 @@ class ChangeScreen:
         """Go on to the index's newest version, and return that."""
         snapshot = await self._resources.store.snapshot()
         evidence = await snapshot.evidence_for(Message(text=""), None)
-        if not (isinstance(snapshot, Snapshot) and snapshot.index and evidence):
+        index = snapshot.index if isinstance(snapshot, Snapshot) else None
+        if index is None or evidence is None:
             raise FactstreamError("a recheck needs the index: name it with --index.")
         self._evidence: Evidence = await evidence.local()
-        if snapshot.index is not self._index:
-            self._index = snapshot.index if isinstance(snapshot.index, Generation) else None
+        if index is not self._index:
+            self._index = index if isinstance(index, Generation) else None
             self._changes.clear()
             self._document_vectors.clear()
-        return snapshot.index.version
+        return index.version
 
     def knows(self, version: str) -> bool:
         """Tell whether the index has a record of what changed since that version."""

@@ -62,7 +62,9 @@ class DeletedAccounts:
             keys = {key for (key,) in self._database.execute(query, [f"{prefix}/", f"{prefix}0"])}
         await publish_deletions(self._broker, self._topics, dict.fromkeys(keys, self._highest))
         if keys:
-            logger.info("Erased %d posts of the account deleted at %s.", len(keys), record.position)
+            logger.info(
+                "Posts erased for the account deleted at %s: %d.", record.position, len(keys)
+            )
         if self._moderation:
             try:
                 await self._retries.copy()(_erase_reviews, self._moderation, f"{prefix}/")
