@@ -16,7 +16,7 @@ JSON = {"Content-Type": "application/json"}
 class Faulty:
     """Waits for `go`, and then raises `error` if there is one."""
 
-    settings = SimpleNamespace(correct=False)
+    settings = SimpleNamespace(correct=False, remove_unsupported=False)
 
     def __init__(self, error=None, *, waits=False):
         self.error, self.running, self.topics, self.go = error, 0, [], asyncio.Event()

@@ -12,7 +12,7 @@ from monitor_rig import until, verdict
 class SlowChecker:
     """Answers once `go` is set. It refutes what says "flat"."""
 
-    settings = SimpleNamespace(correct=False)
+    settings = SimpleNamespace(correct=False, remove_unsupported=False)
 
     def __init__(self):
         self.started, self.running, self.go = [], [], asyncio.Event()

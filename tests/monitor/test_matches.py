@@ -53,7 +53,7 @@ async def test_the_page_shows_ratings_stances_and_scores(page, monitor):
     await expect(view.locator("figcaption bdi")).to_have_text(
         ["No chips", "2026-02-11", "checks.test ↗"]
     )
-    await expect(view.locator(".refuted, .caution")).to_have_count(0)
+    await expect(view.locator("#message-body :is(.refuted, .caution)")).to_have_count(0)
 
     await page.goto(f"{monitor.url}#message={page_id(posts()[0])}")
     await expect(view.locator(".sentence figure")).to_contain_text(RATED)
