@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 from platformdirs import user_state_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
@@ -101,7 +101,7 @@ class MonitorPageSettings(HttpCheckSettings, ReviewerSettings, AccessSettings):
     monitor_port: int = Field(8300, ge=0, le=65535, description="Its port. 0 picks a free one.")
 
     @model_validator(mode="after")
-    def _only_the_proxy_can_name_a_reviewer(self) -> Self:
+    def _only_the_proxy_can_name_a_reviewer(self) -> "MonitorPageSettings":
         if bool(self.monitor_proxy_header) != bool(self.monitor_proxy_secret):
             raise ValueError("set both monitor_proxy_header and monitor_proxy_secret, or neither")
         if self.monitor_proxy_secret and self.monitor_proxy_secret == self.monitor_token:
