@@ -137,8 +137,8 @@ def claim(
 
 def label_of(database: sqlite3.Connection, claim_id: str) -> Label:
     """Return the label on a stored claim's page. The id must be its present one."""
-    values = {"claim": bytes.fromhex(claim_id), "recent": 0, "earlier": 0}
-    return Label(database.execute(_TALLY.format("claim = :claim"), values).fetchone()["label"])
+    values = {"claim": bytes.fromhex(claim_id), "start": 0, "recent": 0, "earlier": 0}
+    return Label(database.execute(_TALLY.format(":claim"), values).fetchone()["label"])
 
 
 def copies(database: sqlite3.Connection, claim_id: str) -> Iterator[tuple[StoredMessage, int]]:
