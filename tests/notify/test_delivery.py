@@ -27,11 +27,12 @@ EDITED = ("case.withdrawn", "edited")
 
 
 @asynccontextmanager
-async def notifying(store, url, **more):
+async def notifying(store, url, alerts=False, **more):
     async def read(feed):
         await asyncio.Event().wait()
 
-    store.outbox.types = ("case.opened", "case.updated", "case.withdrawn")
+    cases = ("case.opened", "case.updated", "case.withdrawn")
+    store.outbox.types = ("claim.spreading",) if alerts else cases
     settings = NotifySettings(webhook=url, webhook_secret=SECRET, **more)
     async with aclosing(Webhook(settings)) as webhook:
         notifier = Notifier(store, webhook)
@@ -158,6 +159,16 @@ async def test_nothing_is_sent_until_the_topics_are_read(store, receiver):
         notifier.reached(0)
         await until(lambda: receiver.accepted)
     assert [event["reason"] for event in receiver.attempts] == ["deleted"]
+
+
+async def test_an_alert_arrives_though_no_model_loads(store, receiver, monkeypatch):
+    monkeypatch.setattr("factstream.notify.notifier.keep_grouping", lambda feed: asyncio.sleep(0))
+    monkeypatch.setattr("factstream.notify.alerts._SETTLING_SECONDS", -1)
+    take_in(store, *(verdict(name, TEXT, "not_enough_info", author=name) for name in "abc"))
+    async with notifying(store, receiver.url, alerts=True):
+        await until(lambda: receiver.accepted)
+    claim = receiver.accepted[0]["data"]
+    assert (claim["authors"], claim["example"]["claim"]) == (3, TEXT)
 
 
 def test_refused_events_can_be_listed_and_discarded(tmp_path, capsys):
