@@ -1,14 +1,19 @@
 """What a correction does to a whole message, through the real models. Model-labelled."""
 
+import re
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.correct.coherence import Coherence
+from factstream.correct.removal import without_sentences
+from factstream.evidence.build import build_index
 from factstream.language.edits import apply_edits
 from factstream.language.en.details import without_details
 from factstream.language.spans import Span
-from factstream_schemas import Label, Message, Passage, SentenceCorrection, SentenceVerdict
+from factstream_schemas import Label, Message, Passage, SentenceCorrection, SentenceVerdict, Verdict
 
 SHOP = Passage(
     id="shop",
@@ -33,8 +38,6 @@ async def test_a_fix_at_odds_with_its_message_gives_way_to_a_note_and_the_others
 
 
 async def test_a_note_quotes_what_is_true_and_never_the_rumour(checker, real_embedder, tmp_path):
-    from factstream.evidence.build import build_index
-
     truth = "The vaccine does not change a person's DNA."
     page = Passage(id="faq", text=f"Posts say that the vaccine rewrites your DNA. {truth}")
     await build_index(tmp_path, [page], real_embedder)
@@ -107,3 +110,28 @@ def test_any_sentence_can_be_shortened_or_left(words, data):
     start = data.draw(st.integers(0, len(sentence)))
     for shorter in without_details(sentence, [Span(start, start + 8)]):
         assert len(shorter) < len(sentence) and shorter.count("not") == sentence.count("not")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Bad one. Bad two. Good one.", "Good one."),
+        ("Good one. Bad one. Bad two. Good two.", "Good one. Good two."),
+        ("- Bad one. Bad two.\n- Good one. Bad three.\n", "- Good one.\n"),
+        ("Bad one. It is good.", "Bad one. It is good."),
+        ("Bad one. Bad two.", "Bad one. Bad two."),
+    ],
+)
+def test_unsupported_sentences_go_with_their_spaces_unless_they_are_needed(text, expected):
+    found = [
+        {"start": m.start(), "end": m.end(), "text": m[0]} for m in re.finditer(r"\w.*?\.", text)
+    ]
+    sentences = [
+        SentenceVerdict(**s, label="not_enough_info" if "Bad" in s["text"] else "supported")
+        for s in found
+    ]
+    fixes = [SentenceCorrection(**s, corrected_text=None) for s in found if "Bad" in s["text"]]
+    verdict = Verdict.model_construct(text=text, sentences=sentences)
+    edits = [edit for fix in without_sentences(verdict, fixes) for edit in fix.edits]
+    assert all(a.end <= b.start for a, b in pairwise(edits))
+    assert apply_edits(text, edits) == expected

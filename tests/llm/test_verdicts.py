@@ -51,7 +51,16 @@ async def test_a_correction_fills_all_masks_in_one_call(llm_checker, llm, messag
     post = message(FALSE)
     correction = await llm_checker.correct(post, await llm_checker.verify(post))
     assert (correction.status, correction.corrected_text) == ("corrected", TRUE)
-    assert llm.calls["filling"] == 1
+    [asked] = llm.data_of("filling")
+    assert asked["claim"] == FALSE and TRUE in asked["evidence"][0]
+    assert FALSE.replace("Rome", "[MASK]") in asked["masked"].values()
+
+
+async def test_the_model_may_rewrite_more_than_the_mask(llm_checker, llm, message):
+    llm.answers["filling"] = lambda masked, data: {"corrected": TRUE}
+    post = message("The Eiffel Tower is near central Rome.")
+    correction = await llm_checker.correct(post, await llm_checker.verify(post))
+    assert correction.corrected_text == TRUE
 
 
 async def test_a_correction_that_the_model_fails_at_says_so(llm_checker, llm, message):

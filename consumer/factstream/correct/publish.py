@@ -5,14 +5,13 @@ import itertools
 from factstream.correct import notes
 from factstream.correct.coherence import Coherence
 from factstream.correct.m2c import M2C
-from factstream.correct.removal import shorten
+from factstream.correct.removal import shorten, without_sentences
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps, FillingFailed
 from factstream.language.edits import apply_edits, borrowed, carry_over, locate, shifted
 from factstream.language.en.casing import in_sentence_case
 from factstream.language.en.clauses import closest_clause, split_clauses
 from factstream.language.en.questions import is_yes_or_no
-from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import content_stems, stems, tokenize
 from factstream.language.layout import is_field, is_record
 from factstream.language.spans import Span
@@ -61,13 +60,11 @@ class Corrector:
             sentence = sentences[fix.start]
             if reason := await coherence.objection(fix, fixes):
                 fix = _withheld(fix, reason)
-            if fix.corrected_text is not None:
+            if fix.corrected_text is not None or sentence.label is not Label.REFUTED:
                 return fix
-            if sentence.label is not Label.REFUTED:
-                return _dropped(fix, verdict, fixes) or fix
             return await self._with_note(fix, sentence, verdict)
 
-        return await concurrently(map(finished, fixes))
+        return without_sentences(verdict, await concurrently(map(finished, fixes)))
 
     async def _rewritten(
         self, sentence: SentenceVerdict, correction: SentenceCorrection
@@ -124,31 +121,6 @@ def _edited(
             "edits": shifted(edits, correction.start),
             "evidence": list(citations),
         }
-    )
-
-
-def _dropped(
-    fix: SentenceCorrection, verdict: Verdict, fixes: list[SentenceCorrection]
-) -> SentenceCorrection | None:
-    """Delete a whole sentence of prose, unless the answer needs it."""
-    text, sentences = verdict.text, verdict.sentences
-    is_left = any(s.label is Label.SUPPORTED for s in sentences) or any(f.edits for f in fixes)
-    following = next((s for s in sentences if s.start >= fix.end), None)
-    is_referred_to = following is not None and has_unnamed_subject(following.text)
-    before, after = text[: fix.start].rpartition("\n")[2], text[fix.end :].partition("\n")[0]
-    is_prose = fix.text.endswith((".", "!")) and not is_record(fix.text)
-    if not is_left or is_referred_to or not is_prose:
-        return None
-    start, end = fix.start, fix.end
-    if any(s.end <= start and "\n" not in text[s.end : start] for s in sentences):
-        start -= len(before) - len(before.rstrip())
-    elif after.strip():
-        end += len(after) - len(after.lstrip())
-    else:  # It is its whole line, bullet and all.
-        start, end = start - len(before), min(end + len(after) + 1, len(text))
-    edits = [Edit(start=start, end=end, replacement="")]
-    return fix.model_copy(
-        update={"corrected_text": "", "reason": None, "edits": edits, "removal": True}
     )
 
 

@@ -1,13 +1,16 @@
 """Deletes from an LLM's answer what its context does not support."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from factstream.correct.steps import GrammarJudge
 from factstream.language.edits import apply_edits, carry_over
 from factstream.language.en.details import without_details
+from factstream.language.en.references import has_unnamed_subject
+from factstream.language.layout import is_record
 from factstream.language.spans import Span
 from factstream.verify.elementcheck import ElementCheck
-from factstream_schemas import Citation, Edit, Label
+from factstream_schemas import Citation, Edit, Label, SentenceCorrection, Verdict
 
 _SHORTENINGS_READ = 3
 # In nats, against the sentence as it was.
@@ -28,3 +31,40 @@ async def shorten(
             if outcome.finding.label is Label.SUPPORTED:
                 return edits, outcome.finding.citations
     return None
+
+
+def without_sentences(
+    verdict: Verdict, fixes: Sequence[SentenceCorrection]
+) -> list[SentenceCorrection]:
+    """Delete each unsupported sentence of prose that has no fix, unless the answer needs it."""
+    sentences, unfixed = verdict.sentences, {f.start for f in fixes if f.corrected_text is None}
+    is_left = any(s.label is Label.SUPPORTED for s in sentences) or len(unfixed) < len(fixes)
+    needless = {
+        sentence.start
+        for sentence, following in zip_longest(sentences, sentences[1:])
+        if is_left and sentence.start in unfixed and sentence.label is Label.NOT_ENOUGH_INFO
+        if sentence.text.endswith((".", "!")) and not is_record(sentence.text)
+        if following is None or not has_unnamed_subject(following.text)
+    }
+    removed = {"corrected_text": "", "reason": None, "removal": True}
+    return [
+        fix.model_copy(update=removed | {"edits": [_deletion(verdict, fix, needless)]})
+        if fix.start in needless
+        else fix
+        for fix in fixes
+    ]
+
+
+def _deletion(verdict: Verdict, fix: SentenceCorrection, needless: set[int]) -> Edit:
+    """A sentence goes with one of its spaces. A line that loses them all goes, bullet and all."""
+    text = verdict.text
+    first, last = text.rfind("\n", 0, fix.start) + 1, (text + "\n").index("\n", fix.end)
+    line = [s for s in verdict.sentences if s.end > first and s.start < last]
+    before, after = [s for s in line if s.end <= fix.start], [s for s in line if s.start >= fix.end]
+    if any(s.start not in needless for s in before):
+        return Edit(start=len(text[: fix.start].rstrip()), end=fix.end, replacement="")
+    loses_all = all(s.start in needless for s in line)
+    start = first if loses_all and not before else fix.start
+    return Edit(
+        start=start, end=after[0].start if after else min(last + 1, len(text)), replacement=""
+    )

@@ -64,6 +64,8 @@ class T5Infiller:
         """Describe every fill. One pass over the claim says how each could begin."""
         claim, evidence = masked.claim, " ".join(masked.passages)
         masks = [phrase_at(claim, mask) for mask in masked.masks]
+        if not masks:
+            return []
         found = [
             fill
             for fill in fills.from_polarity(claim, evidence)
@@ -87,6 +89,8 @@ class T5Infiller:
         ids = self._ids([t for fill in found for t in (fill.mask.text, fill.words or fill.after)])
         found = [fill for fill in found if ids[fill.mask.text] and ids[fill.words or fill.after]]
         ids = {text: tokens for text, tokens in ids.items() if tokens}
+        if not found:
+            return []
         vectors = dict(zip(ids, self._model.vectors(list(ids.values())).numpy(), strict=True))
         suitability = fills.Suitability(claim, evidence)
 
