@@ -38,6 +38,14 @@ def unchecked(message: Message, source: Source, reason: str) -> Verdict:
     )
 
 
+def to_correct(verdict: Verdict, *, remove_unsupported: bool) -> list[SentenceVerdict]:
+    """Return the sentences that the verdict's correction covers. With none, it gets none."""
+    labels = [Label.REFUTED]
+    if remove_unsupported and verdict.provenance.get("context") is True:
+        labels.append(Label.NOT_ENOUGH_INFO)
+    return [s for s in verdict.sentences if s.label in labels and verdict.label in labels]
+
+
 def withheld(message: Message, verdict: Verdict, reason: str) -> Correction:
     """For a refuted verdict that gets no correction, so that nobody waits in vain."""
     return withheld_for(message, verdict.source, verdict.id, reason)

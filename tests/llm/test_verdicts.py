@@ -58,7 +58,7 @@ async def test_a_correction_fills_all_masks_in_one_call(llm_checker, llm, messag
 
 async def test_the_model_may_rewrite_more_than_the_mask(llm_checker, llm, message):
     llm.answers["filling"] = lambda masked, data: {"corrected": TRUE}
-    post = message("The Eiffel Tower is near central Rome.")
+    post = message("The Eiffel Tower is in the Rome.")
     correction = await llm_checker.correct(post, await llm_checker.verify(post))
     assert correction.corrected_text == TRUE
 

@@ -167,7 +167,7 @@ async def test_a_missing_model_is_looked_up_and_not_downloaded(doctor, monkeypat
         _, output = await doctor(nli_model="some/mistyped")
 
     assert "no such model" in failure(output, "model")
-    assert output.count("The first start downloads it") == 5
+    assert output.count("The first start downloads it") == 3
     assert all(path.startswith("/api/models/") for path in asked)
     assert not (tmp_path / "cache").exists()
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Self, overload
 
 from pydantic import ValidationError
 
+from factstream import records
 from factstream.checker.settings import CheckerSettings
-from factstream.correct.settings import to_correct
 from factstream.runtime.background import BackgroundLoop
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.limits import require_within_limits
@@ -129,7 +129,7 @@ class BlockingChecker:
         task.add_done_callback(self._calls.discard)
         verdict = await self._checker.verify(message)
         settings = self._checker.settings
-        sentences = to_correct(verdict, remove_unsupported=settings.remove_unsupported)
+        sentences = records.to_correct(verdict, remove_unsupported=settings.remove_unsupported)
         if sentences and correct and settings.correct:
             return CheckResult(verdict, await self._checker.correct(message, verdict))
         return CheckResult(verdict, None)

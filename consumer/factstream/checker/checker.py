@@ -16,7 +16,6 @@ from factstream.checker.resources import CustomParts, Resources
 from factstream.checker.settings import CheckerSettings
 from factstream.checker.snapshots import HeldSnapshots
 from factstream.correct.m2c import Rewrite
-from factstream.correct.settings import to_correct
 from factstream.engines.local.devices import out_of_memory_as_outage
 from factstream.engines.local.scheduler import deferred
 from factstream.evidence.protocols import Evidence, EvidenceStore
@@ -160,7 +159,7 @@ class Checker:
         return results.correction(message, verdict, fixes)
 
     def _to_correct(self, verdict: Verdict) -> list[SentenceVerdict]:
-        return to_correct(verdict, remove_unsupported=self.settings.remove_unsupported)
+        return records.to_correct(verdict, remove_unsupported=self.settings.remove_unsupported)
 
     async def rewrite(self, claim: Message | str) -> Rewrite:
         """Run M2C+ as its paper does: with no verdict before it, and no checks after it."""

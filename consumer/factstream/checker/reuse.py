@@ -89,8 +89,9 @@ class CachedSteps:
     ) -> list[SentenceCorrection]:
         async def cached(sentence: SentenceVerdict) -> SentenceCorrection:
             alone = sentence.model_copy(deep=True)
-            for part in (alone, *alone.spans):
-                part.start, part.end = part.start - sentence.start, part.end - sentence.start
+            alone.start, alone.end = 0, sentence.end - sentence.start
+            for span in alone.spans:
+                span.start, span.end = span.start - sentence.start, span.end - sentence.start
             wording = alone.model_dump_json(exclude={"confidence", "evidence"})
             key = (check.evidence.version, check.made_at, wording)
             found = await self._corrections.get_one(key, partial(correct, alone))

@@ -4,8 +4,6 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from factstream_schemas import Label, SentenceVerdict, Verdict
-
 
 class CorrectSettings(BaseModel):
     correct: bool = Field(True, description="Suggest a correction for each refuted message.")
@@ -33,11 +31,3 @@ class CorrectSettings(BaseModel):
         le=1,
         description="M2C's λ: a candidate's weight on entailment, against staying close.",
     )
-
-
-def to_correct(verdict: Verdict, *, remove_unsupported: bool) -> list[SentenceVerdict]:
-    """Return the sentences that the verdict's correction covers. With none, it gets none."""
-    labels = [Label.REFUTED]
-    if remove_unsupported and verdict.provenance.get("context") is True:
-        labels.append(Label.NOT_ENOUGH_INFO)
-    return [s for s in verdict.sentences if s.label in labels and verdict.label in labels]

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from factstream import records
-from factstream.correct.settings import to_correct
 from factstream.monitor.bodies import BatchResponse, CheckRequest, CheckResponse
 from factstream.monitor.metrics import ServeMetrics
 from factstream.monitor.problems import Problem, Refusal, sentence
@@ -132,7 +131,7 @@ class Checking:
     async def _check(self, call: _Call, request: CheckRequest) -> CheckResponse:
         verdict, correction = await self._verify(call, request), None
         settings, machine = call.checker.settings, verdict.without_review()
-        sentences = to_correct(machine, remove_unsupported=settings.remove_unsupported)
+        sentences = records.to_correct(machine, remove_unsupported=settings.remove_unsupported)
         is_due = verdict.label is Label.REFUTED or (sentences and verdict.label is machine.label)
         if is_due and request.correct and settings.correct:
             if sentences:

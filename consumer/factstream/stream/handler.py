@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from factstream import records
-from factstream.correct.settings import to_correct
 from factstream.runtime.log_context import log_about
 from factstream.runtime.tasks import concurrently
 from factstream.stream.attempts import Attempts, CheckFailed
@@ -71,7 +70,7 @@ class Handler:
         self._reviews = attempts.reviews
         self._settings = settings
         self._corrects = correct
-        self._to_correct = partial(to_correct, remove_unsupported=remove_unsupported)
+        self._to_correct = partial(records.to_correct, remove_unsupported=remove_unsupported)
         self._correction_permits = asyncio.Semaphore(settings.max_pending_corrections)
         self._publish_permits = asyncio.Semaphore(_UNACKNOWLEDGED_VERDICTS)
 
