@@ -13,6 +13,7 @@ from factstream.evidence.build import build_index
 from factstream.language.edits import apply_edits
 from factstream.language.en.details import without_details
 from factstream.language.spans import Span
+from factstream.records import to_correct
 from factstream_schemas import Label, Message, Passage, SentenceCorrection, SentenceVerdict, Verdict
 
 SHOP = Passage(
@@ -135,3 +136,15 @@ def test_unsupported_sentences_go_with_their_spaces_unless_they_are_needed(text,
     edits = [edit for fix in without_sentences(verdict, fixes) for edit in fix.edits]
     assert all(a.end <= b.start for a, b in pairwise(edits))
     assert apply_edits(text, edits) == expected
+
+
+@pytest.mark.parametrize(
+    ("context", "removes", "count"), [(True, True, 1), (True, False, 0), (False, True, 0)]
+)
+def test_only_an_answer_with_context_is_owed_a_removal(context, removes, count):
+    label = Label.NOT_ENOUGH_INFO
+    sentence = SentenceVerdict(start=0, end=4, text="Bad.", label=label)
+    verdict = Verdict.model_construct(
+        label=label, sentences=[sentence], provenance={"context": context}
+    )
+    assert len(to_correct(verdict, remove_unsupported=removes)) == count

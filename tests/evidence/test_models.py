@@ -30,8 +30,9 @@ async def index(tmp_path_factory, documents, models):
     return folder
 
 
-async def test_four_retrievers_vote_by_default(index, models, evidence_of):
-    evidence = await evidence_of(ConfiguredStore(EvidenceSettings(index=index), models))
+async def test_the_papers_four_retrievers_can_vote(index, models, evidence_of):
+    settings = EvidenceSettings(index=index, retrievers=(*DEFAULTS.retrievers, "colbert"))
+    evidence = await evidence_of(ConfiguredStore(settings, models))
     rankings = await evidence.rankings("Marie Curie won a Nobel Prize in literature.", 3)
     assert {name: hits[0].id for name, hits in rankings.items()} == dict.fromkeys(
         ["bm25", "dense", "colbert", "cross-encoder"], "curie"
