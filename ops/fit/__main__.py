@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import pickle
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import orjson
 from platformdirs import user_cache_path
 
 from factstream.checker.settings import CheckerSettings
-from factstream.engines.local.decision import GENERIC_WEIGHTS, WEIGHTS, Decision, Head
+from factstream.engines.local.decision import GENERIC_WEIGHTS, WEIGHTS, Decision
 from fit.decision import fit_verdicts, read_claims, read_stances
 from fit.fact_checks import fit_fact_checks, read_matches, read_repeats
 from fit.grounding import fit_grounding, read_answers
@@ -28,7 +28,7 @@ DEFAULTS = CheckerSettings()
 class Job(NamedTuple):
     """Heads that are fitted together, from what each reader returns."""
 
-    fit: Callable[..., dict[str, Head]]
+    fit: Callable[..., Mapping[str, object]]
     readers: list[Callable[[CachedModels, Path], Awaitable[list[Case]]]]
 
 

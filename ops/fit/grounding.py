@@ -11,6 +11,7 @@ from factstream.verify.conversation import Conversation
 from factstream.verify.grounding import find_statements
 from factstream.verify.steps import Claim
 from factstream_schemas import Message
+from fit.faults import fit_faults, fit_probe, marked_words
 from fit.heads import Signs, fit_cases, inference_signs, signed
 from fit.models import CachedModels
 from fit.sets import EXAMPLES, Case, digest, read_cases, to_fit
@@ -25,13 +26,13 @@ _WEIGHTS_TO_REFUTE = {"ragtruth-train": 30, "wice": 6, "written": 1.5}
 GROUNDED = inference_signs(-1, "") | signed(
     "cosine words_covered same_values",
     "new_share new_words new_nouns new_names new_run number_unread number_new other_value "
-    "name_swapped value_swapped denied_field blank_field reported",
+    "name_swapped value_swapped denied_field blank_field reported doubt_most doubt_mean doubt_new",
     "lead_in number_derived length negated premise_negated from_record with_question",
 )
 CONTRADICTED = inference_signs(1, "") | signed(
     "cosine words_covered number_unread number_new other_value name_swapped value_swapped "
-    "denied_field",
-    "same_values new_share blank_field number_derived",
+    "denied_field doubt_most",
+    "same_values new_share blank_field number_derived doubt_new",
     "length negated premise_negated from_record with_question",
 )
 ANSWERED = inference_signs(1, "") | signed(
@@ -46,11 +47,16 @@ def answer_sets(data: Path) -> dict[str, list[Case]]:
         for answer in context["answers"]
     ]
     pages = {page["id"]: page for page in read_cases(EXAMPLES / "news/corpus.jsonl")}
+    fever = {page["id"]: page for page in read_cases(data / "fever-correction/corpus.jsonl")}
     return {
         "ragtruth-train": to_fit(data / "ragtruth-train/cases.jsonl"),
         "written": written,
         "wice": to_fit(data / "wice/cases.jsonl"),
-        "defacto": to_fit(data / "defacto/cases.jsonl", 120),
+        "defacto": to_fit(data / "defacto/cases.jsonl", 260),
+        "fever": [
+            case | {"evidence": [fever[id_] for id_ in case["evidence_ids"]]}
+            for case in to_fit(data / "fever-correction/cases.jsonl")
+        ],
         # Pages that repeat a claim to debunk it.
         "news": [
             case | {"evidence": [pages[id_] for id_ in case["evidence_ids"]]}
@@ -73,7 +79,7 @@ async def read_answer(models: CachedModels, case: Case) -> list[Case]:
     message = Message.model_validate({name: case[name] for name in case.keys() - {"id"}})
     conversation, sentences = Conversation.of(message), find_sentences(message.text)
     reader = ContextReader(models.reader, documents_of(message.evidence or ()), conversation)
-    row = {"group": case["group"], "label": case["label"]}
+    row = {"group": case["group"], "label": case["label"], "marked": None}
     if case["label"] in _REFUSALS:
         read = await reader.read_refusal(message.text)
         return [row | {"text": message.text, "reading": read.reading}] if read else []
@@ -97,11 +103,14 @@ async def read_answer(models: CachedModels, case: Case) -> list[Case]:
         needs_prompt = own["label"] == "supported" and "spans" not in case
         read = await reader.read_with_prompt(claim.text, echoes=True) if needs_prompt else None
         if read := read or await reader.read(claim.text):
-            rows.append(own | {"reading": read.reading})
+            assert read.reading.words
+            marked = marked_words(read.reading.words, case, sentence.span)
+            rows.append(own | {"reading": read.reading, "marked": marked})
     return rows
 
 
-def fit_grounding(rows: Sequence[Case], *, generic: bool) -> dict[str, Head]:
+def fit_grounding(rows: Sequence[Case], *, generic: bool) -> dict[str, object]:
+    probe, rows = ([], rows) if generic else fit_probe(rows)
     statements = [row for row in rows if row["label"] not in _REFUSALS]
     refusals = [row for row in rows if row["label"] in _REFUSALS]
 
@@ -122,6 +131,8 @@ def fit_grounding(rows: Sequence[Case], *, generic: bool) -> dict[str, Head]:
         "grounded": head(statements, "supported", GROUNDED, 0.012, _WEIGHTS_TO_SUPPORT),
         "contradicted": head(statements, "refuted", CONTRADICTED, 0.02, _WEIGHTS_TO_REFUTE),
         "answered": head(refusals, "wrong_refusal", ANSWERED, 0.02, {}),
+        "probe": probe,
+        "at_fault": fit_faults(statements, generic=generic),
     }
 
 

@@ -41,9 +41,8 @@ def frequent_features(readings: Iterable[Reading], more_than: int) -> dict[str, 
 
 def _generic_signs(signs: Signs) -> Signs:
     """Leave out the scores that only the default models give."""
-    return {
-        name: s for name, s in signs.items() if not name.startswith(("relevance", "similarity"))
-    }
+    own = ("relevance", "similarity", "doubt")
+    return {name: s for name, s in signs.items() if not name.startswith(own)}
 
 
 def fit_cases(

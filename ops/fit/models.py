@@ -3,11 +3,15 @@
 import asyncio
 import pickle
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from factstream.checker.settings import CheckerSettings
 from factstream.engines.local.models import LocalModels
+from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.readings import Reader
 from factstream.evidence.protocols import Evidence
 from factstream.evidence.sources import ConfiguredStore
@@ -48,9 +52,16 @@ class CachedModels:
         self.settings = settings
         self.indexes = cache.parent
         self.local = LocalModels(settings, settings, CheckerMetrics())
-        self.nli = CachedModel(lambda pairs: self.local.nli.infer(pairs), cache / "nli.pickle")
+        self.nli = CachedModel(lambda pairs: self._nli.infer(pairs), cache / "nli.pickle")
         relevance = self.local.retrieval.reranker.relevance
         self.reranker = CachedModel(relevance, cache / "reranker.pickle")
+
+    @cached_property
+    def _nli(self) -> NLIModel:
+        """It keeps the tokens' whole states, to fit a probe to."""
+        model = self.local.nli
+        model.probe = np.eye(len(model.probe), dtype=np.float32)
+        return model
 
     @property
     def reader(self) -> Reader:

@@ -46,7 +46,7 @@ def both_ways(name, pairs):
     assert type(classify).__name__ == "Int8Model"
     with torch.inference_mode():
         expected = load_classifier(folder, torch.float32)(**inputs).logits
-        return classify(inputs)[:, : expected.shape[1]], expected
+        return classify(inputs)[0], expected
 
 
 def test_the_nli_model_agrees_with_float32():
@@ -63,9 +63,10 @@ def test_the_nli_models_state_is_the_same_in_torch():
         real_pairs()[:6], padding=True, return_tensors="pt"
     )
     found, expected = (
-        fast_classifier("nli", folder, "cpu", int8=int8)(inputs)[:, 3:] for int8 in (True, False)
+        fast_classifier("nli", folder, "cpu", int8=int8)(inputs)[1][inputs["attention_mask"] == 1]
+        for int8 in (True, False)
     )
-    assert found.shape == (6, 1024)
+    assert found.shape[1] == 1024
     assert (found - expected).norm() < 0.15 * (expected - expected.mean(0)).norm()
 
 
@@ -78,7 +79,7 @@ def test_the_reranker_agrees_with_float32():
 @pytest.mark.parametrize("length", [2, 40, 129, 512])
 @torch.no_grad()
 def test_the_lean_forward_pass_gives_debertas_own_logits(length):
-    from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3, mean_state
+    from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3
 
     torch.manual_seed(length)
     sizes = {"hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 32, "vocab_size": 50}
@@ -94,8 +95,9 @@ def test_the_lean_forward_pass_gives_debertas_own_logits(length):
     mask = (torch.arange(length) < torch.tensor([[length], [length // 2]])).long()
     assert is_deberta_v3(config)
     own = model(tokens, mask, output_hidden_states=True)
-    expected = torch.cat([own.logits, mean_state(own.hidden_states[1], mask)], 1)
-    assert torch.allclose(LeanDeberta(model)(tokens, mask), expected, atol=1e-3)
+    logits, states = LeanDeberta(model)(tokens, mask)
+    assert torch.allclose(logits, own.logits, atol=1e-3)
+    assert torch.allclose(states[mask == 1], own.hidden_states[1][mask == 1], atol=1e-3)
 
 
 def test_a_model_that_cannot_be_converted_runs_in_torch(tmp_path, monkeypatch, caplog):
@@ -107,7 +109,7 @@ def test_a_model_that_cannot_be_converted_runs_in_torch(tmp_path, monkeypatch, c
     with caplog.at_level(logging.WARNING):
         classify = fast_classifier("reranker", folder, "cpu", int8=True)
     inputs = AutoTokenizer.from_pretrained(folder)([("Mars", "Mars is red.")], return_tensors="pt")
-    assert classify(inputs).shape == (1, 1)
+    assert classify(inputs)[0].shape == (1, 1)
     assert "runs in torch" in caplog.text
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 

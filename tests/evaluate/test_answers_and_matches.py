@@ -11,6 +11,7 @@ from factstream.evaluate.mistakes import mistakes
 from factstream.evaluate.output import OutputFolder
 from factstream.evaluate.report import build_report
 from factstream.evaluate.tables import render
+from factstream_schemas import LabelledSpan
 from monitor_rig import fact_check, verdict
 
 
@@ -106,6 +107,13 @@ def test_sentences_are_scored_against_the_spans():
     found = figures(results(({"label": "refuted", "spans": spans}, made), (unplaced, made)))
     assert (found["sentences.recall"], found["sentences.specificity"]) == (50, 66.667)
     assert found["sentences.balanced_accuracy"] == 58.333
+
+
+def test_spans_are_scored_by_characters_beside_whole_sentences():
+    made = verdict("a", "It is 9 km long.", "refuted")
+    made.sentences[0].spans = [LabelledSpan(start=6, end=10, label="refuted")]
+    found = figures(results(({"label": "refuted", "spans": [{"start": 6, "end": 7}]}, made)))
+    assert (found["spans.f1"], found["spans.f1_of_sentences"]) == (40, round(200 / 17, 3))
 
 
 def test_the_ranking_ignores_the_threshold_and_the_first_match_does_not(tmp_path):

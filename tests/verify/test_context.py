@@ -92,13 +92,13 @@ def test_every_citation_is_verbatim(parts):
 )
 def test_an_exact_detail_must_be_in_the_context_or_the_prompt(answer, lacks):
     details = Details([Hit("help", "", HELP)], ["Is booking QX-4471 still on?"])
-    assert details.lacks(answer, is_code=False) is lacks
+    assert bool(details.lacking(answer, is_code=False)) is lacks
 
 
 def test_an_example_may_use_any_name_but_an_invented_method():
     details = Details([Hit("help", "", HELP)], [])
-    assert not details.lacks("json.dumps(client.trips.book(day))", is_code=True)
-    assert details.lacks("client.trips.cancel(day)", is_code=True)
+    assert not details.lacking("json.dumps(client.trips.book(day))", is_code=True)
+    assert details.lacking("client.trips.cancel(day)", is_code=True) == ["client.trips.cancel"]
 
 
 class AllStatements:

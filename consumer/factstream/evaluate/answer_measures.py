@@ -1,16 +1,23 @@
 """How well answers are checked against their own context."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from factstream.evaluate.bootstrap import Bootstrap, Estimate, average, derive
 from factstream.evaluate.case_results import CaseResult
+from factstream.evaluate.cases import Case
 from factstream.evaluate.verdict_measures import Forecast, calibration_error
 from factstream.language.spans import Span
-from factstream_schemas import UNGROUNDED_BELOW, Label
+from factstream_schemas import UNGROUNDED_BELOW, Label, SentenceVerdict
 
 _Test = Callable[[CaseResult], object]
+
+
+class _Ranged(Protocol):
+    start: int
+    end: int
 
 
 def is_labelled_answer(result: CaseResult) -> bool:
@@ -80,6 +87,33 @@ def sentence_measures(results: Sequence[CaseResult], bootstrap: Bootstrap) -> di
     }
 
 
+def span_measures(results: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Estimate]:
+    """F1 by characters, of the verdicts' spans and of the whole sentences that have one."""
+    judged = [(r.case, r.verdict) for r in results if r.verdict and _has_spans(r.case)]
+
+    def f1(marks: Callable[[SentenceVerdict], Sequence[_Ranged]]) -> Estimate:
+        shared, sizes = [], []
+        for case, verdict in judged:
+            gold = _characters(case.spans or ())
+            ours = _characters(
+                mark for own in verdict.sentences if own.spans for mark in marks(own)
+            )
+            shared.append((case.group_id, 2 * len(gold & ours)))
+            sizes.append((case.group_id, len(gold) + len(ours)))
+        return derive(np.divide, bootstrap.total(shared), bootstrap.total(sizes), n=len(judged))
+
+    return {"spans.f1": f1(lambda own: own.spans), "spans.f1_of_sentences": f1(lambda own: [own])}
+
+
+def _characters(marks: Iterable[_Ranged]) -> set[int]:
+    return {place for mark in marks for place in range(mark.start, mark.end)}
+
+
+def _has_spans(case: Case) -> bool:
+    """An ungrounded answer with no spans does not say which of its words are at fault."""
+    return case.spans is not None and bool(case.spans or case.is_faithful)
+
+
 def _is_refuted(result: CaseResult) -> bool:
     return result.verdict is not None and result.verdict.label == Label.REFUTED
 
@@ -87,10 +121,9 @@ def _is_refuted(result: CaseResult) -> bool:
 def _sentences(result: CaseResult) -> Iterator[tuple[bool, bool]]:
     """Yield whether each sentence has labelled words, and whether it was flagged."""
     case, verdict = result.case, result.verdict
-    # An ungrounded answer with no spans does not say which of its sentences are at fault.
-    if verdict is None or case.spans is None or not (case.spans or case.is_faithful):
+    if verdict is None or not _has_spans(case):
         return
-    spans = [Span(span.start, span.end) for span in case.spans]
+    spans = [Span(span.start, span.end) for span in case.spans or ()]
     places = [Span(sentence.start, sentence.end) for sentence in verdict.sentences]
     for place, sentence in zip(places, verdict.sentences, strict=True):
         passed = sentence.label in (Label.SUPPORTED, Label.NOT_CHECKWORTHY)

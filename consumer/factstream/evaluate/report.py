@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from factstream.evaluate.answer_measures import answer_measures, sentence_measures
+from factstream.evaluate.answer_measures import answer_measures, sentence_measures, span_measures
 from factstream.evaluate.bootstrap import Bootstrap, Estimate, Figure, difference
 from factstream.evaluate.case_results import CaseResult, EvidenceMode
 from factstream.evaluate.cases import Kind
@@ -93,6 +93,7 @@ def _measures(run: Sequence[CaseResult], bootstrap: Bootstrap) -> dict[str, Esti
     kind = run[0].case.kind
     judged = [item for result in run for item in judgements(result)]
     measures = answer_measures(run, bootstrap) | sentence_measures(run, bootstrap)
+    measures |= span_measures(run, bootstrap)
     measures |= match_measures(run, bootstrap) | verdict_measures(judged, bootstrap)
     if kind in (Kind.EXPECTATIONS, Kind.UNLABELLED):
         measures |= message_measures(run, bootstrap)

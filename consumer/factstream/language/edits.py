@@ -13,6 +13,8 @@ from factstream_schemas import Edit
 _MARKUP = regex.compile(
     r"~~[^~]+~~|\]\([^)\s]*\)|\[\^?\d{1,3}\^?\]|\b(?:https?://|www\.)\S+|[*_`\[\]#~|]"
 )
+# As "She" stands for a name, or "5 p.m." for 17:00.
+_MOST_REWORDED = 4
 
 
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
@@ -68,11 +70,18 @@ def carry_over(before: str, after: str, source: str) -> list[Edit] | None:
 
 
 def locate(span: Span, statement: str, source: str) -> list[Span]:
-    """Return where `source` has each word of that span of a statement that was made from it."""
+    """Return the words of `source` that became this span of a statement made from it."""
+    if statement == source:
+        return [span]
     words, written = tokenize(statement), _wording(source)
-    place = _alignment(words, written)
-    inside = (n for n, word in enumerate(words) if span.overlaps(Span(word.start, word.end)))
-    return [Span(written[place[n]].start, written[place[n]].end) for n in inside if n in place]
+    found: list[Token] = []
+    for operation, i, j, k, m in _matcher(words, written).get_opcodes():
+        inside = [n for n in range(i, j) if span.overlaps(Span(words[n].start, words[n].end))]
+        if operation == "equal":
+            found += (written[k + n - i] for n in inside)
+        elif inside and m - k <= _MOST_REWORDED:
+            found += written[k:m]
+    return [Span(token.start, token.end) for token in found if token.is_word]
 
 
 def borrowed(statement: str, source: str) -> list[Span]:

@@ -4,13 +4,15 @@ import html
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import filterfalse
 
 import regex
 
 from factstream.evidence.protocols import Hit
 from factstream.language.markup import Sentence
+from factstream.language.spans import Span
 from factstream.verify.elementcheck import Outcome
-from factstream.verify.steps import Finding
+from factstream.verify.steps import Fault, Finding
 from factstream_schemas import Label
 
 _LACKING = Finding(Label.NOT_ENOUGH_INFO, "detail_not_in_context", support=0.02)
@@ -54,33 +56,37 @@ class Details:
         self, text: str, sentences: Sequence[Sentence], outcomes: Sequence[Outcome]
     ) -> list[Outcome]:
         """A link or a phone number is right or wrong to the letter, which no model sees. Blocks."""
-        return [
-            replace(outcome, finding=_LACKING)
-            if outcome.finding.label is not Label.REFUTED
-            and sentence.kind != "thinking"
-            and self.lacks(sentence.span.of(text), sentence.kind == "code")
-            else outcome
-            for sentence, outcome in zip(sentences, outcomes, strict=True)
-        ]
 
-    def lacks(self, source: str, is_code: bool) -> bool:
-        """Tell whether the sentence has a link, number, code or citation mark that is not here."""
+        def checked(sentence: Sentence, outcome: Outcome) -> Outcome:
+            if outcome.finding.label is Label.REFUTED or sentence.kind == "thinking":
+                return outcome
+            source = sentence.span.of(text)
+            details = self.lacking(source, sentence.kind == "code")
+            places = (regex.search(regex.escape(detail), source) for detail in details)
+            faults = tuple(Fault(source, Span(*place.span())) for place in places if place)
+            finding = replace(_LACKING, faults=faults)
+            return replace(outcome, finding=finding) if details else outcome
+
+        return [checked(*pair) for pair in zip(sentences, outcomes, strict=True)]
+
+    def lacking(self, source: str, is_code: bool) -> list[str]:
+        """Return the sentence's links, numbers, codes and citation marks that are not here."""
         if is_code:
             # An example's other names are its own, or the language's.
             calls = (call for call in _CALL.findall(source) if "." in call)
-            return any(self._has(call.rpartition(".")[0]) and not self._has(call) for call in calls)
+            return [c for c in calls if self._has(c.rpartition(".")[0]) and not self._has(c)]
         inline, prose = _INLINE_CODE.findall(source), _INLINE_CODE.sub(" ", source)
         names = [name for code in inline for name in _CALL.findall(code)]
         names += filter(_LONE_NAME.fullmatch, inline)
-        marks = (n for either in _MARK.findall(prose) for n in _WORD.findall("".join(either)))
-        return not (
-            all(self._has(_without_scheme(link)) for link in _LINK.findall(source))
-            and all(self._has(part) for name in names for part in filter(None, name.split(".")))
-            and all(map(self._has_code, _CODE.findall(source)))
-            and all(map(self._has_phone, _PHONE.findall(_LINK.sub(" ", prose))))
-            and all(self._has(part) for street in _STREET.findall(prose) for part in street)
-            and all(map(self._has_mark, marks))
-        )
+        streets, marks = _STREET.finditer(prose), _MARK.finditer(prose)
+        return [
+            *(link for link in _LINK.findall(source) if not self._has(_without_scheme(link))),
+            *(name for name in names if not all(map(self._has, filter(None, name.split("."))))),
+            *filterfalse(self._has_code, _CODE.findall(source)),
+            *filterfalse(self._has_phone, _PHONE.findall(_LINK.sub(" ", prose))),
+            *(street[0] for street in streets if not all(map(self._has, street.groups()))),
+            *(m[0] for m in marks if not all(map(self._has_mark, _WORD.findall(m[1] or m[2])))),
+        ]
 
     def _has(self, detail: str) -> bool:
         pattern = rf"(?<![^\W_]){regex.escape(detail.lower())}(?!-?[^\W_])"

@@ -6,13 +6,13 @@ from importlib.util import find_spec
 
 import torch
 
-from factstream.engines.local.deberta import is_deberta_v3, mean_state, state_layer
+from factstream.engines.local.deberta import is_deberta_v3, state_layer
 from factstream.engines.local.loading import fast_dtype, load_classifier
 
 logger = logging.getLogger(__name__)
 
-Classifier = Callable[[Mapping[str, torch.Tensor]], torch.Tensor]
-"""Returns a float32 row for each tokenized input: its logits, then DeBERTa-v3's mean state."""
+Classifier = Callable[[Mapping[str, torch.Tensor]], list[torch.Tensor]]
+"""Returns the tokenized inputs' logits, then for DeBERTa-v3 each token's state, in float32."""
 
 
 def uses_int8(cpu_runtime: str, device: str) -> bool:
@@ -39,10 +39,10 @@ def fast_classifier(name: str, folder: str, device: str, *, int8: bool) -> Class
         layer.register_forward_hook(lambda _, __, output: states.append(output[0]))
 
     @torch.inference_mode()
-    def classify(inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    def classify(inputs: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:
         states.clear()
         inputs = {name: rows.to(device) for name, rows in inputs.items()}
-        logits = model(**inputs).logits.float()
-        return torch.cat([logits, *(mean_state(s, inputs["attention_mask"]) for s in states)], 1)
+        logits = model(**inputs).logits
+        return [output.float() for output in (logits, *states)]
 
     return classify

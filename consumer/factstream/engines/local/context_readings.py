@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from factstream.engines.local.doubts import Words
 from factstream.engines.local.readings import Features, Reader, Reading, nli_features
 from factstream.evidence.protocols import Hit, Vectors
 from factstream.language.en.casing import in_sentence_case
@@ -107,16 +108,20 @@ class ContextReader:
         if is_reported := source and not own:
             # What follows a claim that a page repeats is often what debunks it.
             lines = lines + sheet.following(lines[0])
-        premise, hypothesis = sheet.premise(lines), with_question(self._question, statement)
-        [inference] = await self._models.nli.infer([(premise, with_clock_of(premise, hypothesis))])
+        premise, asked = sheet.premise(lines), with_question(self._question, statement)
+        hypothesis = with_clock_of(premise, asked)
+        [inference] = await self._models.nli.infer([(premise, hypothesis)])
+        start = len(hypothesis) - len(with_clock_of(premise, statement))
+        words = Words.of(hypothesis, inference, premise, sheet.words | stems(self._question), start)
         features = await asyncio.to_thread(_described, statement, premise, sheet, self._question)
+        features |= words.summary()
         features |= nli_features("", *inference[:2]) | {
             "cosine": cosine,
             "reported": is_reported,
             "from_record": lines[0].field is not None,
-            "with_question": hypothesis != statement,
+            "with_question": asked != statement,
         }
-        reading = Reading((), features, inference.state)
+        reading = Reading((), features, inference.state, words)
         # Results travel further than prompts do, so a prompt is quoted only as a last resort.
         cited = [line for line in lines if line.document.id != _PROMPT] or lines
         return ContextReading(reading, sheet.citations(cited))

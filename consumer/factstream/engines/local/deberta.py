@@ -45,7 +45,8 @@ class LeanDeberta(torch.nn.Module):
         positions = encoder.get_rel_embedding()[: 2 * buckets]
         self.layers: Any = torch.nn.ModuleList(_Layer(layer, positions) for layer in encoder.layer)
 
-    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> list[torch.Tensor]:
+        """Return the logits, and each token's state."""
         length = input_ids.shape[1]
         # A row for each distance that occurs, and where each pair of tokens finds its own.
         rows = self.rows[torch.arange(2 * length - 1) + WINDOW - length]
@@ -62,8 +63,8 @@ class LeanDeberta(torch.nn.Module):
                 read, states = read[:, :1], states[:, :1]
             states = layer.transform(read, states)
             if number == state_layer(self.model.config):
-                kept = mean_state(states, attention_mask)
-        return torch.cat([self.model.classifier(self.model.pooler(states)).float(), kept], 1)
+                kept = states
+        return [self.model.classifier(self.model.pooler(states)).float(), kept.float()]
 
 
 class _Layer(torch.nn.Module):

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -11,11 +12,14 @@ from pydantic import BaseModel, RootModel, ValidationError
 
 from factstream.engines.local.readings import Reading
 from factstream.runtime.errors import FactstreamError
+from factstream.verify.faults import blamed
+from factstream.verify.steps import Fault
 
 logger = logging.getLogger(__name__)
 
 WEIGHTS = Path(__file__).with_name("decision.json")
 GENERIC_WEIGHTS = Path(__file__).with_name("decision-generic.json")
+_LIKELY_AT_FAULT, _NEAR_THE_LIKELIEST = 0.4, 0.75
 
 
 class Factor(BaseModel):
@@ -57,6 +61,19 @@ class Decision(BaseModel):
     contradicted: Head
     answered: Head
     """That it says what a refusal says it does not."""
+    probe: list[float] = []
+    """The direction in which a token's state tells that the premise does not bear it out."""
+    at_fault: Head
+    """That a word is among those that make a statement false or ungrounded."""
+
+    def faults(self, reading: Reading) -> tuple[Fault, ...]:
+        """Return the words that are likely at fault, or else the likeliest."""
+        if reading.words is None:
+            return ()
+        chances = [self.at_fault(Reading((), own)) for own in reading.words.features()]
+        least = min(_LIKELY_AT_FAULT, _NEAR_THE_LIKELIEST * max(chances, default=0))
+        chosen = compress(reading.words.tokens, (chance >= least for chance in chances))
+        return blamed(reading.words.hypothesis, chosen)
 
     @property
     def fingerprint(self) -> str:

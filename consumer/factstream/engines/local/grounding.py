@@ -54,10 +54,12 @@ class GroundingVerifier:
         may_refute = reading.can_refute or reading.features["value_swapped"]
         objection = self.decision.contradicted(reading) if may_refute else 0
         finding = Finding(Label.NOT_ENOUGH_INFO, None, None, read.citations, support)
-        if objection >= inquiry.min_refutation_confidence:
-            return replace(finding, label=Label.REFUTED, confidence=round(objection, 3))
-        if support >= _MIN_SUPPORT:
+        is_refuted = objection >= inquiry.min_refutation_confidence
+        if support >= _MIN_SUPPORT and not is_refuted:
             return replace(finding, label=Label.SUPPORTED, confidence=round(support, 3))
+        finding = replace(finding, faults=self.decision.faults(reading))
+        if is_refuted:
+            return replace(finding, label=Label.REFUTED, confidence=round(objection, 3))
         if objection >= _MIN_OBJECTION:
             return replace(finding, reason="weak_contradiction")
         if reading.features["cosine"] < _MIN_SIMILARITY_TO_CITE:

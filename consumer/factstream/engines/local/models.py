@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from factstream.correct.steps import CorrectSteps, Filler
 from factstream.engines.local.claims import LocalClaimFinder
 from factstream.engines.local.classifier import uses_int8
@@ -112,6 +114,8 @@ class LocalModels:
                 f"the nli_model '{self._settings.nli_model}' has no 'contradiction' label, so it "
                 "could refute nothing. A two-label model can be the entailment_model."
             )
+        if self.decision.probe:
+            model.probe = np.array(self.decision.probe, np.float32)[:, None]
         return model
 
     @cached_property

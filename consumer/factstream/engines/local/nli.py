@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from transformers import AutoConfig, AutoTokenizer
 
 from factstream.engines.local.classifier import fast_classifier
+from factstream.engines.local.deberta import mean_state
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.scheduler import Scheduler
 from factstream.runtime.errors import FactstreamError
@@ -21,6 +22,10 @@ class Inference(NamedTuple):
     contradiction: float
     state: NDArray[np.float16] = np.empty(0, np.float16)
     """The mean of a late layer, which knows more of the pair than its label says."""
+    offsets: NDArray[np.int32] = np.empty((0, 2), np.int32)
+    """Where each token of the hypothesis starts and ends."""
+    tokens: NDArray[np.float16] = np.empty((0, 0), np.float16)
+    """Their states in that layer, as seen through the model's `probe`."""
 
 
 class NLIModel:
@@ -37,10 +42,11 @@ class NLIModel:
                 f"'{name}' is not an NLI model: its labels are {', '.join(labels)}, and one must "
                 "be 'entailment'. Set id2label in its config.json."
             )
-        self._labels = config.num_labels
         self._entailment = labels["entailment"]
         self._contradiction = labels.get("contradiction")
         self._classify = fast_classifier(name, folder, device, int8=int8)
+        self.probe: NDArray[np.float32] = np.zeros((config.hidden_size, 0), np.float32)
+        """The directions of a token's state to keep. Whole states are too large to remember."""
 
     @property
     def can_contradict(self) -> bool:
@@ -66,14 +72,22 @@ class NLIModel:
             max_length=_WINDOW,
             return_tensors="pt",
         )
-        rows = self._classify(inputs).cpu()
-        probabilities = rows[:, : self._labels].softmax(-1).tolist()
-        states = rows[:, self._labels :].half().numpy()
-        return [
-            self._inference(*read) if fit else Inference(0, 0)
-            for *read, fit in zip(probabilities, states, fits, strict=True)
-        ]
+        logits, *layers = (output.cpu() for output in self._classify(inputs))
+        means = [mean_state(layer, inputs["attention_mask"]).half().numpy() for layer in layers]
 
-    def _inference(self, probabilities: list[float], state: NDArray[np.float16]) -> Inference:
-        contradiction = 0 if self._contradiction is None else probabilities[self._contradiction]
-        return Inference(probabilities[self._entailment], contradiction, state.copy())
+        def inference(row: int, probabilities: list[float]) -> Inference:
+            against = 0 if self._contradiction is None else probabilities[self._contradiction]
+            if not layers:
+                return Inference(probabilities[self._entailment], against)
+            encoding, states = inputs.encodings[row], layers[0][row].numpy()
+            in_hypothesis = np.array(encoding.sequence_ids) == 1
+            return Inference(
+                probabilities[self._entailment],
+                against,
+                means[0][row].copy(),
+                np.array(encoding.offsets, np.int32)[in_hypothesis],
+                (states[in_hypothesis] @ self.probe).astype(np.float16),
+            )
+
+        rows = enumerate(logits.softmax(-1).tolist())
+        return [inference(row, own) if fits[row] else Inference(0, 0) for row, own in rows]

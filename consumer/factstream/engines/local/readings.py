@@ -9,10 +9,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from factstream.engines.local.doubts import Words
 from factstream.engines.local.nli import Inference
 from factstream.evidence.protocols import Embedder, Hit, Reranker
 from factstream.language.en.casing import in_sentence_case
 from factstream.language.en.overlap import claim_form, overlap
+from factstream.language.en.words import stems
 from factstream.verify.premises import Premise, joined_text, narrow, rank
 from factstream_schemas import Citation
 
@@ -51,6 +53,7 @@ class Reading:
     premises: tuple[Premise, ...]
     features: Features
     state: NDArray[np.float16] = field(default_factory=lambda: np.empty(0, np.float16))
+    words: Words | None = None
 
     @property
     def is_joint(self) -> bool:
@@ -199,7 +202,9 @@ def _described(statement: str, singles: Sequence[_Read], joint: _Read | None) ->
             **nli_features("other_", *_strongest([s for s in singles if s is not read])),
             **_text_features(statement, read.premises),
         }
-        return Reading(read.premises, features, read.inference.state)
+        known = stems(" ".join(premise.hit.titled_text for premise in read.premises))
+        words = Words.of(statement, read.inference, joined_text(read.premises), known)
+        return Reading(read.premises, features, read.inference.state, words)
 
     return list(map(reading, [*singles, joint] if joint else singles))
 

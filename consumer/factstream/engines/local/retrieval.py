@@ -91,7 +91,7 @@ class CrossEncoder:
         inputs = self._tokenizer(
             pairs, padding=True, truncation=True, max_length=_WINDOW, return_tensors="pt"
         )
-        logits = self._classify(inputs)
+        logits = self._classify(inputs)[0]
         log_odds = logits[:, 1] - logits[:, 0] if self._labels == 2 else logits[:, 0]
         return list(log_odds.tolist())
 

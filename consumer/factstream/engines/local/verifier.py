@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from factstream.engines.local.decision import Decision
@@ -73,7 +73,8 @@ class NLIVerifier:
             # Where only the fuller reading objects, that is the one to show.
             is_mild = refuting.features["contradiction"] < _MIN_CONFLICT
             shown = readings[-1] if is_mild and readings[-1].is_joint else refuting
-            return Finding(Label.REFUTED, None, round(refutation, 3), shown.citations())
+            finding = Finding(Label.REFUTED, None, round(refutation, 3), shown.citations())
+            return replace(finding, faults=self.decision.faults(shown))
         if objection >= _MIN_OBJECTION:
             reason = "stale_evidence" if objection >= least else "weak_contradiction"
             return Finding(Label.NOT_ENOUGH_INFO, reason, None, objecting.citations())

@@ -55,7 +55,7 @@ def convert(folder: str, target: Path) -> None:
     # On another shape than it was converted with, since 8 bits break some models.
     inputs = dict(tokenizer(_PAIRS[1:], padding=True, return_tensors="pt"))
     expected = model(**inputs).logits.float()
-    found = Int8Model(target)(inputs)[:, : expected.shape[1]]
+    found = Int8Model(target)(inputs)[0]
     squash = torch.sigmoid if expected.shape[1] == 1 else torch.nn.Softmax(-1)
     error = (squash(found) - squash(expected)).abs().max()
     if not error <= _MAX_PROBABILITY_ERROR:

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 MODEL_FILE = "model.xml"
 # Raise it when a conversion would come out differently.
-_FORMAT = 2
+_FORMAT = 3
 # Attention's buffers grow with the square of the length, and OpenVINO would keep the largest.
 _KEPT_TOKEN_PAIRS = 50_000
 
@@ -55,15 +55,15 @@ class Int8Model:
         self._request.infer([np.ones((2, 32), np.int64) for _ in model.inputs])
         self._file.madvise(mmap.MADV_DONTNEED)
 
-    def __call__(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    def __call__(self, inputs: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:
         """One thread at a time may call it."""
         arrays = {name: rows.numpy() for name, rows in inputs.items() if name in self._inputs}
-        logits = torch.from_numpy(self._request.infer(arrays)[0]).float()
+        outputs = [torch.from_numpy(o).float() for o in self._request.infer(arrays).to_tuple()]
         rows, length = inputs["input_ids"].shape
         if rows * length**2 > _KEPT_TOKEN_PAIRS:
             self._model.release_memory()
             ctypes.CDLL(None).malloc_trim(0)
-        return logits
+        return outputs
 
 
 def load_int8(name: str, folder: str) -> Int8Model:
