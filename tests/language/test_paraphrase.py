@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.engines.llm.chat import as_data
-from factstream.language.en.paraphrase import covers, is_part, is_restatement, occurs
+from factstream.language.en.paraphrase import covers, is_restatement, occurs
 
 CONTEXT = "Marie Curie, Apple, Brazil and Italy in 1889. Is Sydney the capital of Australia?"
 
@@ -38,28 +38,6 @@ CONTEXT = "Marie Curie, Apple, Brazil and Italy in 1889. Is Sydney the capital o
 )
 def test_a_restatement_keeps_the_meaning(sentence, rewrite, faithful):
     assert is_restatement(rewrite, sentence, CONTEXT) is faithful
-
-
-@pytest.mark.parametrize(
-    ("clause", "part", "faithful"),
-    [
-        ("The tower in Paris opened in 1889.", "The tower is located in Paris.", True),
-        ("Curie won a prize in Sweden in 1903.", "Curie won a prize in 1903.", True),
-        ("Curie won a prize in Sweden in 1903.", "Curie lost a prize in 1903.", False),
-        ("Curie did not win a prize in 1905.", "Curie won a prize in 1905.", False),
-        ("Curie did not win a prize in 1905.", "Curie did not win a prize.", False),
-        ("Some say that Mars has canals.", "Mars has canals.", False),
-        ("Vostok reached -89 °C in 1983.", "Vostok reached 89 °C.", False),
-        ("Mars has two moons.", "", False),
-        ("Mars may have water.", "Mars has water.", False),
-        ("Obama is the former president.", "Obama is the president.", False),
-        ("Oslo is the largest city in Norway.", "Oslo is the largest city.", False),
-        ("Oslo has more than 500,000 people.", "Oslo has 500,000 people.", False),
-        ("Curie died after 1930 in France.", "Curie died in 1930.", False),
-    ],
-)
-def test_a_part_keeps_what_limits_it(clause, part, faithful):
-    assert is_part(part, clause) is faithful
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,17 @@ async def test_a_disconnected_graph_is_verified_by_its_elements(verify, llm):
     [sentence] = await verify(BOTH.format("Peru"))
     assert (sentence.label, sentence.route) == (Label.REFUTED, "element")
     assert [element.label for element in sentence.elements] == [Label.SUPPORTED, Label.REFUTED]
-    assert llm.calls == {"checkworthiness": 1, "extraction": 1, "element_verification": 1}
+    assert llm.calls == dict.fromkeys(
+        ("checkworthiness", "extraction", VERIFY, "element_verification"), 1
+    )
+
+
+async def test_the_models_own_elements_are_the_ones_verified(verify, llm):
+    links = [("Eiffel Tower", "Paris", TRUE), ("Nile", "Peru", "The Nile flows through Peru.")]
+    elements = [{"head": head, "tail": tail, "statement": said} for head, tail, said in links]
+    llm.answers["extraction"] = lambda claim, data: {"elements": elements}
+    [sentence] = await verify("The Eiffel Tower in Paris is older than the Nile in Peru.")
+    assert [element.hypothesis for element in sentence.elements] == [said for *_, said in links]
 
 
 async def test_undecided_elements_are_refined_and_verified_again(verify, llm):

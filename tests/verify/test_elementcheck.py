@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from factstream.engines.local.elements import ClauseElements, find_elements
+from factstream.evidence.protocols import Hit
 from factstream.verify.elementcheck import ElementCheck
 from factstream.verify.graph import choose_route, group_subgraphs
 from factstream.verify.settings import VerifySettings
@@ -31,10 +32,11 @@ class Script:
 
     async def search(self, query, k):
         self.searches.append(query)
-        return []
+        return [Hit(query, "", query)]
 
     async def verify(self, inquiries):
-        return [Finding(self.labels[inquiry.statement].pop(0), None, 0.9) for inquiry in inquiries]
+        labels = [self.labels[inquiry.statement].pop(0) for inquiry in inquiries]
+        return [Finding(N, "no_evidence") if x is N else Finding(x, None, 0.9) for x in labels]
 
 
 async def run(claim, labels, **settings):
@@ -60,7 +62,14 @@ def test_a_connected_graph_of_diameter_three_goes_direct(elements, route):
 
 
 def test_subgraphs_are_the_connected_parts():
-    assert group_subgraphs(path("abc") + path("xy")) == [path("abc"), path("xy")]
+    every = path("abc") + path("xy")
+    assert group_subgraphs(every, every) == [path("abc"), path("xy")]
+
+
+def test_a_wholly_undecided_graph_is_parted_at_its_subject():
+    every = path("abc") + path("ax")
+    assert group_subgraphs(every, every) == [path("abc"), path("ax")]
+    assert group_subgraphs(every, every + path("cd")) == [every]
 
 
 def test_elements_are_the_linked_pairs_only():
@@ -77,20 +86,37 @@ async def test_a_simple_sentence_is_verified_once_and_whole():
     assert (outcome.route, outcome.finding.label, searches) == ("direct", N, [SIMPLE])
 
 
-@pytest.mark.parametrize(("first", "second", "expected"), [(S, S, S), (S, R, R), (N, R, R)])
-async def test_decided_elements_need_no_second_search(first, second, expected):
-    outcome, searches = await run(COMPLEX, {SIMPLE: [first], OTHER: [second]})
+async def test_what_is_surely_supported_whole_is_so_in_every_element():
+    outcome, searches = await run(COMPLEX, {COMPLEX: [S]})
+    assert (outcome.route, outcome.finding.label, searches) == ("element", S, [COMPLEX])
+    assert [element.label for element in outcome.elements] == [S, S]
+
+
+@pytest.mark.parametrize(
+    ("whole", "first", "second", "expected"),
+    [(N, S, S, S), (N, S, R, R), (N, N, R, R), (R, S, R, R), (R, S, N, R), (R, S, S, N)],
+)
+async def test_decided_elements_need_no_second_search(whole, first, second, expected):
+    outcome, searches = await run(COMPLEX, {COMPLEX: [whole], SIMPLE: [first], OTHER: [second]})
     assert (outcome.route, outcome.finding.label, searches) == ("element", expected, [COMPLEX])
     assert [element.label for element in outcome.elements] == [first, second]
 
 
 @pytest.mark.parametrize("label", [S, R, N])
 async def test_undecided_elements_are_refined_and_verified_on_new_evidence(label):
-    outcome, searches = await run(COMPLEX, {SIMPLE: [S], OTHER: [N, label]})
+    outcome, searches = await run(COMPLEX, {COMPLEX: [N], SIMPLE: [S], OTHER: [N, label]})
     assert (outcome.finding.label, searches) == (label, [COMPLEX, OTHER])
     assert [(refined.claim, refined.label) for refined in outcome.refined_claims] == [
         (OTHER, label)
     ]
+
+
+@pytest.mark.parametrize(("again", "expected"), [(R, R), (N, N)])
+async def test_a_refuted_link_needs_the_authors_own_words_refuted_by_its_evidence(again, expected):
+    claim, place, year = (f"Curie was born in {x}." for x in ("Vienna in 1867", "Vienna", "1867"))
+    labels = {claim: [N, again], place: [N, R], year: [N, S]}
+    outcome, searches = await run(claim, labels, routing="element")
+    assert (outcome.finding.label, searches) == (expected, [claim, place, year])
 
 
 async def test_routing_can_be_forced():

@@ -1,15 +1,15 @@
-"""ElementCheck's Algorithm 1: verify a simple sentence whole, and a complex one by its elements."""
+"""ElementCheck's Algorithm 1: verify a sentence whole, and a complex one by its elements too."""
 
-import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from factstream.evidence.protocols import Evidence
-from factstream.language.en.clauses import closest_clause, is_made_of_clauses
+from factstream.language.en.clauses import closest_clause
 from factstream.runtime.tasks import concurrently
+from factstream.verify.combination import combined, doubted
 from factstream.verify.graph import choose_route, group_subgraphs
 from factstream.verify.settings import VerifySettings
 from factstream.verify.steps import Claim, Finding, Inquiry, VerifySteps
@@ -32,28 +32,52 @@ class Outcome:
     refined_claims: list[RefinedClaim] = field(default_factory=list)
 
 
+class _Answer(NamedTuple):
+    inquiry: Inquiry
+    finding: Finding
+
+
 @dataclass
 class _Case:
-    """A claim on its way through the algorithm. It has no route if its extraction failed."""
+    """A claim on its way through the algorithm."""
 
-    claim: str
-    route: Route | None = None
-    elements: list[Element] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    route: Route
+    elements: list[Element]
+    whole: _Answer
+    parts: list[_Answer] = field(default_factory=list)
+    """The elements' answers, where an undecided one has given way to a refined claim's."""
     refined_claims: list[RefinedClaim] = field(default_factory=list)
-    refuted: list[Inquiry] = field(default_factory=list)
 
-    def add(self, inquiries: Sequence[Inquiry], findings: Sequence[Finding]) -> None:
-        self.findings += findings
-        answered = zip(inquiries, findings, strict=True)
-        self.refuted += [asked for asked, found in answered if found.label is Label.REFUTED]
+    @property
+    def claim(self) -> str:
+        return self.whole.inquiry.statement
+
+    @property
+    def is_settled(self) -> bool:
+        """A fitted model's support is as good as its parts'. An LLM's has no confidence."""
+        finding = self.whole.finding
+        is_sure = finding.label is Label.SUPPORTED and finding.confidence is not None
+        return is_sure or finding.label is Label.UNCHECKED
 
     @property
     def undecided(self) -> list[Element]:
         """The elements that could still change the sentence's label."""
-        if any(element.label is Label.REFUTED for element in self.elements):
+        if any(answer.finding.label is Label.REFUTED for answer in (self.whole, *self.parts)):
             return []
         return [element for element in self.elements if element.label is Label.NOT_ENOUGH_INFO]
+
+    def label_elements(self) -> None:
+        labels = {part.inquiry.statement: part.finding.label for part in self.parts}
+        whole = self.whole.finding.label
+        self.elements = [
+            element.model_copy(update={"label": labels.get(element.hypothesis, whole)})
+            for element in self.elements
+        ]
+
+    def outcome(self) -> Outcome:
+        parts = {part.inquiry.statement: part.finding for part in self.parts}
+        finding = combined(self.claim, self.whole.finding, parts)
+        return Outcome(finding, self.claim, self.route, self.elements, self.refined_claims)
 
 
 @dataclass(frozen=True)
@@ -90,19 +114,26 @@ class ElementCheck:
 
     async def verify(self, claims: Sequence[str]) -> list[Outcome]:
         """The claims take each step together, so that an LLM can answer for several at once."""
-        cases = []
-        for claim, found in zip(claims, await self.steps.extractor.extract(claims), strict=True):
-            cases.append(
-                _Case(claim, findings=[found])
-                if isinstance(found, Finding)
-                else _Case(claim, self._route(found), found)
-            )
-        await self._verify_routed([case for case in cases if case.route])
-        await self._reverify([case for case in cases if case.undecided])
-        await self._confirm([case for case in cases if case.refuted])
+        extracted = dict(zip(claims, await self.steps.extractor.extract(claims), strict=True))
+        graphs = {claim: found for claim, found in extracted.items() if isinstance(found, list)}
+        [answers] = await self._answers([await concurrently(map(self._inquiry, graphs))])
+        cases = {
+            claim: _Case(self._route(elements), elements, answer)
+            for (claim, elements), answer in zip(graphs.items(), answers, strict=True)
+        }
+        complex_ = [case for case in cases.values() if case.route == "element"]
+        await self._verify_elements([case for case in complex_ if not case.is_settled])
+        for case in complex_:
+            case.label_elements()
+        await self._reverify([case for case in complex_ if case.undecided])
+        await self._confirm(
+            [case for case in complex_ if case.whole.finding.label is not Label.REFUTED]
+        )
         return [
-            Outcome(_conjunction(c.findings), c.claim, c.route, c.elements, c.refined_claims)
-            for c in cases
+            Outcome(failure, claim)
+            if isinstance(failure := extracted[claim], Finding)
+            else cases[claim].outcome()
+            for claim in claims
         ]
 
     def _route(self, elements: Sequence[Element]) -> Route:
@@ -110,67 +141,67 @@ class ElementCheck:
             return choose_route(elements, self.settings.max_diameter)
         return self.settings.routing
 
-    async def _verify_routed(self, cases: Sequence[_Case]) -> None:
-        inquiries = await concurrently(map(self._inquiries, cases))
-        answers = await _together(self.steps.verifier.verify, inquiries)
-        for case, asked, findings in zip(cases, inquiries, answers, strict=True):
-            case.add(asked, findings)
-            if case.route == "element":
-                labels = {i.statement: f.label for i, f in zip(asked, findings, strict=True)}
-                case.elements = [
-                    element.model_copy(update={"label": labels[element.hypothesis]})
-                    for element in case.elements
-                ]
-
-    async def _inquiries(self, case: _Case) -> list[Inquiry]:
-        whole = await self._inquiry(case.claim)
-        if case.route == "direct":
-            return [whole]
-        hypotheses = dict.fromkeys(element.hypothesis for element in case.elements)
-        return [replace(whole, statement=text, part_of=case.claim) for text in hypotheses]
+    async def _verify_elements(self, cases: Sequence[_Case]) -> None:
+        inquiries = [
+            [
+                replace(case.whole.inquiry, statement=hypothesis, part_of=case.claim)
+                for hypothesis in dict.fromkeys(element.hypothesis for element in case.elements)
+            ]
+            for case in cases
+        ]
+        for case, answers in zip(cases, await self._answers(inquiries, cases), strict=True):
+            case.parts = answers
 
     async def _reverify(self, cases: Sequence[_Case]) -> None:
         """Rewrite each group of undecided elements as a claim, and verify it on new evidence."""
-        subgraphs = [[(c.claim, group) for group in group_subgraphs(c.undecided)] for c in cases]
+        subgraphs = [
+            [(c.claim, g) for g in group_subgraphs(c.undecided, c.elements)] for c in cases
+        ]
         refined = await _together(self.steps.refiner.refine, subgraphs)
         texts = [list(dict.fromkeys(r for r in own if isinstance(r, str))) for own in refined]
         inquiries = await concurrently(concurrently(map(self._inquiry, own)) for own in texts)
-        answers = await _together(self.steps.verifier.verify, inquiries)
-        for case, rewritten, asked, findings in zip(
-            cases, refined, inquiries, answers, strict=True
-        ):
-            decided = [f for f in case.findings if f.label is not Label.NOT_ENOUGH_INFO]
-            case.findings = decided + [r for r in rewritten if isinstance(r, Finding)]
-            case.add(asked, findings)
+        answered = await self._answers(inquiries, cases)
+        for case, rewritten, answers in zip(cases, refined, answered, strict=True):
+            failed = [_Answer(case.whole.inquiry, r) for r in rewritten if isinstance(r, Finding)]
+            decided = [p for p in case.parts if p.finding.label is not Label.NOT_ENOUGH_INFO]
+            case.parts = decided + answers + failed
             case.refined_claims = [
                 RefinedClaim(claim=inquiry.statement, label=finding.label)
-                for inquiry, finding in zip(asked, findings, strict=True)
+                for inquiry, finding in answers
+                if inquiry.statement != case.claim
             ]
 
     async def _confirm(self, cases: Sequence[_Case]) -> None:
-        """If only a model's rewording was refuted, the author's own clause must be refuted too."""
-        reworded = [
-            case
-            for case in cases
-            if not any(is_made_of_clauses(asked.statement, case.claim) for asked in case.refuted)
-        ]
+        """A refuted part counts only if its evidence refutes the author's own clause too."""
+        refuted = [[p for p in case.parts if p.finding.label is Label.REFUTED] for case in cases]
         inquiries = [
             [
                 replace(asked, statement=closest_clause(case.claim, asked.statement), part_of=None)
-                for asked in case.refuted
+                for asked, _ in own
             ]
-            for case in reworded
+            for case, own in zip(cases, refuted, strict=True)
         ]
-        answers = await _together(self.steps.verifier.verify, inquiries)
-        for case, findings in zip(reworded, answers, strict=True):
-            verdict = _conjunction(findings)
-            if verdict.label is Label.UNCHECKED:
-                case.findings = [verdict]
-            elif verdict.label is not Label.REFUTED:
-                citations = _conjunction(case.findings).citations
-                case.findings = [
-                    Finding(Label.NOT_ENOUGH_INFO, "weak_contradiction", None, citations)
-                ]
+        answered = await self._answers(inquiries, cases)
+        for case, own, answers in zip(cases, refuted, answered, strict=True):
+            for part, (_, finding) in zip(own, answers, strict=True):
+                if finding.label is Label.REFUTED:
+                    continue
+                instead = finding if finding.label is Label.UNCHECKED else doubted(part.finding)
+                case.parts[case.parts.index(part)] = part._replace(finding=instead)
+
+    async def _answers(
+        self, inquiries: Sequence[Sequence[Inquiry]], cases: Sequence[_Case] = ()
+    ) -> list[list[_Answer]]:
+        """Verify all in one step, but not what these cases asked before of the same passages."""
+
+        def key(inquiry: Inquiry) -> object:
+            return inquiry.statement.casefold(), frozenset(hit.id for hit in inquiry.hits)
+
+        known = {key(asked): found for c in cases for asked, found in (c.whole, *c.parts)}
+        new = {key(i): i for own in inquiries for i in own if key(i) not in known}
+        if new:
+            known |= zip(new, await self.steps.verifier.verify(list(new.values())), strict=True)
+        return [[_Answer(inquiry, known[key(inquiry)]) for inquiry in own] for own in inquiries]
 
     async def _inquiry(self, claim: str) -> Inquiry:
         hits = await self.evidence.search(claim, self.settings.search_depth)
@@ -184,19 +215,3 @@ async def _together(
     inputs = [item for group in groups for item in group]
     outputs = iter(await step(inputs) if inputs else ())
     return [list(islice(outputs, len(group))) for group in groups]
-
-
-def _conjunction(findings: Sequence[Finding]) -> Finding:
-    """One refuted part refutes the sentence; support needs every part."""
-    label = min((finding.label for finding in findings), key=list(Label).index)
-    deciding = [finding for finding in findings if finding.label is label]
-    citations = {c.model_dump_json(): c for finding in deciding for c in finding.citations}
-    known = [finding.confidence for finding in deciding if finding.confidence is not None]
-    combine = max if label is Label.REFUTED else math.prod
-    confidence = round(combine(known), 3) if known else None
-    # A reason such as a conflict says more than that the evidence is silent.
-    reason = max(
-        deciding, key=lambda finding: (not finding.is_open, bool(finding.citations))
-    ).reason
-    support = min(finding.chance_of_support for finding in findings)
-    return Finding(label, reason, confidence, tuple(citations.values()), support)

@@ -14,11 +14,17 @@ def choose_route(elements: Sequence[Element], max_diameter: int) -> Route:
     return "direct" if nx.is_connected(graph) and nx.diameter(graph) <= max_diameter else "element"
 
 
-def group_subgraphs(elements: Sequence[Element]) -> list[list[Element]]:
-    """Group the elements that are joined by shared entities."""
+def group_subgraphs(undecided: Sequence[Element], every: Sequence[Element]) -> list[list[Element]]:
+    """Group the undecided elements that are joined by shared entities.
+
+    One group of all would only repeat the sentence's search, so that is parted at its subject.
+    """
+    graph = _graph(undecided)
+    if len(undecided) == len(every) and nx.is_connected(graph):
+        graph.remove_node(every[0].head.casefold())
     return [
-        [element for element in elements if element.head.casefold() in entities]
-        for entities in nx.connected_components(_graph(elements))
+        [e for e in undecided if {e.head.casefold(), e.tail.casefold()} & entities]
+        for entities in nx.connected_components(graph)
     ]
 
 

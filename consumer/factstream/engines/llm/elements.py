@@ -7,8 +7,7 @@ from pydantic import Field
 
 from factstream.engines.llm.asking import Answer, Given, Step, Unusable, ask
 from factstream.engines.llm.server import LLMServer
-from factstream.language.en.clauses import closest_clause
-from factstream.language.en.paraphrase import covers, is_part, occurs
+from factstream.language.en.paraphrase import adds_nothing, occurs
 from factstream.verify.steps import Finding
 from factstream_schemas import Element
 
@@ -56,20 +55,11 @@ class _Extraction(Step[str, list[Element]]):
         for link in given.answer.elements:
             if not (occurs(link.head, item) and occurs(link.tail, item)):
                 raise Unusable("a head or a tail was not copied from the claim")
-            hypothesis = _faithful(" ".join(link.statement.split()), item)
+            hypothesis = " ".join(link.statement.split()) or item
             element = Element(head=link.head.strip(), tail=link.tail.strip(), hypothesis=hypothesis)
             if element not in elements:
                 elements.append(element)
-        if elements and not covers([element.hypothesis for element in elements], item):
-            # What no element says would go unverified, so the fullest one takes on all of it.
-            max(elements, key=lambda element: len(element.hypothesis)).hypothesis = item
         return elements
-
-
-def _faithful(statement: str, claim: str) -> str:
-    """Return the statement, or the clause that it is a loose rendering of."""
-    clause = closest_clause(claim, statement)
-    return statement if is_part(statement, clause) else clause
 
 
 class _Refined(Answer):
@@ -97,8 +87,8 @@ class _Refinement(Step[_Subgraph, str]):
     def read(self, item: _Subgraph, given: Given, inputs: Sequence[_Subgraph]) -> str:
         claim, parts = item[0], " ".join(_hypotheses(item[1]))
         refined = " ".join(given.answer.claim.split())
-        faithful = is_part(refined, claim) or is_part(refined, parts)
-        return refined if faithful and covers([refined], parts) else parts
+        # It becomes a search, so it may hold no fact of the model's own.
+        return refined if adds_nothing(refined, f"{claim} {parts}") else parts
 
 
 def _hypotheses(elements: Sequence[Element]) -> list[str]:

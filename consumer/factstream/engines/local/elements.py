@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from factstream.language.en.clauses import split_clauses
 from factstream.language.en.links import find_links
+from factstream.language.en.words import stems
 from factstream.verify.steps import Finding
 from factstream_schemas import Element
 
@@ -16,18 +17,18 @@ class ClauseElements:
     async def refine(
         self, subgraphs: Sequence[tuple[str, Sequence[Element]]]
     ) -> list[str | Finding]:
-        return await asyncio.to_thread(lambda: [_refined(*subgraph) for subgraph in subgraphs])
+        return await asyncio.to_thread(lambda: [_refined(group) for _, group in subgraphs])
 
 
-def _refined(claim: str, elements: Sequence[Element]) -> str:
-    """Join the elements' clauses. If that is all of them, the claim's own wording is the best."""
-    clauses = list(dict.fromkeys(element.hypothesis for element in elements))
-    return claim if len(clauses) == len(split_clauses(claim)) else " ".join(clauses)
+def _refined(elements: Sequence[Element]) -> str:
+    """Join the elements' hypotheses, less those that another says too."""
+    said = {element.hypothesis: stems(element.hypothesis) for element in elements}
+    return " ".join(h for h, own in said.items() if not any(own < other for other in said.values()))
 
 
 def find_elements(claim: str) -> list[Element]:
     by_clause = [
-        [Element(head=head, tail=tail, hypothesis=clause) for head, tail in find_links(clause)]
+        [Element(head=a, tail=b, hypothesis=stated) for a, b, stated in find_links(clause)]
         for clause in split_clauses(claim)
     ]
     # A clause with no element would go unverified, so such a claim is verified whole.

@@ -32,7 +32,7 @@ _ATTRIBUTION = regex.compile(
     regex.IGNORECASE,
 )
 # These govern the whole sentence, so that no part of it is asserted alone.
-_SCOPING = word_set("if unless whether either neither false myth denied denies doubt untrue")
+SCOPING = word_set("if unless whether either neither false myth denied denies doubt untrue")
 _REPORTING = regex.compile(
     rf"(?i)\b(?:(?!believed to){REPORTING_VERB}|according to|not (?:true|the case))\b"
 )
@@ -42,7 +42,7 @@ _BARE_OPENERS = ("IN", "TO", "VBG", "VBN", "RB", "CC", "WDT", "WP", "WRB")
 
 def split_clauses(sentence: str) -> list[str]:
     """Return the clauses, each with its subject, negation, modality and attribution."""
-    if any(token.lower in _SCOPING for token in tokenize(sentence)):
+    if any(token.lower in SCOPING for token in tokenize(sentence)):
         return [sentence]
     attribution = _ATTRIBUTION.match(sentence)
     source = attribution[0] if attribution else ""
@@ -52,6 +52,10 @@ def split_clauses(sentence: str) -> list[str]:
     tokens = tokenize(body)
     opener = body[: tokens[subject_start(tokens)].start]
     clauses = _split(body[len(opener) :])
+    if tokens[0].tag == "VBN" and opener.count(",") == 1 and (head := subject(tokens)):
+        # "Born in Warsaw, Curie won" says where she was born.
+        clauses.insert(0, f"{span_of(head).of(body)} was {uncapitalized(opener).rstrip(' ,')}")
+        opener = ""
     if len(clauses) == 1:
         return [sentence]
     # "In 1990," dates every clause.
@@ -64,13 +68,6 @@ def split_clauses(sentence: str) -> list[str]:
 
 def closest_clause(sentence: str, statement: str) -> str:
     return max(split_clauses(sentence), key=lambda clause: len(stems(clause) & stems(statement)))
-
-
-def is_made_of_clauses(statement: str, sentence: str) -> bool:
-    rest = statement.casefold()
-    for clause in (sentence, *split_clauses(sentence)):
-        rest = rest.replace(clause.casefold(), "")
-    return not rest.strip()
 
 
 def _has_wide_scope(text: str) -> bool:
@@ -110,8 +107,8 @@ def _aside_on_subject(text: str, tokens: Tokens, verb: int) -> list[str] | None:
     past = tokens[verb].is_past
     if first.lower in ("who", "which") and tokens[opening + 2].tag.startswith(("VB", "MD", "RB")):
         statement = aside[len(first.text) + 1 :]
-    elif first.lower in ("a", "an", "born"):
-        statement = f"{'was' if past or first.lower == 'born' else 'is'} {aside}"
+    elif first.lower in ("a", "an") or first.tag == "VBN":
+        statement = f"{'was' if past or first.tag == 'VBN' else 'is'} {aside}"
     else:
         return None
     main = f"{text[: tokens[opening].start]} {text[tokens[verb].start :]}"

@@ -74,6 +74,8 @@ def main_verb(tokens: Tokens, start: int | None = None) -> int | None:
         elif in_relative:
             # The first verb after "who" is the relative clause's own.
             in_relative = not (token.tag.startswith(("VB", "MD")) or token.text == ",")
+        elif _opens_aside(tokens, start, position):
+            continue
         elif (certain := _is_finite(tokens, position)) is not None:
             if certain:
                 return position
@@ -153,6 +155,12 @@ def noun_phrases(tokens: Tokens) -> list[Tokens]:
 
 def _runs(tokens: Tokens, belongs: Callable[[Token], bool]) -> list[Tokens]:
     return [tuple(run) for inside, run in groupby(tokens, belongs) if inside]
+
+
+def _opens_aside(tokens: Tokens, start: int, position: int) -> bool:
+    """As "born" does in "Curie, born in Warsaw, won"."""
+    commas = [n for n in range(start, len(tokens)) if tokens[n].text == ","]
+    return tokens[position].tag == "VBN" and len(commas) > 1 and commas[0] == position - 1
 
 
 def _is_finite(tokens: Tokens, position: int) -> bool | None:

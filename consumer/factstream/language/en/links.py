@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from factstream.language.en.grammar import Tokens, main_verb, noun_phrases, subject
+from factstream.language.en.parts import split_parts
 from factstream.language.en.words import span_of, tokenize
 
 
-def find_links(clause: str) -> list[tuple[str, str]]:
+def find_links(clause: str) -> list[tuple[str, str, str]]:
+    """Return each pair, and a statement of that link."""
     tokens = tokenize(clause)
     phrases = noun_phrases(tokens)
     verb = main_verb(tokens)
@@ -16,8 +18,14 @@ def find_links(clause: str) -> list[tuple[str, str]]:
     # A pronoun is an entity too, where nothing better is known.
     hub = next((phrase for phrase in phrases if phrase[0] in head), head)
     pairs = list(_attachments(tokens, phrases, hub)) or [(hub, tokens[verb : verb + 1])]
-    named = [(span_of(a).of(clause), span_of(b).of(clause)) for a, b in pairs]
-    return list(dict.fromkeys((a, b) for a, b in named if a.casefold() != b.casefold()))
+    parts = split_parts(clause)
+
+    def statement(a: Tokens, b: Tokens) -> str:
+        end = max(a[-1].end, b[-1].end)
+        return next((part.statement for part in parts if part.end >= end), clause)
+
+    links = [(span_of(a).of(clause), span_of(b).of(clause), statement(a, b)) for a, b in pairs]
+    return list(dict.fromkeys(link for link in links if link[0].casefold() != link[1].casefold()))
 
 
 def _attachments(

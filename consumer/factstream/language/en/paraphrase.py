@@ -14,7 +14,6 @@ from factstream.language.en.words import (
     AUXILIARIES,
     BE,
     MODALS,
-    REPORTING_VERB,
     Token,
     content_stems,
     folded,
@@ -35,16 +34,7 @@ _DROPPABLE = word_set(
 )
 _JOINING = stems("to for from with while whereas where")
 _POINTING = word_set("the this that these those")
-# Cut off from one of these, the rest of a clause may say something else.
-_SCOPING = regex.compile(
-    r"(?i)\b(?:if|unless|whether|either|or|false|myth|wrongly|falsely|den(?:y|ies|ied)|doubts?"
-    rf"|{REPORTING_VERB}|allegedly"
-    r"|report(?:s|ed|edly)|according|legend|former(?:ly)?|once|one of|possibly|probably|perhaps"
-    r"|fail(?:s|ed)?|refuse[sd]?|plan(?:s|ned)|tried|almost|nearly|than|at least|at most|up to"
-    r"|(?:before|after|since|until|between|by|over|under|about|around) [$€£]?\d+)\b"
-)
 _POSSESSIVE = regex.compile(r"(?i)['’]s\b")
-_RANKING = word_set("first second third last only most least")
 
 
 def occurs(phrase: str, text: str) -> bool:
@@ -59,7 +49,7 @@ def is_restatement(rewrite: str, sentence: str, context: str) -> bool:
     old, new = tokenize(sentence), tokenize(rewrite)
     kept = [token for position, token in enumerate(old) if _must_stay(old, position)]
     return (
-        _adds_nothing(rewrite, f"{sentence} {context}")
+        adds_nothing(rewrite, f"{sentence} {context}")
         and _negations(old) == _negations(new)
         and _modals(old) == _modals(new)
         and (
@@ -70,16 +60,6 @@ def is_restatement(rewrite: str, sentence: str, context: str) -> bool:
             and _only_names(old, new)
         )
     )
-
-
-def is_part(rewrite: str, clause: str) -> bool:
-    """Tell whether it says some of the clause, with all that limits or reverses it."""
-    old, new = tokenize(clause), tokenize(rewrite)
-    # The largest city in Norway is not the largest city.
-    ranks = any(token.tag == "JJS" or token.lower in _RANKING for token in new)
-    if ranks or _negations(old) or _modals(old) or _SCOPING.search(clause):
-        return is_restatement(rewrite, clause, "")
-    return _adds_nothing(rewrite, clause) and not _negations(new)
 
 
 def covers(parts: list[str], whole: str) -> bool:
@@ -112,7 +92,7 @@ def _must_stay(tokens: Tokens, position: int) -> bool:
     return token.is_word and not free and not (pointed_at and token.tag in ("NN", "NNS"))
 
 
-def _adds_nothing(rewrite: str, source: str) -> bool:
+def adds_nothing(rewrite: str, source: str) -> bool:
     words = {stem(p) for t in tokenize(rewrite) if t.is_word for p in t.text.split("-") if p}
     known = {quantity.value for quantity in find_quantities(source)}
     same_values = all(q.value in known or q.kind == "year" for q in find_quantities(rewrite))
