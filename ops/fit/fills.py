@@ -49,7 +49,8 @@ def _example(case: Case, corpus: dict[str, Case]) -> Example | None:
     if len(changed) != 1 or len(changed[0][0].split()) > _MAX_CLAIM_WORDS:
         return None
     [(claim, correction)] = changed
-    matcher = SequenceMatcher(None, *([t.lower for t in tokenize(s)] for s in (claim, correction)))
+    before, after = ([token.lower for token in tokenize(s)] for s in (claim, correction))
+    matcher = SequenceMatcher(None, before, after)
     edits = [max(j - i, m - k) for kind, i, j, k, m in matcher.get_opcodes() if kind != "equal"]
     if len(edits) != 1 or edits[0] > _MAX_CHANGED_WORDS:
         return None
@@ -88,7 +89,7 @@ def fit(lists: Sequence[Sequence[Described]], corrections: Sequence[str]) -> Fea
                 scores = part @ weights
                 total += sign * (norm := logsumexp(scores))
                 gradient += sign * np.exp(scores - norm) @ part
-        return total, gradient
+        return float(total), gradient
 
     fitted = minimize(loss, np.zeros(len(names) + 1), jac=True, method="L-BFGS-B").x
     return dict(zip(["bias", *names], fitted.round(2).tolist(), strict=True))
