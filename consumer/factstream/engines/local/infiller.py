@@ -206,7 +206,7 @@ class T5Infiller:
 
     @cached_property
     def _space(self) -> int:
-        return int(self._model.tokenizer.convert_tokens_to_ids("▁"))
+        return int(self._model.tokenizer.get_vocab()["▁"])
 
 
 def _prompt(masked: MaskedClaim) -> str:
