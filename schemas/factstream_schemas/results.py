@@ -93,7 +93,7 @@ class Element(BaseModel):
 
     head: str
     tail: str
-    hypothesis: str = Field(description="The clause that links them.")
+    hypothesis: str = Field(description="A statement of that one link.")
     label: Label | None = Field(None, description="Null if it was not verified on its own.")
 
 
