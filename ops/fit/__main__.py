@@ -85,7 +85,7 @@ def main() -> None:
     ):
         heads = orjson.loads(file.read_bytes()) if args.only else {}
         for job, own in zip(jobs, cases, strict=True):
-            heads |= job.fit(*own, generic=generic)
+            heads.update(job.fit(*own, generic=generic))
         decision = Decision(**heads | {"models": None if generic else models})
         file.write_text(decision.model_dump_json() + "\n")
 

@@ -54,12 +54,13 @@ class ChangeScreen:
         index = snapshot.index if isinstance(snapshot, Snapshot) else None
         if index is None or evidence is None:
             raise FactstreamError("a recheck needs the index: name it with --index.")
+        version = index.version
         self._evidence: Evidence = await evidence.local()
         if index is not self._index:
             self._index = index if isinstance(index, Generation) else None
             self._changes.clear()
             self._document_vectors.clear()
-        return index.version
+        return version
 
     def knows(self, version: str) -> bool:
         """Tell whether the index has a record of what changed since that version."""

@@ -21,7 +21,7 @@ def spans_at_fault(finding: Finding, claim: str | None, text: str, at: Span) -> 
     found = [span for fault in faults for span in locate(fault.span, fault.statement, source)]
     return [
         LabelledSpan(start=at.start + start, end=at.start + end, label=finding.label)
-        for start, end in _joined(found, source) or [(0, len(source))]
+        for start, end in _joined(found, source) or [Span(0, len(source))]
     ]
 
 

@@ -58,10 +58,10 @@ class PairReader:
             max_length=_WINDOW,
             return_tensors="pt",
         )
-        rows, labels = self._classify(inputs).cpu(), self._labels
-        columns = [labels["entailment"], labels["contradiction"]]
-        inferences = rows[:, : len(labels)].softmax(-1)[:, columns].tolist()
-        states = rows[:, len(labels) :].half().numpy()
+        logits, layer = (output.cpu() for output in self._classify(inputs))
+        columns = [self._labels["entailment"], self._labels["contradiction"]]
+        inferences = logits.softmax(-1)[:, columns].tolist()
+        states = mean_state(layer, inputs["attention_mask"]).half().numpy()
         return [
             Reading((), nli_features("", *inference) | differences(*pair), state)
             for pair, inference, state in zip(ordered, inferences, states, strict=True)
