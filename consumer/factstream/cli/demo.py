@@ -41,7 +41,8 @@ _REVIEWER = "demo"
 _STREAMS = {"posts.jsonl": _TOPICS.posts_topic, "llm-outputs.jsonl": _TOPICS.llm_outputs_topic}
 
 
-class Settings(CheckerSettings, MonitorPageSettings):
+# mypy takes the constructors that its pydantic plugin adds to both for a clash.
+class Settings(CheckerSettings, MonitorPageSettings):  # type: ignore[misc, unused-ignore]
     pass
 
 
