@@ -1,7 +1,7 @@
 import pytest
 
 from fake_checker import FakeChecker
-from monitor_rig import page_id, verdict
+from monitor_rig import deletion, page_id, verdict
 
 FALSE = "The Eiffel Tower was completed in 1925."
 MADE = verdict("a", FALSE)
@@ -54,3 +54,14 @@ async def test_a_checked_text_gets_the_review_of_its_claim(send, monitor):
     assert answer["verdict"]["label"] == "refuted"
     assert answer["verdict"]["review"]["machine_label"] == "supported"
     assert answer["correction"]["verdict_id"] == answer["verdict"]["id"]
+
+
+async def test_a_review_gives_no_reader_the_old_text_or_the_author_of_its_post(send, monitor):
+    await monitor.add(verdict("a", FALSE, offset=1, author="zebra"))
+    assert (await send(scope="message")).is_success
+    await monitor.add(verdict("a", "Put right.", offset=2))
+    message = (await monitor.client.get(f"/api/messages/{page_id(MADE)}")).text
+    await monitor.add(deletion("a", 3))
+    for answer in (message, (await monitor.client.get("/api/reviews")).text):
+        assert '"reviewer":"ann"' in answer
+        assert FALSE not in answer and "zebra" not in answer

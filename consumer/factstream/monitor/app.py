@@ -21,6 +21,7 @@ from factstream.monitor.database import reading
 from factstream.monitor.export import csv_chunks
 from factstream.monitor.feed import Feed
 from factstream.monitor.guard import Rules, guarded_app
+from factstream.monitor.history import decision_of
 from factstream.monitor.http import attachment, json_response
 from factstream.monitor.problems import Refusal
 from factstream.monitor.queries import HEX_ID, Filters
@@ -114,8 +115,9 @@ def create_app(
         with reading(store.path) as database:
             if found := claims.claim(database, claim_id, time.time(), hours, reviews.values()):
                 stored = queries.count(database, Filters(claim=claim_id), (0, 0))["total"]
-                review = reviews.get(found["review_id"], found["review"])
-                return json_response(found | {"stored_posts": stored, "review": review})
+                if review := reviews.get(found["review_id"]):
+                    found["review"] = decision_of(review)
+                return json_response(found | {"stored_posts": stored})
         raise Refusal(404, "not_found", "This claim's posts were deleted, or are no longer stored.")
 
     def messages(request: Request) -> Response:
@@ -147,7 +149,8 @@ def create_app(
                 verdict, made = found.verdict, queries.claims_of(database, found)
                 for one in made:
                     review = reviews.get(verdict.sentences[one["sentence"]].review_id or "")
-                    one["review"] = review if review and review.scope == "claim" else None
+                    if review and review.scope == "claim":
+                        one["review"] = decision_of(review)
                 history = queries.history_of(database, found, reviews.values())
                 about = {"author": author_of(verdict), "url": post_url(verdict)}
                 return json_response(vars(found) | about | {"claims": made, "history": history})

@@ -10,6 +10,12 @@ Event = dict[str, Any]
 WHOLE_MESSAGE = -1
 _MOST_EVENTS = 100
 _EVENT_SECONDS = 3600
+_DECISION = {"id", "scope", "label", "machine_label", "note", "url", "ended", "refused"}
+
+
+def decision_of(review: Review) -> dict[str, Any]:
+    """Leave out the post's text and author, which may since have been edited or deleted."""
+    return review.model_dump(mode="json", include={"reviewer", "reviewed_at", *_DECISION})
 
 
 def note_changes(
@@ -70,7 +76,7 @@ def events(
         if row["was"] != row["label"]
     ][:_MOST_EVENTS]
     found += [
-        {"type": "review", "at": r.reviewed_at.timestamp(), "review": r.model_dump(mode="json")}
+        {"type": "review", "at": r.reviewed_at.timestamp(), "review": decision_of(r)}
         for r in reviews
         if r.subject in own
     ]

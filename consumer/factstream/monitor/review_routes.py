@@ -23,6 +23,7 @@ from factstream.moderation import (
 from factstream.moderation.exports import claim_reviews, eval_cases
 from factstream.monitor import claims, queries
 from factstream.monitor.database import reading
+from factstream.monitor.history import decision_of
 from factstream.monitor.http import attachment, json_body, json_response
 from factstream.monitor.problems import Refusal, sentence
 from factstream.monitor.queries import HEX_ID, StoredMessage
@@ -117,7 +118,7 @@ class ReviewRoutes:
         try:
             outcome = await work
         except ReviewConflict as conflict:
-            current = conflict.current.model_dump(mode="json")
+            current = decision_of(conflict.current)
             raise Refusal(409, "conflict", sentence(conflict), current=current) from None
         except ReviewError as error:
             raise Refusal(400, "invalid_request", sentence(error)) from None
@@ -153,7 +154,7 @@ class ReviewRoutes:
         rows = []
         with reading(self._store.path) as database:
             for review in reviews:
-                row = review.model_dump(exclude={"copies"}) | {"text": review.text[:_EXCERPT]}
+                row = decision_of(review) | {"text": review.text[:_EXCERPT]}
                 if review.scope == "claim":
                     row["claim"] = queries.resolve(database, _claim_id(review))
                 else:
