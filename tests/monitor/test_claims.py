@@ -158,6 +158,24 @@ def test_posts_that_assert_a_fact_check_are_one_claim_whatever_its_rating(store)
     assert [(m.verdict.message_id, n) for m, n in copies] == [("a", 1), ("b", 0), ("d", 0)]
 
 
+def test_a_greeting_is_not_taken_for_the_sentence_that_asserts_a_fact_check(store):
+    parts = [{"text": "Nice day.", "label": "not_checkworthy"}, {"text": "Jabs track you."}]
+    about = {"parts": parts, "fact_checks": [fact_check(rating="Mixture")]}
+    add(store, *posts("Nice day. Jabs track you.", "ab", **about))
+    assert ranked(store) == [("Jabs track you.", 2)]
+
+
+def test_a_claim_whose_posts_are_gone_is_looked_up_without_reading_the_store(store):
+    """The list of reviews asks for each of them, and they outlive their posts."""
+    store.add(records(posts(RUMOUR, map(str, range(200)))), {})
+    steps = []
+    with reading(store.path) as database:
+        assert queries.resolve(database, digest(RUMOUR).hex())
+        database.set_progress_handler(lambda: steps.append(1), 1)
+        assert queries.resolve(database, "0" * 32) is None
+    assert len(steps) < 200
+
+
 class Near(SameWords):
     """Takes claims one word apart as the same, and two given names as a conflict."""
 

@@ -206,10 +206,10 @@ def _description(
         "ORDER BY review IS NULL, label != :label, posted_at DESC LIMIT 1",
         values,
     ).fetchone()
-    waiting = "SELECT 1 FROM wordings WHERE claim = :claim AND place IS NOT NULL"
+    grouped = "SELECT 1 FROM wordings WHERE claim = :claim AND place IS NOT NULL"
     return {
         "id": key.hex(),
-        "settled": database.execute(waiting, values).fetchone() is not None,
+        "settled": database.execute(grouped, values).fetchone() is not None,
         "text": texts[0],
         "label": label,
         "example": shown[0][1].id,

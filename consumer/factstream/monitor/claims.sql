@@ -31,6 +31,7 @@ CREATE TABLE claims (
 ) WITHOUT ROWID;
 CREATE INDEX claims_by_claim ON claims (claim, author, posted_at, label, is_reviewed, review);
 CREATE INDEX claims_by_wording ON claims (wording);
+CREATE INDEX claims_by_words ON claims (words);
 
 CREATE TRIGGER wording_goes_with_its_last_post AFTER DELETE ON claims
 WHEN NOT EXISTS (SELECT 1 FROM claims WHERE wording = old.wording)

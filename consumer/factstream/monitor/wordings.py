@@ -110,7 +110,9 @@ def _asserted_checks(verdict: Verdict) -> dict[int, FactCheckMatch]:
     if asserted and verdict.sentences and not found:
         words = stems(asserted[0].claim[:LONGEST_CLAIM])
         shared = [len(words & stems(claim_text(s)[:LONGEST_CLAIM])) for s in verdict.sentences]
-        found[shared.index(max(shared))] = asserted[0]
+        # A review of the claim labels this sentence, so it must not be a greeting beside it.
+        closest = max(range(len(shared)), key=lambda n: (shared[n], _is_claim(verdict, n)))
+        found[closest] = asserted[0]
     return found
 
 
