@@ -102,3 +102,9 @@ def test_it_streams_and_a_stalled_download_keeps_no_deleted_text(store, clock):
     header, *body = rows(begun + b"".join(chunks))
     assert tuple(header) == COLUMNS
     assert [row[4] for row in body] == [f"Post{n}x." for n in reversed(range(1100)) if n != 3]
+
+
+def test_a_bluesky_post_has_the_address_that_the_page_links_to(store):
+    store.add(records([verdict("at://did:plc:k7/app.bsky.feed.post/3k", "Rome fell.")]), {})
+    _, row = rows(b"".join(csv_chunks(store.path, Filters())))
+    assert row[COLUMNS.index("url")] == "https://bsky.app/profile/did:plc:k7/post/3k"

@@ -11,7 +11,7 @@ import regex
 from factstream.monitor.database import reading
 from factstream.monitor.queries import Filters, StoredMessage, find
 from factstream_schemas import Citation, Label, Verdict, VerdictReview, result_key
-from factstream_schemas.posts import author_of
+from factstream_schemas.posts import author_of, post_url
 
 _MATCH_FIELDS = ("stance", "publisher", "rating", "claim", "date", "link")
 _REVIEW_COLUMNS = (
@@ -64,7 +64,7 @@ def _row(message: StoredMessage) -> list[str]:
     refuted = [sentence for sentence in verdict.sentences if sentence.label is Label.REFUTED]
     deciding = [sentence for sentence in verdict.sentences if sentence.label is verdict.label]
     cited = [_cited(citation, verdict) for sentence in deciding for citation in sentence.evidence]
-    url, matches = verdict.metadata.get("url"), verdict.published_checks()
+    url, matches = post_url(verdict) or verdict.metadata.get("url"), verdict.published_checks()
     return [
         result_key(verdict),
         _time(message.posted_at),
