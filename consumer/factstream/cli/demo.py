@@ -6,6 +6,7 @@ It builds its own small index in a temporary folder, and leaves yours alone.
 import argparse
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from factstream.checker.settings import CheckerSettings
 from factstream.cli.loading import import_checker, loaded_checker
 from factstream.cli.render import show
 from factstream.cli.terminal import progress_bar, report
-from factstream.moderation import Decision, Moderation
+from factstream.moderation import Decision, Moderation, ReviewConflict
 from factstream.moderation.memory import InMemoryBroker
 from factstream.monitor.lifetime import run_together, until_stopped
 from factstream.monitor.reviewers import Reviewers
@@ -153,7 +154,8 @@ async def _replay_a_day(broker: MemoryBroker, moderation: Moderation) -> None:
         if "review" in event:
             decision = Decision(reviewer=_REVIEWER, **event["review"])
             key = f"{_TOPICS.posts_topic}/{event['id']}"
-            await moderation.review_claim(key, decision, seen=None)
+            with suppress(ReviewConflict):  # The visitor has reviewed it first.
+                await moderation.review_claim(key, decision, seen=None)
         else:
             posted = now - timedelta(hours=event.pop("hours_ago"))
             post = orjson.dumps(event | {"created_at": posted.isoformat("T", "seconds")})
