@@ -97,6 +97,19 @@ async def test_a_rumour_is_ranked_and_has_a_page_that_a_reader_can_share(page, m
     await expect(page.locator("#filtered")).to_contain_text("2 messagesBy ann")
 
 
+async def test_a_claim_says_how_many_of_its_posts_its_label_rests_on(page, monitor):
+    made = verdict("f", RUMOUR)
+    await monitor.add(*rumours(), made)
+    await page.goto(monitor.url)
+    await expect(page.locator("#claims .about")).to_contain_text(
+        "Refuted5 posts2 wordings1 refuted"
+    )
+    await monitor.moderation.review_claim(Post(made), decision("supported"), seen=None)
+    await page.goto(f"{monitor.url}#only=supported")
+    await page.locator("#claims h3 a").click()
+    await expect(page.locator("#claim-head")).to_contain_text("5 (4 not reviewed)")
+
+
 async def test_the_queue_is_worked_by_keyboard_alone(signed_in, monitor):
     page, press = signed_in, signed_in.keyboard.press
     await monitor.add(*rumours(), verdict("f", FALSE))

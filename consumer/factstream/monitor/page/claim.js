@@ -9,7 +9,7 @@ import { historyView } from "./review.js";
 import { Rows } from "./rows.js";
 import { factCheckView, quoteView } from "./sources.js";
 import { direction, trendChart } from "./trend.js";
-import { ago, claimBadge, count, date, number } from "./words.js";
+import { ago, claimBadge, count, date, extent, number } from "./words.js";
 
 const POSTS = 10;
 const WORDINGS_UNFOLDED = 6;
@@ -31,7 +31,7 @@ function head(claim) {
     "dl",
     { class: "totals" },
     figure("Authors", [number(claim.authors), " ", direction(claim)]),
-    figure("Posts", number(claim.posts)),
+    figure("Posts", [number(claim.posts), extent(claim) && ` (${extent(claim)})`]),
     claim.first && figure("First posted", ago(claim.first), date(claim.first)),
     claim.latest && figure("Last posted", ago(claim.latest), date(claim.latest)),
   );

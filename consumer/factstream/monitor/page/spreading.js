@@ -7,7 +7,7 @@ import { go, linkTo, openClaim, period, place, showPeriod, showPostsOf } from ".
 import { reviewedBy } from "./review.js";
 import { Rows } from "./rows.js";
 import { direction, trendChart } from "./trend.js";
-import { LABELS, claimBadge, count, date, number, sign } from "./words.js";
+import { LABELS, claimBadge, count, date, extent, number, sign } from "./words.js";
 
 const STEP = 10;
 const MOST_CLAIMS = 100;
@@ -15,7 +15,7 @@ const KINDS = {
   "": "none was refuted, and no unverified claim had two authors",
   refuted: "none was refuted",
   not_enough_info: "no unverified claim had two authors",
-  supported: "none was supported",
+  supported: "no supported claim had two authors",
 };
 
 const rows = new Rows(byId("claims"), row);
@@ -48,6 +48,7 @@ function row(claim) {
         review && reviewedBy(review),
         html("a", showPostsOf(id, posted), count(claim.posts, "post")),
         wording_count > 1 && html("span", {}, count(wording_count, "wording")),
+        extent(claim) && html("span", {}, extent(claim)),
         !review && reviewed_posts > 0 && html("span", {}, `${number(reviewed_posts)} reviewed`),
       ),
       grounds(claim),

@@ -40,8 +40,16 @@ export const sign = (label) => html("span", { "aria-hidden": "true" }, LABELS[la
 export const badge = (label, name = LABELS[label].name) =>
   html("span", { class: `badge ${label}` }, sign(label), name);
 
-export const claimBadge = (label) =>
-  badge(label, label === "not_enough_info" ? "Unverified" : undefined);
+const claimName = (label) => (label === "not_enough_info" ? "Unverified" : LABELS[label].name);
+
+export const claimBadge = (label) => badge(label, claimName(label));
+
+/** A claim's label may rest on few of its posts, and a review may not have reached them all. */
+export function extent({ label, labels, posts, review, reviewed_posts }) {
+  if (review) return reviewed_posts < posts && `${number(posts - reviewed_posts)} not reviewed`;
+  const amount = labels[label] ?? 0;
+  return amount < posts && `${number(amount)} ${claimName(label).toLowerCase()}`;
+}
 
 /** How well an answer's own context supports it. Rounding never carries it over the threshold. */
 export function scoreBadge(score) {
