@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from factstream.monitor import claims, queries
 from factstream.monitor.database import reading
-from factstream.monitor.rows import digest
+from factstream.monitor.wordings import wording_key
 from factstream_schemas import MachineVerdict, Review, VerdictReview, result_key
 from monitor_rig import (
     HOUR,
@@ -114,6 +114,19 @@ def test_an_answers_undecided_sentences_are_no_rumour(store):
     assert ranked(store) == []
 
 
+def test_a_sentence_that_does_not_say_what_it_is_about_is_no_rumour(store):
+    parts = [{"text": "It is closed.", "reason": "ambiguous_reference"}]
+    add(store, *posts("It is closed.", "abc", parts=parts))
+    assert ranked(store) == []
+
+
+def test_a_closing_full_stop_makes_no_other_wording(store, clock):
+    add(store, *posts(RUMOUR, "ab", posted=clock.now - HOUR))
+    add(store, *posts(RUMOUR[:-1], "c"), *posts(f"{RUMOUR[:-1]}!!", "d"))
+    (claim,) = spreading(store)["claims"]
+    assert [(w["text"], w["posts"]) for w in claim["wordings"]] == [(RUMOUR, 4)]
+
+
 def test_an_authors_messages_are_found_by_their_exact_name(store):
     add(store, *(verdict(str(a), RUMOUR, author=a) for a in ("ann", "anna", 7, None, ["ann"])))
     assert (names(store, author="ann"), names(store, author="7")) == (["ann"], ["7"])
@@ -170,7 +183,7 @@ def test_a_claim_whose_posts_are_gone_is_looked_up_without_reading_the_store(sto
     store.add(records(posts(RUMOUR, map(str, range(200)))), {})
     steps = []
     with reading(store.path) as database:
-        assert queries.resolve(database, digest(RUMOUR).hex())
+        assert queries.resolve(database, wording_key(RUMOUR).hex())
         database.set_progress_handler(lambda: steps.append(1), 1)
         assert queries.resolve(database, "0" * 32) is None
     assert len(steps) < 200
@@ -202,7 +215,7 @@ def test_a_claims_page_has_its_sources_authors_and_history(store, clock):
     related = [fact_check("related")]
     rechecked = posts(RUMOUR, "aab", "refuted", at=start + HOUR, parts=parts, fact_checks=related)
     add(store, *rechecked)
-    page = ask(store, claims.claim, digest(REWORDED).hex(), clock.now, 24)
+    page = ask(store, claims.claim, wording_key(REWORDED).hex(), clock.now, 24)
     assert (page["label"], page["labels"]) == ("refuted", {"refuted": 3, UNVERIFIED: 1})
     assert [(w["text"], w["authors"]) for w in page["wordings"]] == [(RUMOUR, 2), (REWORDED, 1)]
     assert (page["quote"]["quote"], page["evidence"][0]["posts"]) == ("It is full.", 3)

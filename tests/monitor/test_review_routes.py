@@ -1,7 +1,7 @@
 import pytest
 
 from fake_checker import FakeChecker
-from monitor_rig import deletion, page_id, verdict
+from monitor_rig import deletion, page_id, stored, until, verdict
 
 FALSE = "The Eiffel Tower was completed in 1925."
 MADE = verdict("a", FALSE)
@@ -65,3 +65,13 @@ async def test_a_review_gives_no_reader_the_old_text_or_the_author_of_its_post(s
     for answer in (message, (await monitor.client.get("/api/reviews")).text):
         assert '"reviewer":"ann"' in answer
         assert FALSE not in answer and "zebra" not in answer
+
+
+async def test_a_withdrawn_review_leaves_no_correction_on_a_post_that_had_none(send, monitor):
+    store = monitor.feed.store
+    await monitor.add(verdict("a", FALSE, "not_enough_info", offset=1))
+    review = (await send()).json()["review"]
+    await until(lambda: stored(store)[0].correction)
+    await send(f"/api/reviews/{review['id']}/withdrawal")
+    await until(lambda: stored(store)[0].verdict.review is None)
+    assert stored(store)[0].correction is None

@@ -8,8 +8,7 @@ from typing import Any
 
 from factstream.monitor import history
 from factstream.monitor.queries import StoredMessage, by_number, resolve
-from factstream.monitor.rows import digest
-from factstream.monitor.wordings import claim_text
+from factstream.monitor.wordings import claim_text, wording_key
 from factstream_schemas import Label, Review, SentenceVerdict, Verdict, result_key
 from factstream_schemas.posts import author_of
 
@@ -292,7 +291,7 @@ def _history(
     subjects = (
         review.subject
         for review in reviews
-        if review.scope == "claim" and known & {review.id, digest(" ".join(review.text.split()))}
+        if review.scope == "claim" and known & {review.id, wording_key(review.text)}
     )
     at, *first = database.execute(
         "SELECT min(posted_at), message, sentence, label FROM claims WHERE claim = ?", [key]

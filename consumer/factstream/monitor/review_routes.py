@@ -29,7 +29,8 @@ from factstream.monitor.problems import Refusal, sentence
 from factstream.monitor.queries import HEX_ID, StoredMessage
 from factstream.monitor.rows import digest
 from factstream.monitor.store import ResultStore
-from factstream.monitor.wordings import claim_text
+from factstream.monitor.wordings import claim_text, wording_key
+from factstream.records import REVIEWED
 from factstream_producers.errors import BrokerError
 from factstream_schemas import Label, Review, Scope, result_key
 
@@ -190,12 +191,16 @@ def _is_as_shown(message: StoredMessage, asked: _Asked) -> bool:
 
 
 def _post(message: StoredMessage) -> Post:
-    return Post(message.verdict, message.correction)
+    """A correction that only stands in for a review is not the machine's, so it must not return."""
+    correction = message.correction
+    return Post(
+        message.verdict, correction if correction and correction.reason != REVIEWED else None
+    )
 
 
 def _claim_id(review: Review) -> str:
-    return _page_id(" ".join(review.text.split()))
+    return wording_key(review.text).hex()
 
 
-def _page_id(text: str) -> str:
-    return digest(text).hex()
+def _page_id(key: str) -> str:
+    return digest(key).hex()

@@ -21,7 +21,13 @@ class _Wording(NamedTuple):
 
     @property
     def key(self) -> bytes:
-        return digest(f"{self.text}\n{self.scope}" if self.scope else self.text)
+        return wording_key(self.text, self.scope)
+
+
+def wording_key(text: str, scope: str = "") -> bytes:
+    """Spacing and a closing full stop make no other wording."""
+    plain = " ".join(text.split()).rstrip(".! ")
+    return digest(f"{plain}\n{scope}" if scope else plain)
 
 
 def claim_text(sentence: SentenceVerdict) -> str:
@@ -36,11 +42,12 @@ def replace_claims(
     author = digest(author_of(verdict) or f"\0{result_key(verdict)}")
     claim_reviews = {match.id for match in verdict.fact_checks}
     stale = {row[0] for row in run("SELECT wording FROM claims WHERE message = ?", [message])}
-    made: dict[_Wording, int] = {}
+    made: dict[bytes, tuple[int, _Wording]] = {}
     for number, wording in _wordings(verdict):
-        made.setdefault(wording, number)
-    for wording, number in made.items():
+        made.setdefault(wording.key, (number, wording))
+    for number, wording in made.values():
         sentence = verdict.sentences[number]
+        words = wording_key(claim_text(sentence))
         row, claim = _stored(database, wording)
         stale.discard(row)
         run(
@@ -48,7 +55,7 @@ def replace_claims(
             "(sentence, words, author, posted_at, label, is_reviewed, review) = "
             "(?4, ?5, ?6, ?7, ?8, ?9, ?10)",
             [
-                *(message, row, claim, number, digest(claim_text(sentence)), author, posted_at),
+                *(message, row, claim, number, words, author, posted_at),
                 sentence.label,
                 sentence.review_id is not None or _is_reviewed_whole(verdict),
                 sentence.review_id if sentence.review_id in claim_reviews else None,
@@ -94,6 +101,8 @@ def _is_claim(verdict: Verdict, number: int) -> bool:
     # What an answer says of its own context is no rumour, and answers have many sentences.
     if verdict.provenance.get("context") is True:
         return sentence.label is Label.REFUTED
+    if sentence.reason == "ambiguous_reference":  # Each post may mean another "it".
+        return False
     if sentence.label is Label.UNCHECKED:
         return sentence.claim is not None
     return sentence.label is not Label.NOT_CHECKWORTHY
