@@ -32,7 +32,7 @@ async def test_the_demo_signs_in_and_shows_a_rumour_and_a_review(page, checker, 
         await page.goto(re.search(r"\S+#key=\S+", told[0])[0])
         await expect(page.locator("#session")).to_contain_text("demo")
         await expect(page.locator("#claims .about")).to_contain_text(
-            ["Unverified2 posts", "RefutedReviewed by demo2 posts"]
+            ["RefutedReviewed by demo2 posts", "Unverified2 posts"]
         )
 
 
