@@ -119,6 +119,16 @@ async def test_a_refuted_link_needs_the_authors_own_words_refuted_by_its_evidenc
     assert (outcome.finding.label, searches) == (expected, [claim, place, year])
 
 
+async def test_a_search_that_finds_nothing_new_costs_no_further_reading(monkeypatch):
+    async def same(*_):
+        return [Hit("a", "", "Always this.")]
+
+    monkeypatch.setattr(Script, "search", same)
+    outcome, _ = await run(COMPLEX, {COMPLEX: [N], SIMPLE: [S], OTHER: [N]})
+    assert outcome.finding.label is N
+    assert [(refined.claim, refined.label) for refined in outcome.refined_claims] == [(OTHER, N)]
+
+
 async def test_routing_can_be_forced():
     assert (await run(COMPLEX, {COMPLEX: [S]}, routing="direct"))[0].route == "direct"
     assert (await run(SIMPLE, {SIMPLE: [S]}, routing="element"))[0].route == "element"

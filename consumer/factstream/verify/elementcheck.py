@@ -19,6 +19,7 @@ _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
 
 _CLAIMS_AT_ONCE = 16
+_LEADING_HITS = 3
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ class _Case:
         if any(answer.finding.label is Label.REFUTED for answer in (self.whole, *self.parts)):
             return []
         return [element for element in self.elements if element.label is Label.NOT_ENOUGH_INFO]
+
+    def has_news(self, inquiry: Inquiry) -> bool:
+        """Tell whether another search led to a passage that the claim's own did not."""
+        seen = {(hit.id, hit.text) for hit in self.whole.inquiry.hits}
+        return any((hit.id, hit.text) not in seen for hit in inquiry.hits[:_LEADING_HITS])
 
     def label_elements(self) -> None:
         labels = {part.inquiry.statement: part.finding.label for part in self.parts}
@@ -160,15 +166,20 @@ class ElementCheck:
         refined = await _together(self.steps.refiner.refine, subgraphs)
         texts = [list(dict.fromkeys(r for r in own if isinstance(r, str))) for own in refined]
         inquiries = await concurrently(concurrently(map(self._inquiry, own)) for own in texts)
-        answered = await self._answers(inquiries, cases)
-        for case, rewritten, answers in zip(cases, refined, answered, strict=True):
-            failed = [_Answer(case.whole.inquiry, r) for r in rewritten if isinstance(r, Finding)]
-            decided = [p for p in case.parts if p.finding.label is not Label.NOT_ENOUGH_INFO]
-            case.parts = decided + answers + failed
+        fresh = [list(filter(c.has_news, own)) for c, own in zip(cases, inquiries, strict=True)]
+        answered = await self._answers(fresh, cases)
+        for case, rewritten, own, answers in zip(cases, refined, texts, answered, strict=True):
+            if len(answers) == len(own):
+                case.parts = [p for p in case.parts if p.finding.label is not Label.NOT_ENOUGH_INFO]
+            case.parts += answers
+            case.parts += [
+                _Answer(case.whole.inquiry, r) for r in rewritten if isinstance(r, Finding)
+            ]
+            labels = {inquiry.statement: finding.label for inquiry, finding in answers}
             case.refined_claims = [
-                RefinedClaim(claim=inquiry.statement, label=finding.label)
-                for inquiry, finding in answers
-                if inquiry.statement != case.claim
+                RefinedClaim(claim=text, label=labels.get(text, Label.NOT_ENOUGH_INFO))
+                for text in own
+                if text != case.claim
             ]
 
     async def _confirm(self, cases: Sequence[_Case]) -> None:
@@ -195,7 +206,7 @@ class ElementCheck:
         """Verify all in one step, but not what these cases asked before of the same passages."""
 
         def key(inquiry: Inquiry) -> object:
-            return inquiry.statement.casefold(), frozenset(hit.id for hit in inquiry.hits)
+            return inquiry.statement.casefold(), frozenset((h.id, h.text) for h in inquiry.hits)
 
         known = {key(asked): found for c in cases for asked, found in (c.whole, *c.parts)}
         new = {key(i): i for own in inquiries for i in own if key(i) not in known}
