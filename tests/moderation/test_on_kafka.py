@@ -3,11 +3,14 @@
 import argparse
 import asyncio
 import json
+from contextlib import AsyncExitStack
 
 import pytest
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResourceType
+from aiokafka.errors import IncompatibleBrokerVersion, PolicyViolationError, UnknownError
 
-from factstream.cli import review
+from factstream.cli import review, worker
 from factstream.evaluate.cases import Case, read_cases
 from factstream.evidence.ingest.claim_review import fact_checks_in_json
 from factstream.evidence.ratings import truth_of
@@ -79,6 +82,8 @@ async def test_a_days_reviewing(on_kafka, scripted, command, tmp_path):
         await command("nothing", "--label", "refuted", "--reviewer", "ann")
     with pytest.raises(FactstreamError, match=r"source.*http"):
         await command(a, "--label", "refuted", "--reviewer", "ann", "--source", "ftp://x")
+    with pytest.raises(FactstreamError, match="--note goes with"):
+        await command(a, "--note", "It would be dropped.")
 
 
 async def test_an_exported_answer_has_its_prompt_and_context(on_kafka, command):
@@ -123,6 +128,24 @@ async def test_of_reviewers_at_once_one_wins_and_all_are_kept_until_erased(on_ka
     async with moderation_on(on_kafka) as moderation:
         assert len((await moderation.erase([key])).reviews) == 3
     assert {r.key: r.value for r in await on_kafka.records(topic)} == dict.fromkeys(kept)
+
+
+@pytest.mark.parametrize("error", [PolicyViolationError, IncompatibleBrokerVersion, UnknownError])
+async def test_a_worker_goes_on_only_if_the_cluster_refuses_the_topic(
+    kafka, topics, error, monkeypatch, caplog
+):
+    async def refuse(*_):
+        raise error("no")
+
+    monkeypatch.setattr(AIOKafkaAdminClient, "create_topics", refuse)
+    settings = worker.Settings(**dict(kafka), **dict(topics))
+    async with AsyncExitStack() as stack:
+        if error is UnknownError:
+            with pytest.raises(BrokerError):
+                await worker._read_reviews(settings, stack)
+        else:
+            assert await worker._read_reviews(settings, stack) is None
+            assert "APPLIES NO REVIEWS" in caplog.text and error.__name__ in caplog.text
 
 
 async def test_no_review_goes_to_a_topic_that_would_drop_it(kafka, topics):

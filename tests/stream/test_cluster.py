@@ -1,7 +1,7 @@
 """On three brokers, which also enforce access rules."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 import pytest
 from aiokafka.protocol.admin import CreateAclsRequest
@@ -9,6 +9,7 @@ from aiokafka.protocol.admin import CreateAclsRequest
 from broker import BrokerCluster
 from chaos.fleet import frozen
 from chaos.kafka_faults import SETTINGS
+from factstream.cli import worker as worker_command
 from factstream.stream.kafka.connections import detect_frozen_brokers
 from factstream_producers import BrokerError, KafkaSettings
 from factstream_producers.topics import ensure_topics
@@ -18,7 +19,7 @@ ACCESS_RULES = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found": "true",
 }
-TOPIC, LITERAL, READ, WRITE, ALLOW = 2, 3, 3, 4, 3
+TOPIC, LITERAL, READ, WRITE, DELETE, ALLOW = 2, 3, 3, 4, 6, 3
 
 
 @pytest.fixture(scope="module")
@@ -36,15 +37,17 @@ async def cluster(brokers, topics):
         yield cluster
 
 
+async def allow(cluster, topic, operation):
+    """A topic's first rule forbids all else."""
+    rule = CreateAclsRequest(TOPIC, topic, LITERAL, "User:ANONYMOUS", "*", operation, ALLOW)
+    async with cluster.admin() as admin:
+        await admin._send_request(rule)
+
+
 async def test_a_worker_that_may_only_write_the_results_works_and_says_what_it_lacks(
     cluster, scripted, caplog
 ):
     topic = cluster.topics.verdicts_topic
-
-    async def allow(operation):
-        rule = CreateAclsRequest(TOPIC, topic, LITERAL, "User:ANONYMOUS", "*", operation, ALLOW)
-        async with cluster.admin() as admin:
-            await admin._send_request(rule)
 
     async def is_readable():
         with suppress(BrokerError):
@@ -54,14 +57,31 @@ async def test_a_worker_that_may_only_write_the_results_works_and_says_what_it_l
         return not await is_readable()
 
     await cluster.send(b"not a result", topic=topic)
-    await allow(WRITE)
+    await allow(cluster, topic, WRITE)
     await eventually(is_unreadable)
     record = await cluster.post("true", "a")
     async with cluster.worker(scripted) as worker:
         await cluster.committed_past(record, unless=worker.task.done)
     assert "This worker may not read" in caplog.text
-    await allow(READ)
+    await allow(cluster, topic, READ)
     assert len(await eventually(is_readable)) == 2
+
+
+@pytest.mark.parametrize("exists", [False, True])
+async def test_a_worker_starts_with_no_right_to_create_or_read_the_reviews(cluster, exists, caplog):
+    """An empty topic that it may describe would otherwise stall it at the first review."""
+    topic = cluster.topics.reviews_topic
+    if exists:
+        await ensure_topics(cluster.settings, [topic], create=[topic], reviews_topic=topic)
+    await allow(cluster, topic, WRITE if exists else DELETE)
+    settings = worker_command.Settings(**dict(cluster.settings), **dict(cluster.topics))
+
+    async def has_no_reviews():
+        async with AsyncExitStack() as stack:
+            return await worker_command._read_reviews(settings, stack) is None
+
+    await eventually(has_no_reviews)  # A rule takes a moment to reach every broker.
+    assert "APPLIES NO REVIEWS" in caplog.text
 
 
 async def test_a_worker_goes_on_while_its_coordinator_is_frozen(brokers, cluster, scripted, caplog):

@@ -16,6 +16,7 @@ from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING
 
 from factstream.checker.settings import CheckerSettings
+from factstream.cli.flags import time_argument
 from factstream.cli.inputs import counted
 from factstream.cli.loading import loaded_checker
 from factstream.cli.terminal import printable, progress_bar, stdout
@@ -31,7 +32,6 @@ from factstream_producers import KafkaSettings
 from factstream_producers.readers import RecordSettings
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics, Verdict, result_key
-from factstream_schemas.dates import exact_time
 
 if TYPE_CHECKING:
     from factstream.moderation.recheck.rechecker import Rechecker, Result
@@ -69,8 +69,8 @@ def _since(text: str) -> Callable[[], float]:
     if period := re.fullmatch(r"(\d{1,6}) ?([mhd])", text):
         return lambda: time.time() - int(period[1]) * _UNIT_SECONDS[period[2]]
     try:
-        return exact_time(text).timestamp
-    except ValueError as error:
+        return time_argument(text).timestamp
+    except argparse.ArgumentTypeError as error:
         raise argparse.ArgumentTypeError(f"{error}, or a period such as 24h") from None
 
 

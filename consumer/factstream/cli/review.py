@@ -7,13 +7,14 @@ import argparse
 import asyncio
 import sys
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from typing import TYPE_CHECKING
 
 import orjson
 from pydantic import ValidationError
 
 from factstream.checker.settings import CheckerSettings
+from factstream.cli.flags import time_argument
 from factstream.cli.loading import loaded_checker
 from factstream.cli.render import review_lines, show
 from factstream.cli.terminal import printable, report, stdout
@@ -29,11 +30,13 @@ from factstream.moderation.exports import claim_reviews, eval_cases
 from factstream.moderation.inputs import reviewed_messages
 from factstream.moderation.kafka import KafkaBroker
 from factstream.runtime.errors import FactstreamError
+from factstream.stream.metrics import Metrics
+from factstream.stream.outages import Outages
+from factstream.stream.reader import RecordReader
 from factstream_producers import KafkaSettings, RecordTooLarge
 from factstream_producers.readers import RecordSettings
 from factstream_producers.readers.messages import first_problem, plain_name
 from factstream_schemas import Label, Review, Stance, Topics, Verdict, result_key
-from factstream_schemas.dates import exact_time
 
 if TYPE_CHECKING:
     from factstream.checker.checker import Checker
@@ -64,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all-copies", action="store_true", help="review the claim, in every post that asserts it")
     add("--sentence", type=int, metavar="N", help="the sentence that is meant, counted from 1")
     add("--replaces", metavar="ID", help="the review in force, if it is another reviewer's")
-    add("--since", type=exact_time, metavar="TIME", help="look for copies only from this time on")
+    add("--since", type=time_argument, metavar="TIME", help="look for copies from this time on")
     add("--history", action="store_true", help="list the reviews that have ended too")
     add("--json", action="store_true", help="print the reviews as JSON Lines")
 
@@ -98,6 +101,10 @@ def _require_complete(arguments: argparse.Namespace) -> None:
         raise FactstreamError("give a result's KEY, or --list or --export.")
     elif bool(arguments.label or arguments.withdraw) != (arguments.reviewer is not None):
         raise FactstreamError("--reviewer NAME goes together with --label or --withdraw.")
+    elif arguments.source and not arguments.label:
+        raise FactstreamError("--source goes with --label.")
+    elif arguments.note and arguments.reviewer is None:
+        raise FactstreamError("--note goes with --label or --withdraw.")
 
 
 async def _export_cases(settings: Settings, reviews: Reviews) -> None:
@@ -107,7 +114,8 @@ async def _export_cases(settings: Settings, reviews: Reviews) -> None:
         if review.source and review.source.topic in settings.inputs
         if review.has_context or review.source.topic == settings.llm_outputs_topic
     ]
-    cases = list(eval_cases(reviews, await reviewed_messages(settings, settings, answers)))
+    async with aclosing(RecordReader(settings, Outages(Metrics(settings.inputs)))) as reader:
+        cases = list(eval_cases(reviews, await reviewed_messages(settings, reader, answers)))
     _print_json(*cases)
     if left_out := len(reviews.in_force()) - len(cases):
         report(f"Answers left out, since their context cannot be read from Kafka: {left_out}.")

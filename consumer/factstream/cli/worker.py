@@ -9,7 +9,7 @@ import logging
 from contextlib import AsyncExitStack, closing
 from importlib import import_module
 
-from aiokafka.errors import TopicAuthorizationFailedError
+from aiokafka import errors
 from pydantic import Field
 
 from factstream.checker.settings import CheckerSettings
@@ -29,10 +29,21 @@ from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
 from factstream.stream.worker import Worker
 from factstream_producers import BrokerError, KafkaSettings
+from factstream_producers.subscriber import TopicReader
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics
 
 logger = logging.getLogger(__name__)
+
+# How a cluster that was set up with no reviews topic refuses to create it, or to let it be read.
+_REFUSALS = (
+    errors.TopicAuthorizationFailedError,
+    errors.ClusterAuthorizationFailedError,
+    errors.PolicyViolationError,
+    errors.InvalidConfigurationError,
+    errors.InvalidRequestError,
+    errors.IncompatibleBrokerVersion,
+)
 
 
 class Settings(
@@ -109,15 +120,17 @@ async def _read_reviews(settings: Settings, stack: AsyncExitStack) -> Moderation
     topic = settings.reviews_topic
     try:
         await ensure_topics(settings, [topic], create=[topic], reviews_topic=topic)
+        async with TopicReader(settings, [topic]) as reader:
+            await reader.poll()  # Only a fetch shows whether an empty topic may be read.
         await moderation.refresh()
     except BrokerError as error:
-        # The access rules for an earlier release do not cover this topic.
-        if not isinstance(error.__cause__, TopicAuthorizationFailedError):
+        if not isinstance(error.__cause__, _REFUSALS):
             raise
         logger.error(
-            "This worker may not read '%s', so IT APPLIES NO REVIEWS, and its verdicts can undo "
-            "them. Create the topic, let the worker read and write it, and start it again.",
+            "This worker cannot read '%s', so IT APPLIES NO REVIEWS, and its verdicts can undo "
+            "them. Create the topic, let the worker read and write it, and start it again. %s",
             topic,
+            error.__cause__,
         )
         return None
     logger.info("Reviews in force: %d.", len(moderation.reviews.in_force()))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from factstream.moderation.broker import Broker
 from factstream.moderation.erase.deletions import Rank, publish_deletions
-from factstream.moderation.erase.search import messages_in
+from factstream.moderation.inputs import messages_in
 from factstream.moderation.moderation import Moderation
 from factstream.stream.reader import RecordReader
 from factstream.stream.retries import broker_retries

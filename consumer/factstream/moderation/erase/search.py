@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from factstream.moderation.broker import Broker
 from factstream.moderation.erase.deletions import Rank
+from factstream.moderation.inputs import messages_in
 from factstream.moderation.posts import result_in
 from factstream.stream.dead_letters import at_original_position, replay_of
 from factstream.stream.reader import RecordReader
 from factstream.stream.transport import Record
-from factstream_producers import InputError
-from factstream_producers.readers import Skip
-from factstream_schemas import DeadLetter, Deletion, Message, Review, Topics, result_key
+from factstream_schemas import DeadLetter, Deletion, Review, Topics, result_key
 from factstream_schemas.posts import author_of
 
 
@@ -99,12 +98,3 @@ class Search:
             self.found_authors.add(author)
             return True
         return key in self._keys or key in self.found
-
-
-async def messages_in(record: Record, reader: RecordReader) -> list[Message]:
-    """A record that cannot be read still names its messages, or is known by its position."""
-    try:
-        reading = await reader.read(record)
-    except InputError as error:
-        return [Message(id=name, text="") for name in error.message_ids or [record.position]]
-    return [] if isinstance(reading, Skip) else reading

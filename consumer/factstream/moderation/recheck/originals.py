@@ -1,16 +1,14 @@
 """Finds the message that a verdict is about. A verdict lacks its prompt, history and evidence."""
 
 import asyncio
-from contextlib import suppress
 from typing import NamedTuple
 
 from factstream.checker import results
 from factstream.checker.changes import citations_of
-from factstream.moderation.inputs import record_at
+from factstream.moderation.inputs import messages_in, record_at
 from factstream.stream.reader import RecordReader
 from factstream.stream.transport import Record
-from factstream_producers import InputError, KafkaSettings
-from factstream_producers.readers import Skip
+from factstream_producers import KafkaSettings
 from factstream_schemas import Message, Source, Topics, Verdict
 
 
@@ -43,13 +41,11 @@ class Originals:
             return await record_at(self._kafka, source)
 
     async def _message_in(self, record: Record, verdict: Verdict) -> Message | None:
-        with suppress(InputError):
-            reading = await self._records.read(record)
-            for message in () if isinstance(reading, Skip) else reading:
-                # Read with other settings than the worker's, it may have lost its evidence.
-                is_whole = message.evidence is not None or not had_context(verdict)
-                if is_whole and (message.id, message.text) == (verdict.message_id, verdict.text):
-                    return message
+        for message in await messages_in(record, self._records):
+            # Read with other settings than the worker's, it may have lost its evidence.
+            is_whole = message.evidence is not None or not had_context(verdict)
+            if is_whole and (message.id, message.text) == (verdict.message_id, verdict.text):
+                return message
         return None
 
 
