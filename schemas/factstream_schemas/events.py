@@ -43,7 +43,7 @@ class FalseSentence(_Payload):
     start: int
     end: int
     text: str
-    sources: list[CitedSource] = Field(description="Empty if a reviewer alone refuted it.")
+    sources: list[CitedSource] = Field(description="A review that decided it is one of them.")
 
 
 class CitedReview(_Payload):

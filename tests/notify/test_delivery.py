@@ -101,6 +101,15 @@ async def test_a_receiver_that_is_down_loses_nothing(store, fault, caplog):
         assert secret not in caplog.text
 
 
+async def test_a_receiver_that_is_back_for_one_event_has_refused_none(store, receiver):
+    receiver.answer = lambda event: 200 if len(receiver.attempts) == 2 else 502
+    take_in(store, *(verdict(name, TEXT) for name in "abc"))
+    async with notifying(store, receiver.url):
+        await until(lambda: len(receiver.attempts) > 7)
+    # Only an attempt straight after the accepted one may count.
+    assert store._run("SELECT sum(refusals) FROM outbox").fetchone()[0] <= 1
+
+
 async def test_retry_after_holds_back_every_event(store, receiver):
     def answer(event):
         times.append(time.monotonic())

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import ResultStore
 from factstream.notify.settings import NotifySettings
+from factstream.notify.slack import slack_message
 from factstream.notify.store import NotifyStore
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import LatestResults, VerdictReview
@@ -81,6 +82,17 @@ def test_each_change_makes_one_event_and_a_repeat_none(store):
         (edit, []),
     ]
     assert [story(store, result) for result, _ in steps] == [events for _, events in steps]
+
+
+@pytest.mark.parametrize(
+    ("said", "reason", "by"),
+    [("refuted", "reviewed", "a reviewer"), ("supported", "checked", "an automatic check")],
+)
+def test_a_case_is_a_reviewers_only_if_the_reviewer_refuted_it(store, said, reason, by):
+    review = reviewed("p", said, scope="claim").review
+    take_in(store, verdict("p", TEXT, review=review))
+    (event,) = drain(store)
+    assert (event.reason, slack_message(event)["text"]) == (reason, f"Refuted by {by}")
 
 
 VERSIONS = [

@@ -51,7 +51,9 @@ class Cases:
         else:
             self._close(post)
         if not before:
-            self._put("case.opened", "reviewed" if case.review else "checked", case, post)
+            # A reviewer may have supported one claim in it, while the checker refutes another.
+            is_reviewers = case.review and case.review.label is Label.REFUTED
+            self._put("case.opened", "reviewed" if is_reviewers else "checked", case, post)
         elif now.whole != before.whole:
             kind: CaseEventType = "case.updated" if is_refuted else "case.withdrawn"
             self._put(kind, now.reason_since(before), case, post)

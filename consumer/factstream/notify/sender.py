@@ -76,7 +76,7 @@ class Sender:
         first_failed_at = waiting.first_failed_at or now
         # A receiver can crash on one payload, or a firewall forbid it. Then it takes the others.
         excused = _BUSY_SECONDS if error.status in _BUSY else 0
-        is_passed_over = self._accepted_at > first_failed_at + excused
+        is_passed_over = not self.problem and self._accepted_at > first_failed_at + excused
         is_refusal = is_passed_over or error.status in _ABOUT_THE_PAYLOAD
         failed = waiting._replace(
             first_failed_at=first_failed_at,

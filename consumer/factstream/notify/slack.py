@@ -62,7 +62,7 @@ def slack_message(event: Event) -> dict[str, Any]:
 def _case_title(event: CaseEvent) -> str:
     case = event.data
     if event.type == "case.opened":
-        return "Refuted by a reviewer" if case.review else "Refuted by an automatic check"
+        return f"Refuted by {'a reviewer' if event.reason == 'reviewed' else 'an automatic check'}"
     why = _WHY[event.reason]
     if event.reason == "reviewed" and case.review:
         why = "it was reviewed"
