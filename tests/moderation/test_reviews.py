@@ -1,4 +1,5 @@
 import asyncio
+import json
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -12,6 +13,7 @@ from factstream.moderation.overlay import Applied, with_claim_reviews, with_mess
 from factstream.stream.transport import Partition
 from factstream_producers import BrokerError
 from factstream_schemas import Label, Review, SentenceVerdict, Verdict, parse_output, to_json
+from fake_checker import FakeChecker
 from harness import eventually
 from review_rig import as_first_release_reads, decision, moderation_on, reviewed_worker
 
@@ -286,6 +288,68 @@ async def test_the_copies_that_a_reviewer_was_shown_stay_copies(cluster, scripte
     assert await labels(cluster, *"abcd") == ["refuted", "refuted", "supported", "refuted"]
 
 
+@pytest.mark.parametrize("evidence", [None, ["The tower is in Rome."]])
+async def test_the_same_words_in_answer_to_another_prompt_are_no_copy(
+    cluster, moderation, evidence
+):
+    class Answers(FakeChecker):
+        async def verify(self, message, source):
+            verdict = await super().verify(message, source)
+            verdict.sentences[0].claim = message.prompt and f"{message.prompt} is in Rome."
+            verdict.sentences[0].reason = None if message.prompt else "ambiguous_reference"
+            return verdict
+
+    async def answer(name, prompt, **more):
+        message = {"id": name, "text": "It is in Rome.", "prompt": prompt, **more}
+        async with reviewed_worker(cluster, Answers()):
+            await cluster.committed_past(await cluster.send(json.dumps(message).encode()))
+
+    await answer("a", "The tower")
+    await answer("vague", None)
+    await moderation.review_claim(key(cluster, "a"), decision("refuted"), seen=None)
+    with pytest.raises(ReviewError, match="does not say what it is about"):
+        await moderation.review_claim(key(cluster, "vague"), decision("refuted"), seen=None)
+    await answer("b", "The tower")
+    own = {"prompt": "The tower", "evidence": evidence} if evidence else {"prompt": "The Forum"}
+    await answer("c", **own)
+    latest = await cluster.latest()
+    claims = [latest.verdict(key(cluster, name)).review for name in "abc"]
+    assert [review and review.claim for review in claims] == [*["The tower is in Rome."] * 2, None]
+
+
+async def test_a_review_of_only_some_of_the_copies_is_not_replaced_unseen(
+    cluster, scripted, moderation
+):
+    await check(cluster, scripted, a="the barrage gave way", b="dam broke")
+    anns, _ = await moderation.review_claim(key(cluster, "b"), decision("refuted"), seen=None)
+    latest, bobs = await cluster.latest(), decision("not_enough_info", "bob")
+    shown = [(Post(latest.verdict(key(cluster, name))), 0) for name in "ab"]
+    with pytest.raises(ReviewConflict, match="ann"):
+        await moderation.review_claim(shown[0][0], bobs, seen=None, copies=shown)
+    review, _ = await moderation.review_claim(shown[0][0], bobs, seen=anns.id, copies=shown)
+    assert moderation.reviews.history(anns.subject) == [anns, review]
+    assert await labels(cluster, "a", "b") == ["not_enough_info"] * 2
+
+
+async def test_a_late_verdict_on_a_deleted_message_is_not_published_again(
+    cluster, scripted, moderation, monkeypatch
+):
+    await check(cluster, scripted, gone="the dam broke!")
+    [late] = await cluster.records(topic := cluster.topics.verdicts_topic)
+    await cluster.send(b'{"id": "gone", "deleted": true}', key=b"gone")
+    await check(cluster, scripted, a="dam broke")
+    [deletion] = [r for r in await cluster.records(topic) if b'"deletion"' in r.value]
+
+    async def once_the_first_verdict_has_expired(*_):
+        yield [deletion]
+        yield [late]
+
+    post = Post((await cluster.latest()).verdict(key(cluster, "a")))
+    monkeypatch.setattr(moderation._broker, "read", once_the_first_verdict_has_expired)
+    _, published = await moderation.review_claim(post, decision("refuted"), seen=None)
+    assert [verdict.message_id for verdict in published] == ["a"]
+
+
 async def test_of_two_wordings_reviewed_at_once_the_later_is_refused(cluster, scripted, moderation):
     await check(cluster, scripted, a="dam broke", b="the dam broke!")
     async with moderation_on(cluster) as other:
@@ -334,6 +398,20 @@ async def test_erasing_leaves_no_text_and_keeps_a_claim_that_others_make(
     verdict = (await cluster.latest()).verdict(key(cluster, "b"))
     assert verdict.label == "not_enough_info"
     assert b"secret" not in to_json(verdict)
+
+
+async def test_erasing_a_post_keeps_a_later_review_of_its_claim(cluster, scripted, moderation):
+    await check(cluster, scripted, a="dam broke", b="Dam broke!")
+    first, _ = await moderation.review_claim(key(cluster, "a"), decision("refuted"), seen=None)
+    await moderation.withdraw(first.id, "ann")
+    later, _ = await moderation.review_claim(key(cluster, "b"), decision("refuted"), seen=None)
+    for partition, log in cluster.broker.logs.items():
+        if partition.topic == cluster.topics.verdicts_topic:
+            log.clear()  # They have expired.
+
+    await moderation.erase([key(cluster, "a")])
+    assert moderation.reviews.in_force() == [later]
+    assert [review.key for review in moderation.reviews.all()] == [later.key] * 3
 
 
 @pytest.mark.parametrize("slow", ["eraser", "reviewer"])

@@ -6,7 +6,16 @@ from typing import Protocol
 
 from factstream.moderation.overlay import Applied
 from factstream.moderation.reviews import Reviews
-from factstream_schemas import Label, Review, SentenceVerdict, Stance, Verdict, Version, result_id
+from factstream_schemas import (
+    Label,
+    Review,
+    SentenceVerdict,
+    Stance,
+    Verdict,
+    Version,
+    result_id,
+    result_key,
+)
 
 _NOT_ASSERTED = "quoted_to_reject"
 
@@ -32,8 +41,13 @@ def subject_of(claim: str) -> str:
 
 
 def mark_of(verdict: Verdict, place: int) -> str:
-    """It stands for the sentence in every message with this very text."""
-    return result_id(verdict.text, verdict.sentences[place].start)[:16]
+    """Return a hash that the sentence has in every message with the same text and claim.
+
+    "It is in Rome." answers many prompts. An answer with a context has a hash of its own.
+    """
+    sentence = verdict.sentences[place]
+    own = result_key(verdict) if verdict.provenance.get("context") else None
+    return result_id(verdict.text, sentence.start, _wording(claim_of(sentence)), own)[:16]
 
 
 async def stance_on(claim: str, machine: Verdict, place: int, matcher: Matcher | None) -> Stance:

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import aclosing
 from datetime import UTC, datetime
 from itertools import compress
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from factstream.moderation.applying import FRESH_SECONDS, Applier
 from factstream.moderation.broker import Broker
@@ -22,7 +22,7 @@ from factstream.moderation.copies import (
 )
 from factstream.moderation.decisions import Decision, ReviewConflict, ReviewError, Signed
 from factstream.moderation.posts import CLOCK_SKEW_SECONDS, Post, result_in
-from factstream.runtime.tasks import concurrently
+from factstream.runtime.tasks import in_batches
 from factstream.stream.transport import Record
 from factstream_producers import BrokerError, RecordTooLarge
 from factstream_schemas import Review, Scope, Topics, Verdict, result_key
@@ -30,12 +30,14 @@ from factstream_schemas.posts import author_of
 
 logger = logging.getLogger(__name__)
 
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
-_AT_ONCE = 64
 _MAX_CLAIM_CHARACTERS = 1200
 _MOST_MARKS = 20_000  # They must fit in a record.
 _RETRY_SECONDS = 5
+_ORIGIN = (
+    *("text", "key", "author", "created_at", "has_context"),
+    *("source", "source_timestamp", "source_topic_id"),
+)
+"""A review's fields that come from its post."""
 
 
 class Outcome(NamedTuple):
@@ -76,8 +78,8 @@ class Moderation(Applier):
         if not (review and decision.is_that_of(review) and review.start == start):
             shown = verdict.review and self.reviews.current(verdict.review.subject)
             _require_seen(review or (shown if shown and shown.scope == "claim" else None), seen)
-            draft = _draft(machine, decision, "message", key, text=machine.text, start=start)
-            review = await self._append(draft)
+            draft = _draft(machine, decision, "message", key, machine.text)
+            review = await self._append(draft, start=start)
         # It may have been checked again, edited or deleted meanwhile.
         if latest := await self._posts.find(key, verdict):
             await self.end_if_changed(latest)
@@ -102,17 +104,25 @@ class Moderation(Applier):
         machine, shown = verdict.without_review(), list(copies or ())
         place = _only_claim(machine) if sentence is None else _place(machine, sentence)
         claim = claim_of(machine.sentences[place])
+        if machine.sentences[place].reason == "ambiguous_reference":
+            raise ReviewError(
+                "the sentence does not say what it is about, so it may mean something else in "
+                "another post. Review the message alone."
+            )
         if len(claim) > _MAX_CLAIM_CHARACTERS:
             raise ReviewError(f"a claim may have at most {_MAX_CLAIM_CHARACTERS:,} characters.")
-        marks = await self._marks(machine, place, shown)
         known = {review.id for review in self.reviews.in_force("claim")}
         applied = (await self._copies_in(verdict)).get(place)
-        subject = applied.review.subject if applied else subject_of(claim)
+        # A review that reached only some of the copies is this claim's. A second keeps its copies.
+        held = [self._claim_subject(copy.verdict, at) for copy, at in shown]
+        subject = applied.review.subject if applied else next(filter(None, held), subject_of(claim))
+        free = compress(shown, (other in (None, subject) for other in held))
+        marks = await self._marks(machine, place, list(free))
         review = self.reviews.current(subject)
         if not (review and decision.is_that_of(review) and marks <= set(review.copies)):
             _require_seen(None if review and decision.is_that_of(review) else review, seen)
             # A claim keeps the wording in which it was first reviewed.
-            draft = review or _draft(machine, decision, "claim", subject, text=claim)
+            draft = review or _draft(machine, decision, "claim", subject, claim)
             all_marks = [*draft.copies, *sorted(marks.difference(draft.copies))][:_MOST_MARKS]
             review = await self._append(draft, **decision.model_dump(), copies=all_marks)
             await self._yield_to_rival(review, known, machine, place)
@@ -151,7 +161,12 @@ class Moderation(Applier):
         others = [verdict for verdict in carriers if result_key(verdict) not in keys]
         for subject in own:
             history = self.reviews.history(subject)
-            if (current := self.reviews.current(subject)) and (heir := _heir(current, others)):
+            current = self.reviews.current(subject)
+            if current and current.key not in keys:  # It was reviewed anew, on another post.
+                heir = {name: getattr(current, name) for name in _ORIGIN}
+            else:
+                heir = _heir(current, others) if current else {}
+            if current and heir:
                 for review in history:
                     await self._log.write(review.model_copy(update=heir))
                 erased.reworded.append(current.model_copy(update=heir))
@@ -184,15 +199,6 @@ class Moderation(Applier):
                     since, failure = time.time() - CLOCK_SKEW_SECONDS, errors.exceptions[0]
                     logger.warning("Cannot follow the reviews, and trying again: %s", failure)
             await asyncio.sleep(_RETRY_SECONDS)
-
-    async def changes(self) -> AsyncIterator[None]:
-        """Yield soon after each change that a call or `run` has read."""
-        revision = self.reviews.revision
-        while True:
-            await asyncio.sleep(FRESH_SECONDS / 4)
-            if revision != self.reviews.revision:
-                revision = self.reviews.revision
-                yield
 
     async def _keep_fresh(self) -> None:
         while True:
@@ -239,6 +245,12 @@ class Moderation(Applier):
             raise ReviewConflict(current)
         raise ReviewError("its review was withdrawn or ended meanwhile. Look at it again.")
 
+    def _claim_subject(self, verdict: Verdict, place: int) -> str | None:
+        """Return the subject of the claim review that decided this sentence, if it is in force."""
+        before = self.reviews.get(verdict.sentences[_place(verdict, place)].review_id or "")
+        now = before and self.reviews.current(before.subject)
+        return now.subject if now and now.scope == "claim" else None
+
     async def _marks(self, machine: Verdict, place: int, shown: list[tuple[Post, int]]) -> set[str]:
         """The reviewer has read the post itself, so that needs only not to deny the claim."""
         marks, own, claim = set(), mark_of(machine, place), claim_of(machine.sentences[place])
@@ -276,7 +288,7 @@ class Moderation(Applier):
         return await self._posts.select(naming, since)
 
     async def _outdated(self, records: list[Record]) -> list[Record]:
-        flags = await _in_batches(self._is_outdated, list(map(result_in, records)))
+        flags = await in_batches(self._is_outdated, list(map(result_in, records)))
         return list(compress(records, flags))
 
     async def _is_outdated(self, result: object) -> bool:
@@ -289,20 +301,13 @@ class Moderation(Applier):
     ) -> list[Verdict]:
         """Publish those that the reviews change. Of two with one key, the later is current."""
         current = list({result_key(verdict): verdict for verdict in verdicts}.values())
-        changed = list(compress(current, await _in_batches(self._is_outdated, current)))
+        changed = list(compress(current, await in_batches(self._is_outdated, current)))
         held = {(p.key, p.verdict.id): p.correction for p in given if isinstance(p, Post)}
         posts = [
             Post(post.verdict, post.correction or held.get((post.key, post.verdict.id)))
             for post in await self._posts.with_corrections(changed)
         ]
-        return await _in_batches(self.publish, posts)
-
-
-async def _in_batches(call: Callable[[_In], Awaitable[_Out]], items: list[_In]) -> list[_Out]:
-    results: list[_Out] = []
-    for start in range(0, len(items), _AT_ONCE):
-        results += await concurrently(map(call, items[start : start + _AT_ONCE]))
-    return results
+        return await in_batches(self.publish, posts)
 
 
 def _require_seen(current: Review | None, seen: str | None) -> None:
@@ -325,8 +330,9 @@ def _only_claim(machine: Verdict) -> int:
     return places[0]
 
 
-def _origin(verdict: Verdict) -> dict[str, Any]:
+def _origin(verdict: Verdict, text: str) -> dict[str, Any]:
     return {
+        "text": text,
         "key": result_key(verdict),
         "author": author_of(verdict),
         "created_at": verdict.created_at,
@@ -337,7 +343,7 @@ def _origin(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def _draft(machine: Verdict, decision: Decision, scope: Scope, subject: str, **own: Any) -> Review:
+def _draft(machine: Verdict, decision: Decision, scope: Scope, subject: str, text: str) -> Review:
     return Review(
         id="",
         reviewed_at=datetime.now(UTC),
@@ -345,14 +351,13 @@ def _draft(machine: Verdict, decision: Decision, scope: Scope, subject: str, **o
         subject=subject,
         machine_label=machine.label,
         **decision.model_dump(),
-        **_origin(machine),
-        **own,
+        **_origin(machine, text),
     )
 
 
-def _heir(review: Review, verdicts: list[Verdict]) -> dict[str, Any] | None:
+def _heir(review: Review, verdicts: list[Verdict]) -> dict[str, Any]:
     """Return the fields that put the commonest wording of its copies in the place of its own."""
     copies = [(claim_of(s), v) for v in verdicts for s in v.sentences if s.review_id == review.id]
     for wording, _ in Counter(wording for wording, _ in copies).most_common(1):
-        return {"text": wording, **_origin(dict(copies)[wording])}
-    return None
+        return _origin(dict(copies)[wording], wording)
+    return {}

@@ -59,9 +59,13 @@ class Posts:
         async with aclosing(self._broker.read(self._topics.verdicts_topic, since)) as batches:
             async for batch in batches:
                 keys |= {record.key for record in await choose(batch)}
-                for result in (result_in(record) for record in batch if record.key in keys):
-                    if result:
-                        latest.apply(result)
+                for record in batch:
+                    # A late worker's verdict may follow its message's deletion.
+                    is_chosen = record.key in keys
+                    if is_chosen or b'"deletion"' in (record.value or b""):
+                        result = result_in(record)
+                        if result and (is_chosen or isinstance(result, Deletion)):
+                            latest.apply(result)
         return [verdict for key in latest if (verdict := latest.verdict(key))]
 
     async def with_corrections(self, verdicts: Collection[Verdict]) -> list[Post]:

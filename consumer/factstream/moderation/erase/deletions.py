@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from factstream import records
 from factstream.moderation.broker import Broker
-from factstream.runtime.tasks import concurrently
+from factstream.runtime.tasks import in_batches
 from factstream.stream.headers import event_headers
 from factstream_schemas import Deletion, Message, Source, Topics, result_id, to_json
 
@@ -31,7 +31,7 @@ class Rank:
 
 async def publish_deletions(broker: Broker, topics: Topics, ranks: Mapping[str, Rank]) -> None:
     """Delete the messages with these keys. After a BrokerError, it can be called again."""
-    keys, now = list(ranks), int(time.time() * 1000)
+    now = int(time.time() * 1000)
 
     async def publish(key: str) -> None:
         deletion = _deletion(key, ranks[key], now)
@@ -41,8 +41,7 @@ async def publish_deletions(broker: Broker, topics: Topics, ranks: Mapping[str, 
         for topic in dict.fromkeys([topics.corrections_topic, topics.verdicts_topic]):
             await broker.publish(topic, key, to_json(deletion), headers)
 
-    for start in range(0, len(keys), _AT_ONCE):
-        await concurrently(map(publish, keys[start : start + _AT_ONCE]))
+    await in_batches(publish, list(ranks), _AT_ONCE)
 
 
 def _deletion(key: str, rank: Rank, now: int) -> Deletion:
