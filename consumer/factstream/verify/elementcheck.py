@@ -72,6 +72,10 @@ class _Case:
         seen = {(hit.id, hit.text) for hit in self.whole.inquiry.hits}
         return any((hit.id, hit.text) not in seen for hit in inquiry.hits[:_LEADING_HITS])
 
+    def own_words(self, part: Inquiry) -> str:
+        """A passage may bear on one clause alone. A context, with no hits, bears on them all."""
+        return closest_clause(self.claim, part.statement) if part.hits else self.claim
+
     def label_elements(self) -> None:
         labels = {part.inquiry.statement: part.finding.label for part in self.parts}
         whole = self.whole.finding.label
@@ -183,13 +187,10 @@ class ElementCheck:
             ]
 
     async def _confirm(self, cases: Sequence[_Case]) -> None:
-        """A refuted part counts only if its evidence refutes the author's own clause too."""
+        """A refuted part counts only if its evidence refutes the author's own words too."""
         refuted = [[p for p in case.parts if p.finding.label is Label.REFUTED] for case in cases]
         inquiries = [
-            [
-                replace(asked, statement=closest_clause(case.claim, asked.statement), part_of=None)
-                for asked, _ in own
-            ]
+            [replace(asked, statement=case.own_words(asked), part_of=None) for asked, _ in own]
             for case, own in zip(cases, refuted, strict=True)
         ]
         answered = await self._answers(inquiries, cases)
