@@ -32,5 +32,8 @@ form.onsubmit = (event) => {
   event.preventDefault();
   signIn(form.elements.link.value);
 };
+// Until now, Enter would have sent the form to nowhere.
+for (const control of form.elements) control.disabled = false;
+form.elements.link.focus();
 addEventListener("hashchange", followLink);
 followLink();
