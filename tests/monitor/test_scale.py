@@ -26,8 +26,8 @@ async def test_the_page_ranks_searches_and_pages_through_them(page, full):
     await page.goto(full.url)
     await expect(page.locator("#health")).to_contain_text("100,000 messages stored")
     await expect(page.locator(".totals dd")).to_have_text(["10,000", "0", "0", "90,000", "0"])
-    await expect(page.locator(".volume a").first).to_have_text("5,000 posts")
-    await expect(page.locator("#claims summary")).to_have_text(["2 wordings"])
+    await expect(page.locator("#claims .about a").first).to_have_text("5,000 posts")
+    await expect(page.locator("#claims .about").first).to_contain_text("2 wordings")
     await page.get_by_role("button", name="Show more claims").click()
     await expect(page.locator("#claims li")).to_have_count(20)
 
@@ -39,7 +39,7 @@ async def test_the_page_ranks_searches_and_pages_through_them(page, full):
     await expect(page.locator(".excerpt")).to_have_count(1)
     await full.add(deletion("p0", COUNT))
     await expect(page.locator(".excerpt")).to_have_count(0)
-    await expect(page.locator(".volume a").first).to_have_text("4,999 posts")
+    await expect(page.locator("#claims .about a").first).to_have_text("4,999 posts")
 
 
 async def test_the_export_has_each_match_once(full):

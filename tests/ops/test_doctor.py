@@ -72,7 +72,7 @@ async def test_a_sound_set_up_passes_and_is_left_as_it_was(
     passed = {name for name, _ in found(output, "ok")}
     assert passed == {"broker", "topic", "LLM", "index", "model", "device"}
     assert f"{topics.posts_topic} has 2 partitions." in output
-    assert output.count("does not exist yet") == 3
+    assert output.count("does not exist yet") == 4
     assert 'engine = "llm"' in output.partition("Settings from flags")[2]
     assert (search.queries, search.usage_file.exists()) == ([], False)
     assert sorted(index.rglob("*")) == files
