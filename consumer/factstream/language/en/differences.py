@@ -57,9 +57,9 @@ _QUALIFIERS = word_set("north south east west northern southern eastern western 
 _TIMES = regex.compile(
     r"(?i)\b(?:(second|minute|hour|day|week|month|year|decade)(?:s|ly)?|(today|tomorrow|yesterday))\b"
 )
-_HEDGES = frozenset(
-    map(stem, word_set("may might could should would if some try want plan consider threaten"))
-)
+_HEDGES = frozenset(map(stem, word_set("if some try want plan consider threaten")))
+# As stems, "would" and "could" are "will" and "can", which do not hedge.
+_HEDGING_MODALS = word_set("may might could should would")
 _PREPOSITIONS = ("IN", "TO")
 _MOST_ORDERED = 20
 
@@ -123,12 +123,16 @@ def differences(one: Wording, other: Wording) -> dict[str, float]:
         "no_new_words": extra[1] == 0,
         "only_added_words": extra[0] == 0 < extra[1],
         "same_frame": _frame(one, other) == _frame(other, one),
-        "hedged": bool(one.stems & _HEDGES) != bool(other.stems & _HEDGES),
+        "hedged": _is_hedged(one) != _is_hedged(other),
         "noun_added": _adds_noun(one, other) or _adds_noun(other, one),
         "words_added": min(extra[1] - extra[0], 4) / 4,
         "swapped": swapped and not voice_changed,
         "voice_changed": swapped and voice_changed,
     }
+
+
+def _is_hedged(wording: Wording) -> bool:
+    return bool(wording.stems & _HEDGES) or any(t.lower in _HEDGING_MODALS for t in wording.tokens)
 
 
 def _for_times(text: str) -> str:
