@@ -86,15 +86,24 @@ async def test_a_simple_sentence_is_verified_once_and_whole():
     assert (outcome.route, outcome.finding.label, searches) == ("direct", N, [SIMPLE])
 
 
-async def test_what_is_surely_supported_whole_is_so_in_every_element():
-    outcome, searches = await run(COMPLEX, {COMPLEX: [S]})
-    assert (outcome.route, outcome.finding.label, searches) == ("element", S, [COMPLEX])
+async def test_a_clause_that_is_surely_supported_whole_is_so_in_every_element():
+    claim = "Curie was born in Warsaw in 1867."
+    outcome, searches = await run(claim, {claim: [S]}, routing="element")
+    assert (outcome.route, outcome.finding.label, searches) == ("element", S, [claim])
     assert [element.label for element in outcome.elements] == [S, S]
 
 
 @pytest.mark.parametrize(
     ("whole", "first", "second", "expected"),
-    [(N, S, S, S), (N, S, R, R), (N, N, R, R), (R, S, R, R), (R, S, N, R), (R, S, S, N)],
+    [
+        (N, S, S, S),
+        (N, S, R, R),
+        (N, N, R, R),
+        (R, S, R, R),
+        (R, S, N, R),
+        (R, S, S, N),
+        (S, S, R, R),
+    ],
 )
 async def test_decided_elements_need_no_second_search(whole, first, second, expected):
     outcome, searches = await run(COMPLEX, {COMPLEX: [whole], SIMPLE: [first], OTHER: [second]})

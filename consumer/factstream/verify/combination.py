@@ -21,8 +21,6 @@ def combined(claim: str, whole: Finding, parts: Mapping[str, Finding]) -> Findin
         return doubted(whole) if is_borne_out else whole
     if together.label is Label.SUPPORTED:
         return together if is_borne_out and whole.is_open else whole
-    if together.label is Label.REFUTED and whole.label is Label.SUPPORTED:
-        return doubted(together)
     return together
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from factstream.evidence.protocols import Evidence
-from factstream.language.en.clauses import closest_clause
+from factstream.language.en.clauses import closest_clause, split_clauses
 from factstream.runtime.tasks import concurrently
 from factstream.verify.combination import combined, doubted
 from factstream.verify.graph import choose_route, group_subgraphs
@@ -56,9 +56,11 @@ class _Case:
     @property
     def is_settled(self) -> bool:
         """A fitted model's support is as good as its parts'. An LLM's has no confidence."""
-        finding = self.whole.finding
+        asked, finding = self.whole
         is_sure = finding.label is Label.SUPPORTED and finding.confidence is not None
-        return is_sure or finding.label is Label.UNCHECKED
+        # A search's best passage may bear out one clause so well that another goes unnoticed.
+        may_hide_clause = bool(asked.hits) and len(split_clauses(self.claim)) > 1
+        return (is_sure and not may_hide_clause) or finding.label is Label.UNCHECKED
 
     @property
     def undecided(self) -> list[Element]:
