@@ -50,6 +50,7 @@ def test_the_demo_shows_each_kind_of_result(tmp_path):
     ):
         assert heading in done.stdout.splitlines()
     assert "+ The Eiffel Tower was completed in 1889." in done.stdout
+    assert "+ Penicillin was discovered by Alexander Fleming." in done.stdout
 
 
 def test_check_reports_bad_lines_and_checks_the_rest_in_order():

@@ -7,6 +7,7 @@ import regex
 
 from factstream.correct.steps import ContradictionJudge
 from factstream.language.en import changes
+from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import content_stems, stems, tokenize
 from factstream_schemas import Label, SentenceCorrection, SentenceVerdict
 
@@ -46,9 +47,11 @@ class Coherence:
         self, fix: SentenceCorrection, others: Sequence[SentenceVerdict]
     ) -> bool:
         """Compare it with the sentences that share the most words with it, or else are nearest."""
-        words = content_stems(tokenize(fix.text))
+        words = content_stems(tokenize(f"{fix.text} {fix.corrected_text}"))
+        # The NLI model often takes a sentence on another matter for a contradiction.
+        related = (s for s in others if words & stems(s.text) or has_unnamed_subject(s.text))
         closest = sorted(
-            others, key=lambda s: (-len(words & stems(s.text)), abs(s.start - fix.start))
+            related, key=lambda s: (-len(words & stems(s.text)), abs(s.start - fix.start))
         )
         for other in closest[:_SENTENCES_COMPARED]:
             [now] = await self.judge.contradiction([(str(fix.corrected_text), other.text)])
