@@ -159,8 +159,10 @@ def _runs(tokens: Tokens, belongs: Callable[[Token], bool]) -> list[Tokens]:
 
 def _opens_aside(tokens: Tokens, start: int, position: int) -> bool:
     """As "born" does in "Curie, born in Warsaw, won"."""
+    if tokens[position].tag != "VBN":
+        return False
     commas = [n for n in range(start, len(tokens)) if tokens[n].text == ","]
-    return tokens[position].tag == "VBN" and len(commas) > 1 and commas[0] == position - 1
+    return len(commas) > 1 and commas[0] == position - 1
 
 
 def _is_finite(tokens: Tokens, position: int) -> bool | None:
