@@ -9,6 +9,7 @@ from factstream.correct.steps import ContradictionJudge
 from factstream.language.en import changes
 from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import content_stems, stems, tokenize
+from factstream.verify.faults import cited_stems
 from factstream_schemas import Label, SentenceCorrection, SentenceVerdict
 
 _VOICE = regex.compile(r"[!?#@]|\p{Extended_Pictographic}")
@@ -79,5 +80,5 @@ def _is_authors_point(fix: SentenceCorrection, others: Sequence[SentenceVerdict]
 def _has_lead_in(fix: SentenceCorrection) -> bool:
     """Tell whether it opens like "Yes," or "Good news:", with words that the evidence lacks."""
     opener = _OPENER.match(fix.text)
-    cited = stems(" ".join(f"{citation.title} {citation.quote}" for citation in fix.evidence))
+    cited = cited_stems(fix.evidence)
     return opener is not None and not content_stems(tokenize(opener[1])) & cited

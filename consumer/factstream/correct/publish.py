@@ -17,6 +17,7 @@ from factstream.language.layout import is_field, is_record
 from factstream.language.spans import Span
 from factstream.runtime.tasks import concurrently
 from factstream.verify.elementcheck import ElementCheck
+from factstream.verify.faults import cited_stems
 from factstream_schemas import (
     Citation,
     Edit,
@@ -155,8 +156,7 @@ def _at_fault(sentence: SentenceVerdict, statement: str) -> list[Span]:
 
 
 def _why_unchanged(sentence: SentenceVerdict, claim: str) -> str:
-    cited = stems(" ".join(f"{citation.title} {citation.quote}" for citation in sentence.evidence))
-    lacking = content_stems(tokenize(claim)) - cited
+    lacking = content_stems(tokenize(claim)) - cited_stems(sentence.evidence)
     is_elsewhere = lacking and lacking.isdisjoint(stems(sentence.text))
     return "error_outside_sentence" if is_elsewhere else "no_candidate"
 

@@ -6,7 +6,7 @@ from factstream.language.edits import locate
 from factstream.language.en.words import Token, stems, tokenize
 from factstream.language.spans import Span
 from factstream.verify.steps import Fault, Finding
-from factstream_schemas import Label, LabelledSpan
+from factstream_schemas import Citation, Label, LabelledSpan
 
 # "Bank of the West" is one fault, not two.
 _MOST_WORDS_BETWEEN = 2
@@ -27,9 +27,13 @@ def spans_at_fault(finding: Finding, claim: str | None, text: str, at: Span) -> 
 
 def lacking(statement: str, finding: Finding) -> tuple[Fault, ...]:
     """For a verifier that names no words: those that the passages which it cites do not have."""
-    known = stems(" ".join(f"{cited.title} {cited.quote}" for cited in finding.citations))
+    known = cited_stems(finding.citations)
     words = (word for word in tokenize(statement) if word.is_content or word.is_negation)
     return blamed(statement, (w for w in words if known and not stems(w.text) <= known))
+
+
+def cited_stems(citations: Iterable[Citation]) -> set[str]:
+    return stems(" ".join(f"{citation.title} {citation.quote}" for citation in citations))
 
 
 def blamed(statement: str, words: Iterable[Token]) -> tuple[Fault, ...]:
