@@ -80,7 +80,7 @@ def _recall(index: PassageIndex, queries: list[_Query]) -> float:
     similarities = np.hstack([asked @ vectors.T for _, vectors in _parts(_LARGE)])
     exact = np.argpartition(-similarities, 10)[:, :10]
     return mean(
-        len({int(hit.id) for hit in index.by_vector(vector, 10)} & set(nearest)) / 10
+        len({int(hit.id) for hit, _ in index.by_vector(vector, 10)} & set(nearest)) / 10
         for vector, nearest in zip(asked, exact.tolist(), strict=True)
     )
 

@@ -256,7 +256,7 @@ async def test_a_held_snapshot_outlives_its_files(folder, documents, embedder, o
     [vector] = await embedder.embed_queries(["Eiffel Tower"])
     for snapshot, text in ((held.index, documents[0].text), (newest.index, MOVED.text)):
         assert snapshot.by_words("Eiffel", 1, "bm25")[0].text == text
-        assert snapshot.by_vector(vector, 1)[0].text == text
+        assert snapshot.by_vector(vector, 1)[0][0].text == text
 
 
 async def test_a_worker_keeps_its_index_when_the_next_is_unusable(
@@ -285,7 +285,7 @@ async def test_approximate_search_finds_what_exact_search_does_after_updates(
         await build_index(folder, batch, embedder, remove=["2999"] if count == 1000 else [])
     snapshot = (await open_sources(folder).snapshot()).index
     queries = await embedder.embed_queries(texts(50))
-    exact = [set(snapshot.by_vector(query, 10)) for query in queries]
+    exact = [set(dict(snapshot.by_vector(query, 10))) for query in queries]
     monkeypatch.setattr(passage_index, "_EXACT_SEARCH_LIMIT", 0)
-    approximate = [set(snapshot.by_vector(query, 10)) for query in queries]
+    approximate = [set(dict(snapshot.by_vector(query, 10))) for query in queries]
     assert np.mean([len(a & b) / 10 for a, b in zip(exact, approximate, strict=True)]) >= 0.95

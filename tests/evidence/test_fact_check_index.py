@@ -41,7 +41,7 @@ def read(tmp_path):
 
 async def search(index, embedder):
     [vector] = await embedder.embed_queries([HOAX.text])
-    return index.by_words(HOAX.text, 20, "bm25") + index.by_vector(vector, 20)
+    return index.by_words(HOAX.text, 20, "bm25") + [h for h, _ in index.by_vector(vector, 20)]
 
 
 async def test_fact_checks_are_searched_apart_from_passages(folder, documents, embedder, opened):

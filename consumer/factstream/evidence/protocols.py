@@ -196,8 +196,8 @@ class Searchable(Protocol):
     def by_words(self, query: str, k: int, retriever: str) -> list[Hit]:
         """Return the best k passages by `bm25`, `lucene-bm25` or `rm3`."""
 
-    def by_vector(self, vector: Vectors, k: int) -> list[Hit] | None:
-        """Return the nearest k passages, or None if no vectors are stored."""
+    def by_vector(self, vector: Vectors, k: int) -> list[tuple[Hit, float]] | None:
+        """Return the nearest k passages and their cosines, or None if no vectors are stored."""
 
 
 class FactCheckIndex(Protocol):

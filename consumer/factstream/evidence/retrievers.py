@@ -105,7 +105,7 @@ class LocalEvidence(Evidence):
     async def _nearest(self, source: Searchable, query: str, vector: Vectors, k: int) -> list[Hit]:
         nearest = await asyncio.to_thread(source.by_vector, vector, k)
         if nearest is not None:
-            return nearest
+            return [hit for hit, _ in nearest]
         # A Lucene index holds no vectors, so its best matches are embedded now.
         pool = await asyncio.to_thread(source.by_words, query, k, "bm25")
         if not pool:

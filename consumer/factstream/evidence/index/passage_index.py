@@ -95,14 +95,14 @@ class PassageIndex:
     def by_words(self, query: str, k: int, retriever: str = "bm25") -> list[Hit]:
         return list(map(_hit, self._best_rows(query, k)))
 
-    def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
-        return list(map(self.passage, self._nearest_keys(vector, k)))
+    def by_vector(self, vector: Vectors, k: int) -> list[tuple[Hit, float]]:
+        return [(self.passage(key), cosine) for key, cosine in self._nearest(vector, k)]
 
     def near(self, query: str, vector: Vectors, k: int) -> list[tuple[Hit, float]]:
         if self._vectors is None:
             return []
         hits = {row["key"][0]: _hit(row) for row in self._best_rows(query, k)}
-        hits |= {key: self.passage(key) for key in self._nearest_keys(vector, k) if key not in hits}
+        hits |= {key: self.passage(key) for key, _ in self._nearest(vector, k) if key not in hits}
         with self._vectors_lock:
             stored = self._vectors.get(np.array(list(hits), np.uint64), "f32")
         return list(zip(hits.values(), (np.asarray(stored) @ vector).tolist(), strict=True))
@@ -124,14 +124,14 @@ class PassageIndex:
         rows.sort(key=lambda row: (-row[0], row[1]["key"][0]))
         return [row for _, row in rows]
 
-    def _nearest_keys(self, vector: Vectors, k: int) -> list[int]:
+    def _nearest(self, vector: Vectors, k: int) -> list[tuple[int, float]]:
         if self._vectors is None or not len(self):
             return []
         exact = len(self) <= _EXACT_SEARCH_LIMIT
         with self._vectors_lock:
             nearest = self._vectors.search(vector, k, exact=exact, threads=1)
         ranked = sorted(zip(nearest.distances.tolist(), nearest.keys.tolist(), strict=True))
-        return [key for _, key in ranked]
+        return [(key, 1 - distance) for distance, key in ranked]
 
     def passage(self, key: int) -> Hit:
         return _hit(next(self._rows(Query.term_query(_SCHEMA, "key", key), 1)))

@@ -46,7 +46,7 @@ class Generation:
         found = self._lucene.search(query, k, retriever)
         return [self._passages.passage(int(key)) for key, _ in found]
 
-    def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
+    def by_vector(self, vector: Vectors, k: int) -> list[tuple[Hit, float]]:
         return self._passages.by_vector(vector, k)
 
     def changed_since(self, version: str) -> frozenset[str] | None:
