@@ -85,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
-    from factstream.evidence.build import require_buildable
+    from factstream.evidence.index.draft import require_buildable
     from factstream.evidence.index.manifest import read_manifest
 
     if settings.index is None:

@@ -1,45 +1,40 @@
-"""Builds the next generation of an index beside the current one, then switches to it."""
+"""Brings an index in line with documents, wherever it is stored."""
 
 import asyncio
 import logging
-import shutil
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from hashlib import sha256
-from itertools import chain
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 import orjson
-from filelock import FileLock, Timeout
 
-from factstream.evidence.index.changes import Build, read_builds, write_builds
-from factstream.evidence.index.contents import Contents, ContentsWriter
-from factstream.evidence.index.lucene import LUCENE_FOLDER, require_lucene, write_lucene
-from factstream.evidence.index.manifest import (
-    FEEDS_FOLDER,
-    GENERATION_PREFIX,
-    MANIFEST_FILE,
-    Manifest,
-    read_manifest,
-)
-from factstream.evidence.index.origins import UNKNOWN, Origin, Origins, read_origins, write_origins
-from factstream.evidence.index.passage_index import Row, StoredDocument
-from factstream.evidence.ingest.corpus import Corpus, is_page
+from factstream.evidence.index.draft import FolderStorage
+from factstream.evidence.ingest.corpus import Corpus
 from factstream.evidence.ingest.fact_checks import fact_check_id
 from factstream.evidence.ingest.mirror import Mirror
 from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
 from factstream.evidence.passages import passages_of
-from factstream.evidence.protocols import Document, FactCheck, Hit, NamedEmbedder
+from factstream.evidence.protocols import Document, FactCheck, Hit, NamedEmbedder, Vectors
+from factstream.evidence.storage import (
+    Change,
+    Draft,
+    Origin,
+    Storage,
+    Stored,
+    passage_key,
+    size_of,
+)
 from factstream.runtime.errors import FactstreamError
 
 logger = logging.getLogger(__name__)
 
-_LOCK_FILE = "factstream-index.lock"
-_PASSAGES_AT_ONCE = 256
-_FULL_BELOW_BYTES = 1 << 20
+_AT_ONCE = 256
+_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -69,7 +64,7 @@ class FetchedChanges:
 
 
 async def build_index(
-    folder: Path,
+    folder: Path | Storage,
     documents: Iterable[Document] | Corpus,
     embedder: NamedEmbedder,
     *,
@@ -80,195 +75,188 @@ async def build_index(
     fetched: FetchedChanges | None = None,
     on_progress: Callable[[int], None] = lambda documents_read: None,
 ) -> BuildReport:
-    """Add or replace `documents` by id, and remove the ids in `remove`: all of it, or none.
+    """Add or replace `documents` by id, and remove the ids in `remove`.
 
     A FactCheck among them is kept apart from the passages. Its id may be empty.
     A Corpus also removes what its folders no longer have, unless `keep_missing` is set.
-    `prune` also removes every document that is not among `documents`. `lucene` adds a Lucene
-    index, which later builds keep up. Only new and changed documents are embedded.
-    If another build is running in the folder, this one waits for it.
+    `prune` also removes every document that is not among `documents`. Only new and changed
+    documents are embedded.
+
+    A folder takes all the changes or none, and waits for any other build in it. `lucene` adds a
+    Lucene index to it, which later builds keep up.
     """
-    with _naming_disk_faults(folder):
-        await asyncio.to_thread(require_buildable, folder, embedder.name, lucene)
-        async with _only_builder(folder):
-            # One thread, so that a cancelled build cleans up after its last step, and is
-            # finished with the folder before the next builder gets it.
-            with ThreadPoolExecutor(1, thread_name_prefix="factstream-build") as thread:
-                run = partial(asyncio.get_running_loop().run_in_executor, thread)
-                draft = await run(_Draft, folder, embedder.name, lucene)
-                try:
-                    with _naming_disk_faults(folder):  # Before the draft's space is freed.
-                        batches = draft.changed_passages(
-                            documents, remove, fetched or FetchedChanges()
-                        )
-                        while rows := await run(next, batches, None):
-                            texts = [hit.titled_text for *_, hit in rows]
-                            await run(draft.writer.add, rows, await embedder.embed_passages(texts))
-                            on_progress(draft.documents_read)
-                        on_progress(draft.documents_read)
-                        await run(draft.finish, prune, keep_missing)
-                        await run(draft.publish)
-                finally:
-                    await run(draft.clean_up)
-            return draft.report
+    storage = FolderStorage(folder, lucene) if isinstance(folder, Path) else folder
+    async with storage.draft(embedder.name) as draft:
+        plan = _Plan(draft)
+        changes = plan.changes(documents, remove, fetched or FetchedChanges(), prune, keep_missing)
+        batches, loop = _batches(changes), asyncio.get_running_loop()
+        # One thread, so that a cancelled build is closed after its last step.
+        with ThreadPoolExecutor(1, thread_name_prefix="factstream-build") as thread:
+
+            def write_and_read(last: list[Change], vectors: Vectors) -> list[Change]:
+                if last:
+                    draft.write(last, vectors)
+                return next(batches, [])
+
+            try:
+                last: list[Change] = []
+                vectors = await _embedded(last, embedder)
+                batch = await loop.run_in_executor(thread, write_and_read, last, vectors)
+                while batch or last:
+                    reading = loop.run_in_executor(thread, write_and_read, last, vectors)
+                    try:
+                        last, vectors = batch, await _embedded(batch, embedder)
+                        batch = await reading
+                    finally:
+                        reading.cancel()
+                    on_progress(plan.documents_read)
+                on_progress(plan.documents_read)
+                totals = await loop.run_in_executor(thread, draft.publish)
+            finally:
+                await asyncio.shield(loop.run_in_executor(thread, draft.close))
+    return replace(
+        plan.report,
+        documents=totals.documents,
+        passages=totals.passages,
+        fact_checks=totals.fact_checks,
+        size=size_of(totals),
+        version=totals.version,
+    )
 
 
-def require_buildable(folder: Path, embedding_model: str, lucene: bool) -> None:
-    """Refuse another model's index, someone's other files, and Lucene without Java. Blocks."""
-    if manifest := read_manifest(folder):
-        manifest.require_model(embedding_model, folder)
-    elif folder.exists():
-        ours = (_LOCK_FILE, MANIFEST_FILE, GENERATION_PREFIX, FEEDS_FOLDER, "lost+found", ".")
-        if not folder.is_dir() or any(not file.name.startswith(ours) for file in folder.iterdir()):
-            raise FactstreamError(
-                f"{folder} exists and is not a factstream index. Name a new or empty folder."
-            )
-    if lucene or (manifest and manifest.lucene):
-        require_lucene()
+async def _embedded(changes: list[Change], embedder: NamedEmbedder) -> Vectors:
+    texts = (hit.titled_text for change in changes for _, hit in change.rows)
+    # A batch ends with a whole document, which may be a book.
+    parts = [await embedder.embed_passages(part) for part in _chunks(texts, 2 * _AT_ONCE)]
+    return np.concatenate(parts) if parts else np.empty((0, 0), np.float32)
 
 
-@contextmanager
-def _naming_disk_faults(folder: Path) -> Iterator[None]:
-    """Tantivy, USearch and Lucene each fail in their own way, and seldom name a full disk."""
-    try:
-        yield
-    except FactstreamError:
-        raise
-    except Exception as error:
-        is_full = folder.is_dir() and shutil.disk_usage(folder).free < _FULL_BELOW_BYTES
-        if is_full or "No space left" in str(error):
-            cause = "its disk is full. A build needs room for a second copy of the vectors"
-        elif isinstance(error, OSError) or "(os error" in str(error):
-            cause = str(error)
-        else:
-            raise
-        raise FactstreamError(f"cannot write the index {folder}: {cause}.") from error
+def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
+    batch, size = [], 0
+    for change in changes:
+        batch.append(change)
+        if (size := size + max(len(change.rows), 1)) >= _AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
-@asynccontextmanager
-async def _only_builder(folder: Path) -> AsyncIterator[None]:
-    await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
-    lock, waiting = FileLock(folder / _LOCK_FILE), False
-    while not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            if not waiting:
-                logger.warning("Waiting for another build of %s to finish.", folder)
-            waiting = True
-            await asyncio.sleep(0.2)
-    try:
-        yield
-    finally:
-        lock.release()
+def _chunks(items: Iterable[_Item], size: int = _AT_ONCE) -> Iterator[list[_Item]]:
+    rest = iter(items)
+    while chunk := list(islice(rest, size)):
+        yield chunk
 
 
-class _Draft:
-    """The next generation. No reader knows of it until it is published."""
+class _Plan:
+    """Works out a build's changes as they are asked for, and counts them. Its calls block."""
 
-    def __init__(self, folder: Path, embedding_model: str, lucene: bool) -> None:
-        self._folder = folder
-        self._current = read_manifest(folder) or Manifest(embedding_model=embedding_model)
-        self._current.require_model(embedding_model, folder)
-        self._old = Contents.open(folder, self._current) if self._current.generation else None
-        self._next = self._current.model_copy(update={"generation": self._current.generation + 1})
-        self._next.lucene |= lucene
-        self._files = self._next.files(folder)
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
         self._seen: dict[str, bytes | None] = {}
-        self._changed: set[str] = set()
-        self._old_origins = self._read_origins()
-        self._origins = dict(self._old_origins)
-        self._mirror: Mirror | None = None
         self.report = BuildReport()
         self.documents_read = 0
 
-        shutil.rmtree(self._files, ignore_errors=True)  # Left by a build that was killed.
-        self.writer = ContentsWriter(self._files, self._old)
-
-    def changed_passages(
+    def changes(
         self,
         documents: Iterable[Document] | Corpus,
         remove: Collection[str],
         fetched: FetchedChanges,
-    ) -> Iterator[list[Row]]:
+        prune: bool,
+        keep_missing: bool,
+    ) -> Iterator[Change]:
+        sourced: Iterable[tuple[Document, Origin | None]]
         if isinstance(documents, Corpus):
-            self._mirror = Mirror(documents, self._origins, self._holds)
-            self._origins = dict(self._mirror.origins)
-            sourced: Iterable[tuple[Document, Origin | None]] = self._mirror.documents()
+            mirror = Mirror(documents, self._draft, self._holds)
+            sourced = mirror.documents()
         else:
-            sourced = ((document, None) for document in documents)
-        for document_id in dict.fromkeys(remove):
-            if not self._drop(document_id):
-                raise FactstreamError(f"cannot remove {document_id!r}: the index has no such id")
-            self._seen[document_id] = None
-            self.report.removed += 1
-        rows: list[Row] = []
-        unseen = ((one, None) for one in fetched.documents if _id_of(one) not in self._seen)
-        for document, origin in chain(sourced, unseen):
-            for row in self._put(document, origin):
-                rows.append(row)
-                if len(rows) == _PASSAGES_AT_ONCE:
-                    yield rows
-                    rows = []
-            self.documents_read += 1
-        if rows:
-            yield rows
-        self._settle(fetched)
-
-    def _settle(self, fetched: FetchedChanges) -> None:
-        for document_id in set(fetched.kept) - self._seen.keys():
-            if self._stored(document_id):
-                self._seen[document_id] = None
-                self.report.unchanged += 1
-        for document_id in set(fetched.withdrawn) - self._seen.keys() - self._origins.keys():
-            self._seen[document_id] = None
-            self.report.removed += self._drop(document_id)
-
-    def finish(self, prune: bool, keep_missing: bool) -> None:
-        if (prune or self._old is None) and not (
-            self.report.added or self.report.replaced or self.report.unchanged
+            mirror, sourced = None, ((document, None) for document in documents)
+        removals = list(self._removals(dict.fromkeys(remove)))
+        if unknown := [document_id for document_id in remove if document_id not in self._seen]:
+            raise FactstreamError(f"cannot remove {unknown[0]!r}: the index has no such id")
+        yield from removals
+        yield from self._additions(sourced)
+        yield from self._settled(fetched)
+        report = self.report
+        if (prune or self._draft.is_new) and not (
+            report.added or report.replaced or report.unchanged
         ):
             raise FactstreamError("found no documents with text, so the index was left as it was")
-        if prune and self._old is not None:
-            self.report.removed += sum(map(self._drop, self._old_ids() - self._seen.keys()))
-        elif self._mirror and not keep_missing:
-            self.report.removed += sum(map(self._drop, self._mirror.missing(self._seen)))
-            self._name_unplaced_pages()
-        contents = self.writer.finish()
-        write_origins(self._files, self._origins)
-        if self._old is not None:
-            build = Build(self._current.version, sorted(self._changed))
-            write_builds(self._files, [build, *read_builds(self._old.files)])
-        self._next.passages = len(contents.passages)
-        if self._next.lucene and self._has_changes:
-            # Anserini's indexer cannot remove a document, and this needs no model.
-            write_lucene(self._files / LUCENE_FOLDER, contents.passages.passages())
+        if prune:
+            yield from self._removals(document_id for document_id, _ in self._draft.ids(None))
+        elif mirror:
+            if not keep_missing:
+                yield from self._removals(mirror.missing())
+                self._name_unplaced(mirror.unplaced)
+            for document_id, old in self._unseen(mirror.placed):
+                yield Change(document_id, old, old._replace(origin=mirror.placed[document_id]))
 
-    def publish(self) -> None:
-        if self._has_changes:
-            self._next.publish(self._folder)
-        self.report.documents = self._next.documents
-        self.report.passages = self._next.passages
-        self.report.fact_checks = self._next.fact_checks
-        self.report.size = self._next.size
-        self.report.version = self._next.version
+    def _additions(self, sourced: Iterable[tuple[Document, Origin | None]]) -> Iterator[Change]:
+        for chunk in _chunks(sourced):
+            ids = [_id_of(document) for document, _ in chunk]
+            stored = self._draft.stored(ids)
+            for document_id, (document, origin) in zip(ids, chunk, strict=True):
+                self.documents_read += 1
+                if change := self._change(document_id, document, origin, stored.get(document_id)):
+                    yield change
 
-    def clean_up(self) -> None:
-        """Keep the current generation, and the one before for workers that are just opening it."""
-        self.writer.close()
-        current = (read_manifest(self._folder) or self._current).generation
-        keep = {f"{GENERATION_PREFIX}{number}" for number in (current, current - 1)}
-        for files in self._folder.glob(f"{GENERATION_PREFIX}*"):
-            if files.name not in keep:
-                shutil.rmtree(files, ignore_errors=True)
+    def _settled(self, fetched: FetchedChanges) -> Iterator[Change]:
+        firsts: dict[str, Document] = {}
+        for document in fetched.documents:
+            firsts.setdefault(_id_of(document), document)
+        yield from self._additions(
+            (document, None) for id_, document in firsts.items() if id_ not in self._seen
+        )
+        for document_id, _ in self._unseen(set(fetched.kept)):
+            self._seen[document_id] = None
+            self.report.unchanged += 1
+        withdrawn = self._unseen(set(fetched.withdrawn))
+        yield from (self._removal(id_, old) for id_, old in withdrawn if old.origin is None)
 
-    @property
-    def _has_changes(self) -> bool:
-        return self._next.version != self._current.version or self._origins != self._old_origins
+    def _removals(self, ids: Iterable[str]) -> Iterator[Change]:
+        return (self._removal(document_id, old) for document_id, old in self._unseen(ids))
 
-    def _name_unplaced_pages(self) -> None:
-        pages = sorted(id_ for id_, at in self._origins.items() if at == UNKNOWN and is_page(id_))
-        if pages:
+    def _removal(self, document_id: str, old: Stored) -> Change:
+        self._seen[document_id] = None
+        self.report.removed += 1
+        return Change(document_id, old, None)
+
+    def _unseen(self, ids: Iterable[str]) -> Iterator[tuple[str, Stored]]:
+        """Yield those that the index has, and that this build has not yet dealt with."""
+        for chunk in _chunks(document_id for document_id in ids if document_id not in self._seen):
+            yield from self._draft.stored(chunk).items()
+
+    def _holds(self, document: Document) -> bool:
+        stored = self._draft.stored([_id_of(document)])
+        return any(old.digest == _digest(document) for old in stored.values())
+
+    def _change(
+        self, document_id: str, document: Document, origin: Origin | None, old: Stored | None
+    ) -> Change | None:
+        new = Stored(_digest(document), isinstance(document, FactCheck), origin)
+        if document_id in self._seen:
+            if self._seen[document_id] == new.digest:
+                return None
+            raise FactstreamError(
+                f"the id {document_id!r} is given twice, for different things. Each document "
+                "needs its own id, and cannot be both added and removed."
+            )
+        self._seen[document_id] = new.digest
+        if old and old.digest == new.digest:
+            self.report.unchanged += 1
+            return None if old == new else Change(document_id, old, new)
+        if old and old.is_fact_check != new.is_fact_check:
+            _require_own_id(document_id, old.origin, origin)
+        if not (passages := _passages(document, document_id)):
+            self.report.empty += 1
+            self.report.removed += bool(old)
+            return Change(document_id, old, None) if old else None
+        self.report.replaced += bool(old)
+        self.report.added += not old
+        rows = [(passage_key(new.digest, position), hit) for position, hit in enumerate(passages)]
+        return Change(document_id, old, new, rows)
+
+    def _name_unplaced(self, ids: Iterable[str]) -> None:
+        if pages := sorted(document_id for document_id in ids if document_id not in self._seen):
             logger.warning(
                 "Kept %d of the pages indexed by factstream 0.1.0, such as %s, whose folder is not "
                 "known. Index your other folders again. Any left then were deleted or changed: "
@@ -277,82 +265,14 @@ class _Draft:
                 ", ".join(map(repr, pages[:5])),
             )
 
-    def _old_ids(self) -> set[str]:
-        return set() if self._old is None else self._old.ids()
 
-    def _read_origins(self) -> Origins:
-        recorded = read_origins(self._current.files(self._folder))
-        return dict.fromkeys(self._old_ids(), UNKNOWN) if recorded is None else recorded
-
-    def _holds(self, document: Document) -> bool:
-        old = self._stored(_id_of(document))
-        return old is not None and old.digest == _digest(document)
-
-    def _stored(self, document_id: str) -> StoredDocument | None:
-        return None if self._old is None else self._old.document(document_id)
-
-    def _put(self, document: Document, origin: Origin | None) -> list[Row]:
-        document_id, digest = _id_of(document), _digest(document)
-        if len(document_id) > MAX_ID_CHARACTERS:
-            raise FactstreamError(
-                f"the id {document_id[:40]!r}… is longer than {MAX_ID_CHARACTERS:,} characters"
-            )
-        if document_id in self._seen:
-            if self._seen[document_id] == digest:
-                return []
-            raise FactstreamError(
-                f"the id {document_id!r} is given twice, for different things. Each document "
-                "needs its own id, and cannot be both added and removed."
-            )
-        self._seen[document_id] = digest
-        old = self._stored(document_id)
-        if old and old.digest == digest:
-            self._record_origin(document_id, origin)
-            self.report.unchanged += 1
-            return []
-        if old and old.is_fact_check != isinstance(document, FactCheck):
-            self._require_own_id(document_id, origin)
-        replaces = self._drop(document_id)
-        passages = _passages(document, document_id)
-        if not passages:
-            self.report.empty += 1
-            self.report.removed += replaces
-            return []
-        self.report.replaced += replaces
-        self.report.added += not replaces
-        self._count(document_id, digest, isinstance(document, FactCheck), +1)
-        self._record_origin(document_id, origin)
-        return [(_key(digest, position), digest, hit) for position, hit in enumerate(passages)]
-
-    def _require_own_id(self, document_id: str, origin: Origin | None) -> None:
-        """Two tables often both number their rows from 1. A file may change its own, though."""
-        if origin is not None and self._origins.get(document_id) not in (origin, UNKNOWN):
-            raise FactstreamError(
-                f"a document and a fact-check cannot share the id {document_id!r}. Leave out the "
-                "fact-checks' ids, or first drop the one in the index with --remove."
-            )
-
-    def _record_origin(self, document_id: str, origin: Origin | None) -> None:
-        if origin is None:
-            self._origins.pop(document_id, None)
-        else:
-            self._origins[document_id] = origin
-
-    def _drop(self, document_id: str) -> bool:
-        if (old := self._stored(document_id)) is None:
-            return False
-        self.writer.remove(document_id, old)
-        self._count(document_id, old.digest, old.is_fact_check, -1)
-        self._record_origin(document_id, None)
-        return True
-
-    def _count(self, document_id: str, digest: bytes, is_fact_check: bool, change: int) -> None:
-        self._changed.add(document_id)
-        if is_fact_check:
-            self._next.fact_checks += change
-        else:
-            self._next.documents += change
-        self._next.content = f"{int(self._next.content, 16) ^ int.from_bytes(digest):x}"
+def _require_own_id(document_id: str, old: Origin | None, new: Origin | None) -> None:
+    """Two tables often both number their rows from 1. A file may change its own, though."""
+    if new and old != new and (old is None or old.file):
+        raise FactstreamError(
+            f"a document and a fact-check cannot share the id {document_id!r}. Leave out the "
+            "fact-checks' ids, or first drop the one in the index with --remove."
+        )
 
 
 def _passages(document: Document, document_id: str) -> Sequence[Hit]:
@@ -370,9 +290,11 @@ def _digest(document: Document) -> bytes:
 
 def _id_of(document: Document) -> str:
     if isinstance(document, FactCheck):
-        return fact_check_id(document)
-    return document.id or _digest(document).hex()[:16]
-
-
-def _key(digest: bytes, position: int) -> int:
-    return int.from_bytes(sha256(digest + position.to_bytes(4)).digest()[:8]) >> 1
+        document_id = fact_check_id(document)
+    else:
+        document_id = document.id or _digest(document).hex()[:16]
+    if len(document_id) > MAX_ID_CHARACTERS:
+        raise FactstreamError(
+            f"the id {document_id[:40]!r}… is longer than {MAX_ID_CHARACTERS:,} characters"
+        )
+    return document_id

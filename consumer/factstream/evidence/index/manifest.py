@@ -8,6 +8,7 @@ import orjson
 from pydantic import BaseModel, computed_field
 
 from factstream.evidence.index.formats import read_versioned
+from factstream.evidence.storage import size_of
 from factstream.runtime.errors import FactstreamError
 
 FORMAT = 2
@@ -39,12 +40,7 @@ class Manifest(BaseModel):
 
     @property
     def size(self) -> str:
-        parts = []
-        if self.documents or not self.fact_checks:
-            parts += [f"{_count(self.documents, 'document')} in {_count(self.passages, 'passage')}"]
-        if self.fact_checks:
-            parts += [_count(self.fact_checks, "fact-check")]
-        return " and ".join(parts)
+        return size_of(self)
 
     def files(self, folder: Path) -> Path:
         return folder / f"{GENERATION_PREFIX}{self.generation}"
@@ -79,10 +75,6 @@ def manifest_stamp(folder: Path) -> object:
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _count(number: int, unit: str) -> str:
-    return f"{number:,} {unit}{'' if number == 1 else 's'}"
 
 
 def _sync(path: Path) -> None:

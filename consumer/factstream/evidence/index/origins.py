@@ -3,23 +3,13 @@
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from factstream.evidence.index.formats import read_versioned
+from factstream.evidence.storage import Origin
 
 _FORMAT = 1
 _FILE = "origins.json"
-
-
-class Origin(NamedTuple):
-    file: str
-    """An absolute path."""
-    mount: str = ""
-    """What was mounted there, if different folders take turns at that path."""
-
-
-UNKNOWN = Origin("")
-"""The origin of a document that was indexed before origins were recorded."""
 
 Origins = dict[str, Origin]
 """By the document's id. One that came from no file is absent."""

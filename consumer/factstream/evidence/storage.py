@@ -1,0 +1,110 @@
+"""The contract between a build and the place where its index is stored."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import NamedTuple, Protocol
+
+from factstream.evidence.protocols import Hit, Vectors
+
+Row = tuple[int, Hit]
+"""A passage, after its key."""
+
+
+class Origin(NamedTuple):
+    """The file that a document was read from."""
+
+    file: str
+    """An absolute path, which may hold lone surrogates. Empty if it was not recorded."""
+    mount: str = ""
+    """What was mounted there, if different folders take turns at that path."""
+
+
+class Stored(NamedTuple):
+    """What an index keeps about a document or a fact-check, besides its passages."""
+
+    digest: bytes
+    is_fact_check: bool
+    origin: Origin | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a build does to one id. Where the digests are equal, only the origin changes."""
+
+    id: str
+    old: Stored | None
+    new: Stored | None
+    rows: Sequence[Row] = ()
+    """All the passages of a new text. Their keys depend only on its digest."""
+
+    @property
+    def changes_text(self) -> bool:
+        return not (self.old and self.new and self.old.digest == self.new.digest)
+
+
+class Totals(Protocol):
+    @property
+    def documents(self) -> int: ...
+
+    @property
+    def passages(self) -> int: ...
+
+    @property
+    def fact_checks(self) -> int: ...
+
+    @property
+    def version(self) -> str: ...
+
+
+class Draft(Protocol):
+    """An index while one build changes it. Its calls block, and all come from one thread.
+
+    A build changes an id at most once, so a lookup need not see that build's own writes.
+    """
+
+    @property
+    def is_new(self) -> bool:
+        """Whether nothing was ever published here."""
+
+    def stored(self, ids: Collection[str]) -> dict[str, Stored]:
+        """Look up at most a few hundred ids. Leave out those that the index lacks."""
+
+    def origins(self, names: Collection[str] | None) -> Iterable[Origin]:
+        """Return each origin once. Those whose file has none of these names may be left out."""
+
+    def ids(self, origins: Collection[Origin] | None) -> Iterator[tuple[str, Origin | None]]:
+        """Yield each id from these origins once, or else all. Writes go on meanwhile."""
+
+    def write(self, changes: Sequence[Change], vectors: Vectors) -> None:
+        """There is a vector for each row of the changes, in their order. There may be none."""
+
+    def publish(self) -> Totals:
+        """Make the changes, if there were any, into a version that workers pick up."""
+
+    def close(self) -> None:
+        """The last call, whether the build was published, failed or was cancelled."""
+
+
+class Storage(Protocol):
+    def draft(self, embedding_model: str) -> AbstractAsyncContextManager[Draft]:
+        """Refuse another model's index. Errors of the build pass through here, to be named."""
+
+
+def passage_key(digest: bytes, position: int) -> int:
+    """Return 63 bits, which also order the passages that a search finds equally good."""
+    return int.from_bytes(sha256(digest + position.to_bytes(4)).digest()[:8]) >> 1
+
+
+def size_of(totals: Totals) -> str:
+    parts = []
+    if totals.documents or not totals.fact_checks:
+        parts += [f"{_count(totals.documents, 'document')} in {_count(totals.passages, 'passage')}"]
+    if totals.fact_checks:
+        parts += [_count(totals.fact_checks, "fact-check")]
+    return " and ".join(parts)
+
+
+def _count(number: int, unit: str) -> str:
+    return f"{number:,} {unit}{'' if number == 1 else 's'}"
