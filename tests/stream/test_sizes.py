@@ -1,11 +1,15 @@
 """Records and results that are larger than Kafka or the worker would like."""
 
+import asyncio
+import os
 import tracemalloc
 
 import pytest
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaClient, AIOKafkaProducer
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from factstream.stream.kafka.sender import Sender
+from factstream_producers import RecordTooLarge
 from factstream_schemas import Label, SentenceVerdict
 from harness import eventually
 
@@ -41,6 +45,35 @@ async def test_only_a_result_past_the_topics_own_limit_is_dead_lettered(on_kafka
     (letter,) = await on_kafka.outputs(topics.dead_letters_topic)
     assert (letter.reason, letter.truncated) == ("result_too_large", True)
     assert "max.message.bytes" in letter.cause
+
+
+async def test_a_refusal_by_one_topic_does_not_strand_the_first_record_for_another(
+    on_kafka, monkeypatch
+):
+    small, other = on_kafka.topics.dead_letters_topic, on_kafka.topics.verdicts_topic
+    await limit_batches(on_kafka, [small], 1500)
+    look_up, asked, answer = AIOKafkaClient._metadata_update, asyncio.Event(), asyncio.Event()
+
+    async def slowly(client, cluster, topics):
+        if other in topics:
+            asked.set()
+            await answer.wait()
+        return await look_up(client, cluster, topics)
+
+    monkeypatch.setattr(AIOKafkaClient, "_metadata_update", slowly)
+    sender = Sender(on_kafka.settings)
+    try:
+        await sender.send(small, "before", b"x", ())
+        waiting = asyncio.create_task(sender.send(other, "waiting", b"x", ()))
+        await asked.wait()
+        with pytest.raises(RecordTooLarge):
+            await sender.send(small, "large", os.urandom(200_000), ())
+        await sender.send(small, "after", b"x", ())
+        answer.set()
+        await waiting
+    finally:
+        await sender.close()
+    assert [record.key for record in await on_kafka.records(other)] == [b"waiting"]
 
 
 @pytest.mark.parametrize(

@@ -28,12 +28,36 @@ class _RefusedByTopic(RecordTooLarge):
         Exception.__init__(self, cause)
 
 
+class _Producer(AIOKafkaProducer):  # type: ignore[misc]
+    """aiokafka never wakes a `send` that still waits for its topic's partitions at `stop`."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._queueing = 0
+        self._all_queued = asyncio.Event()
+
+    async def send(self, *record: Any, **options: Any) -> Any:
+        self._queueing += 1
+        self._all_queued.clear()
+        try:
+            return await super().send(*record, **options)
+        finally:
+            self._queueing -= 1
+            if not self._queueing:
+                self._all_queued.set()
+
+    async def finish(self) -> None:
+        """Deliver or fail all that it was given, so that nothing is sent twice, and stop."""
+        await self._all_queued.wait()
+        await self.stop()
+
+
 class Sender:
     """A failed batch has used its sequence numbers, so its producer can send nothing after it."""
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        self._producer: AIOKafkaProducer | None = None
+        self._producer: _Producer | None = None
         self._batch_bytes = _BATCH_BYTES
         self._starting = asyncio.Lock()
         self._sending: set[asyncio.Task[Any]] = set()
@@ -109,11 +133,11 @@ class Sender:
             raise
         self._last_failure = ""
 
-    async def _current(self) -> AIOKafkaProducer:
+    async def _current(self) -> _Producer:
         async with self._starting:
             if self._producer is None:
                 options = self._settings.producer_options()
-                producer = AIOKafkaProducer(**options, max_batch_size=self._batch_bytes)
+                producer = _Producer(**options, max_batch_size=self._batch_bytes)
                 try:
                     await producer.start()
                 except BaseException:
@@ -122,13 +146,12 @@ class Sender:
                 self._producer = producer
             return self._producer
 
-    def _retire(self, spent: AIOKafkaProducer, error: KafkaError) -> None:
+    def _retire(self, spent: _Producer, error: KafkaError) -> None:
         if self._producer is None or spent is not self._producer:
             return
         self._last_failure = f" (last error: {type(error).__name__})"
         logger.warning("Replacing the Kafka producer after %s.", type(error).__name__)
-        # It first delivers or fails what it still holds, so that nothing is sent twice.
-        retiring = asyncio.create_task(spent.stop())
+        retiring = asyncio.create_task(spent.finish())
         self._producer = None
         self._retiring.add(retiring)
         retiring.add_done_callback(self._retiring.discard)
