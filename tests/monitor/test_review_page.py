@@ -1,5 +1,6 @@
 """Reviewing in Chromium: signing in, a claim's page, the queue, and two reviewers at once."""
 
+import asyncio
 import json
 import time
 
@@ -188,11 +189,20 @@ async def test_a_review_made_meanwhile_is_shown_and_nothing_typed_is_lost(
         await page.route("**/api/status?*", lambda route: route.fulfill(json=status))
     theirs = decision("supported", "bo", note="Theirs.")
     await monitor.moderation.review_message(Post(made), theirs, seen=None)
-    notice = view.locator("[data-part=change]")
+    notice, saved = view.locator("[data-part=change]"), asyncio.Event()
+
+    async def once_saved(route):
+        await saved.wait()
+        await route.continue_()
+
     if page_knows:
         await expect(notice).to_contain_text("Theirs.")
+        # The draft is back before its message is, and saving it then must count.
+        await page.route("**/api/messages/*", once_saved)
         await page.reload()
+        await expect(view.get_by_label("Note")).to_have_value("Mine.")
     await view.get_by_label("Note").press("Control+Enter")
+    saved.set()
     await expect(notice).to_be_focused()
     await expect(notice).to_contain_text("bo reviewed this while you were writing")
     await expect(view.get_by_label("Note")).to_have_value("Mine.")

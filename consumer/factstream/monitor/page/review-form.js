@@ -22,6 +22,8 @@ export class ReviewForm {
   /** A review that the server knows of and the page may not show yet. */
   #rival = null;
   #isBusy = false;
+  /** The reviewer saved a draft whose subject had not loaded yet. */
+  #isSaveDue = false;
 
   /** `onChange` gets the record that was published. */
   constructor(container, onChange) {
@@ -54,6 +56,7 @@ export class ReviewForm {
       [this.#chosen, this.#begun] = [draft.chosen, draft.begun];
     }
     this.#draw();
+    if (this.#isSaveDue && (this.#target || subject.isGone)) this.#save();
   }
 
   /** Pick the label at this position, and go on to the note. */
@@ -87,6 +90,7 @@ export class ReviewForm {
   }
 
   #edited(name) {
+    this.#isSaveDue = false;
     if (name === "target") [this.#chosen, this.#rival] = [this.fields.target.value, null];
     if (this.#target && (name === "target" || !this.#begun)) this.#begun = this.#now;
     const values = Object.fromEntries(FIELDS.map((field) => [field, this.fields[field].value]));
@@ -98,6 +102,7 @@ export class ReviewForm {
 
   #reset() {
     this.form.reset();
+    this.#isSaveDue = false;
     this.#chosen = this.#begun = this.#rival = null;
     fill(this.part("outcome"));
   }
@@ -141,7 +146,7 @@ export class ReviewForm {
 
   #action(target) {
     const label = this.fields.label.value;
-    if (this.#isBusy) return "Saving…";
+    if (this.#isBusy || this.#isSaveDue) return "Saving…";
     if (target && target.review?.scope === target.request.scope) return "Replace the review";
     return !label ? "Save review" : label === target?.label ? "Confirm" : "Overrule";
   }
@@ -172,8 +177,11 @@ export class ReviewForm {
   }
 
   async #save() {
-    if (this.#isBusy || !this.#target) return;
-    if (this.#change) return this.part("change").focus();
+    if (this.#isBusy) return;
+    this.#isSaveDue = !this.#target && !this.#subject.isGone;
+    this.#draw();
+    if (this.#isSaveDue) return;
+    if (this.#change || !this.#target) return this.part("change").focus();
     const [label, note, url] = FIELDS.map((name) => this.fields[name].value.trim() || null);
     const { id } = this.#subject;
     const body = {
