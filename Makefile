@@ -1,10 +1,11 @@
 PYTHON ?= python3
 PORT ?= 9092
 DATA ?= data
+export UV_COMPILE_BYTECODE ?= 1
 
 BIN := .venv/bin
 UV := $(BIN)/uv
-INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
+INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt --editable
 # vLLM pins a torch of its own.
 PINNED_EXTRAS := --extra avro --extra dev --extra parquet --extra pyserini --extra sat
 

@@ -4,7 +4,9 @@
 """
 
 import argparse
+import fcntl
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -15,13 +17,16 @@ import time
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Self
 
 _POM = Path(__file__).parent / "kafka" / "pom.xml"
 _START_SECONDS = 180
+# Below the range from which the system gives out ports, and apart from another process's.
+_ports = count(11_000 + secrets.randbelow(18_000))
 
 
 class CannotStart(Exception):
@@ -33,9 +38,10 @@ def missing_tools() -> list[str]:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
-        return port
+    """Return a port that stays free while its server starts or restarts."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_ports))):
+            return port
 
 
 class Broker:
@@ -178,7 +184,8 @@ def _classpath() -> str:
     if missing := missing_tools():
         raise CannotStart(f"it needs Java 17+ and Maven; not found: {', '.join(missing)}")
     goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, _POM.open() as pom:
+        fcntl.flock(pom, fcntl.LOCK_EX)  # Two downloads at once can spoil Maven's cache.
         classpath = Path(folder, "classpath")
         _run("mvn", "-q", "-B", "-f", str(_POM), goal, f"-Dmdep.outputFile={classpath}")
         return classpath.read_text()

@@ -26,8 +26,9 @@ async def checker():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _without_the_developers_settings():
+def _without_the_developers_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         for name in [name for name in os.environ if name.startswith("FACTSTREAM_")]:
             patch.delenv(name)
         yield
