@@ -36,18 +36,29 @@ async def test_fetching_stops_at_the_bound_on_bytes(on_kafka, scripted):
         assert worker.metric("buffered_bytes") == 0
 
 
-async def test_corrections_queue_apart_from_verdicts_and_a_full_queue_drops_none(memory, scripted):
+async def test_a_full_correction_queue_holds_up_no_verdict_and_drops_nothing(memory, scripted):
     text = "false, late fix"
-    sent = [await memory.post(text) for _ in range(3)]
+    sent = [await memory.post(text) for text in [text, "true"] * 100]
     async with memory.worker(scripted, max_in_flight=1, max_pending_corrections=3) as worker:
-        await memory.committed_past(await memory.post("true", key=b"other partition"))
-        sent += [await memory.post(text) for _ in range(5)]
-        await stays(lambda: scripted.started.count(text) == 3 + 1)
-        assert worker.metric("pending_corrections") == 3
-        scripted.release(text)
+        await memory.outputs_once(memory.topics.verdicts_topic, 200)
+        await eventually(lambda: worker.metric("pending_corrections") == 100)
+        assert await memory.committed() == {}
+    scripted.release(text)
+    async with memory.worker(scripted):
         await memory.committed_past(*sent)
     corrections = await memory.outputs(memory.topics.corrections_topic)
-    assert [correction.status for correction in corrections] == ["corrected"] * 8
+    assert [correction.status for correction in corrections] == ["corrected"] * 100
+
+
+async def test_long_answers_take_turns_and_leave_room_for_a_post_behind_them(memory, scripted):
+    text = "A slow answer. " * 10
+    sent = [await memory.post(text) for _ in range(40)]
+    await memory.post("true")
+    async with memory.worker(scripted):
+        await memory.outputs_once(memory.topics.verdicts_topic, 1)
+        assert scripted.started == [text] * 16 + ["true"]
+        scripted.release(text)
+        await memory.committed_past(*sent)
 
 
 async def test_a_partition_with_a_backlog_does_not_keep_another_waiting(memory, scripted):
@@ -58,7 +69,7 @@ async def test_a_partition_with_a_backlog_does_not_keep_another_waiting(memory, 
     assert scripted.started.index("lone") <= 1
 
 
-async def test_replies_with_many_refuted_choices_keep_to_the_bounds(memory, scripted):
+async def test_verdicts_that_wait_for_corrections_keep_to_the_bound_on_bytes(memory, scripted):
     correct, turns = scripted.correct, asyncio.Semaphore(6)
 
     async def only_six(message, verdict):
@@ -70,9 +81,12 @@ async def test_replies_with_many_refuted_choices_keep_to_the_bounds(memory, scri
     for n in range(20):
         reply = {"id": f"r{n}", "object": "chat.completion", "choices": choices}
         await memory.send(orjson.dumps(reply))
-    async with memory.worker(scripted, max_in_flight=1, max_pending_corrections=1) as worker:
+    async with memory.worker(scripted, max_in_flight=1, max_buffered_bytes=100_000) as worker:
         await memory.outputs_once(memory.topics.corrections_topic, 6)
-        await stays(lambda: 1 <= worker.metric("in_flight_messages") <= 2)
+        await stays(lambda: 2 <= worker.metric("pending_corrections") <= 6)
+        for _ in range(20 * 8):
+            turns.release()
+        await memory.outputs_once(memory.topics.corrections_topic, 20 * 8)
 
 
 async def test_verdicts_that_wait_for_kafka_hold_no_slot_but_are_bounded(memory, scripted):

@@ -1,9 +1,11 @@
 """Runs the checker with deadlines and retries, and tells a bad message from a broken checker."""
 
+import asyncio
 import logging
 import re
 import traceback
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -42,6 +44,8 @@ logger = logging.getLogger(__name__)
 _SENTENCE_END = re.compile(r"[.!?…]\s|[。！？]|\S\r?\n")
 _CHARACTERS_PER_SENTENCE = 200
 _CONTEXT_CHARACTERS_PER_SENTENCE = 2000
+_LONG_FROM_SENTENCES = 6
+_LEAST_LONG_AT_ONCE = 16
 _FROM_MODELS = {Label.REFUTED, Label.SUPPORTED, Label.NOT_ENOUGH_INFO}
 
 
@@ -70,6 +74,10 @@ class Attempts:
         self._checker = checker
         self._settings = settings
         self._metrics = metrics
+        # Long messages take turns with the models, so the more there are, the later any is done.
+        self._long_permits = asyncio.Semaphore(
+            max(_LEAST_LONG_AT_ONCE, settings.max_in_flight // 4)
+        )
         self._successes = 0
         self._failure_run: set[int] = set()
         self._retries = {
@@ -80,8 +88,13 @@ class Attempts:
 
     async def verify(self, record: Record, message: Message) -> Verdict:
         """Raises CheckFailed, or FactstreamError if the checker seems broken for every message."""
-        settings, successes = self._settings, self._successes
-        seconds = settings.verdict_timeout + settings.sentence_timeout * sentences_of_work(message)
+        sentences = sentences_of_work(message)
+        seconds = self._settings.verdict_timeout + self._settings.sentence_timeout * sentences
+        async with self._long_permits if sentences >= _LONG_FROM_SENTENCES else nullcontext():
+            return await self._verify(record, message, seconds)
+
+    async def _verify(self, record: Record, message: Message, seconds: float) -> Verdict:
+        successes = self._successes
 
         async def call() -> Verdict:
             return await self.reviews.apply(await self._checker.verify(message, record.source))

@@ -10,6 +10,7 @@ from factstream import records
 from factstream.runtime.log_context import log_about
 from factstream.runtime.tasks import concurrently
 from factstream.stream.attempts import Attempts, CheckFailed
+from factstream.stream.corrections import CorrectionQueue
 from factstream.stream.history import Earlier
 from factstream.stream.metrics import ALREADY_CHECKED, SUPERSEDED
 from factstream.stream.outbox import Outbox
@@ -64,14 +65,13 @@ class Handler:
         erase_account: EraseAccount | None = None,
     ) -> None:
         self._erase_account = erase_account
-        self.pending_corrections = 0
+        self.corrections = CorrectionQueue(settings)
         self.reader = RecordReader(settings, attempts.outages)
         self._attempts = attempts
         self._reviews = attempts.reviews
         self._settings = settings
         self._corrects = correct
         self._to_correct = partial(records.to_correct, remove_unsupported=remove_unsupported)
-        self._correction_permits = asyncio.Semaphore(settings.max_pending_corrections)
         self._publish_permits = asyncio.Semaphore(_UNACKNOWLEDGED_VERDICTS)
 
     async def handle(self, job: Job) -> None:
@@ -99,20 +99,25 @@ class Handler:
             verdict = await self._check(job, message, turn, earlier, is_sole=len(reading) == 1)
             if verdict:
                 checked.append(_Checked(message, verdict, turn, earlier))
-        refuted = [item for item in checked if self._needs_correction(item.verdict)]
-        for item in refuted:
-            log_about(record.position, item.message.id)
-            machine = item.verdict.without_review()
-            item.correction = await self._correct_unless_superseded(
-                job, item.message, machine, item.turn, is_last=item is refuted[-1]
-            )
-            await self._follow_reviews(job, item)  # One may have voided it meanwhile.
-            await self._publish_corrections(job, item)
+        job.free_slot()
+        if refuted := [item for item in checked if self._needs_correction(item.verdict)]:
+            with self.corrections.holding(item.verdict for item in checked):
+                for item in refuted:
+                    await self._correct(job, item)
         for item in checked:
             if not item.correction:
                 await self._publish_corrections(job, item)
-        job.free_slot()
         await concurrently(self._settle(job, item) for item in checked)
+
+    async def _correct(self, job: Job, item: _Checked) -> None:
+        log_about(job.record.position, item.message.id)
+        machine = item.verdict.without_review()
+        sentences = len(self._to_correct(machine)) or 1
+        correct = partial(self._attempts.correct, job.record, item.message, machine, sentences)
+        made = await self.corrections.run(correct, unless=item.turn.superseded)
+        item.correction = made or records.withheld(item.message, machine, SUPERSEDED)
+        await self._follow_reviews(job, item)  # One may have voided it meanwhile.
+        await self._publish_corrections(job, item)
 
     async def _settle(self, job: Job, item: _Checked) -> None:
         """A reviewer who acted while this was on its way to Kafka has not seen it."""
@@ -275,35 +280,6 @@ class Handler:
     def _is_too_old(self, record: Record) -> bool:
         limit = self._settings.max_age
         return limit is not None and 0 < record.timestamp < time.time() - limit
-
-    async def _correct_unless_superseded(
-        self, job: Job, message: Message, verdict: Verdict, turn: Turn, *, is_last: bool
-    ) -> Correction:
-        """An edit or a delete must not wait for a correction that it makes void."""
-
-        async def correct() -> Correction:
-            # With no permit free, it keeps its slot, so verdicts slow down and nothing is dropped.
-            async with self._correction_permits:
-                if is_last:  # Or it would wait for its next permit holding neither a slot nor one.
-                    job.free_slot()
-                self.pending_corrections += 1
-                try:
-                    sentences = len(self._to_correct(verdict.without_review())) or 1
-                    return await self._attempts.correct(job.record, message, verdict, sentences)
-                finally:
-                    self.pending_corrections -= 1
-
-        if not turn.superseded.is_set():
-            correcting = asyncio.create_task(correct())
-            superseded = asyncio.create_task(turn.superseded.wait())
-            try:
-                await asyncio.wait([correcting, superseded], return_when=asyncio.FIRST_COMPLETED)
-                if correcting.done():
-                    return correcting.result()
-            finally:
-                correcting.cancel()
-                superseded.cancel()
-        return records.withheld(message, verdict, SUPERSEDED)
 
 
 def _refuse_if_cut(record: Record, message_ids: tuple[str, ...]) -> None:

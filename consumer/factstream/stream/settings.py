@@ -7,9 +7,9 @@ from factstream_schemas.dates import exact_time
 
 
 class ConcurrencySettings(BaseModel):
-    # On a CPU, more in flight adds no throughput: only latency, and work to redo on a rebalance.
+    # Fewer would leave the models' batches half empty. More is work to redo on a rebalance.
     max_in_flight: int = Field(
-        16, ge=1, description="Messages checked at once. Raise it on a GPU, for fuller batches."
+        64, ge=1, description="Messages checked at once. Raise it on a GPU, for fuller batches."
     )
 
 
@@ -29,15 +29,16 @@ class WorkerSettings(ConcurrencySettings, RecordSettings):
         "this, to catch up with a backlog. Off if not set.",
     )
     max_pending_corrections: int = Field(
-        16,
-        ge=1,
-        description="Messages that may wait for a correction without holding up new verdicts.",
+        16, ge=1, description="Corrections made at once. Others wait, and hold up no verdict."
     )
     max_buffered_bytes: int = Field(
-        64_000_000, ge=1, description="Stop fetching while unfinished records hold this many bytes."
+        64_000_000,
+        ge=1,
+        description="Stop fetching while unfinished records hold this many bytes. Verdicts that "
+        "wait for a correction may hold as many again.",
     )
     max_uncommitted: int = Field(
-        1000,
+        5000,
         ge=1,
         description="Records of a partition that may be started past its last commit. A crash "
         "repeats at most these.",

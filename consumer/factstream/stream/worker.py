@@ -186,7 +186,7 @@ class Worker:
         if not self.stopping.is_set() and not self._releasing.locked():
             lanes, outage = self._ledger.lanes.values(), bool(self._outages.down)
             served = self._dispatcher.to_serve(lanes, self._in_slots.values(), idle=not self._jobs)
-            for lane in () if outage else served:
+            for lane in () if outage or self._handler.corrections.is_out_of_memory else served:
                 job = asyncio.create_task(self._process(lane, lane.start()))
                 self._jobs.add(job)
                 self._in_slots[job] = lane
@@ -246,7 +246,7 @@ class Worker:
     def _update_gauges(self) -> None:
         lanes = self._ledger.lanes.values()
         self._metrics.in_flight.set(len(self._jobs))
-        self._metrics.pending_corrections.set(self._handler.pending_corrections)
+        self._metrics.pending_corrections.set(self._handler.corrections.pending)
         self._metrics.buffered_bytes.set(sum(lane.buffered_bytes for lane in lanes))
         self._metrics.paused.set(sum(lane.paused for lane in lanes))
         timestamps = (lane.waiting_since for lane in lanes)
