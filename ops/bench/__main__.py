@@ -13,7 +13,10 @@ from bench.report import Row
 from bench.runner import run
 
 BENCHMARKS = (
+    "firehose",
     "verdicts",
+    "crowding",
+    "indexing",
     "corrections",
     "latency",
     "footprint",

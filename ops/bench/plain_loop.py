@@ -10,7 +10,6 @@ from transformers import AutoTokenizer
 from factstream.checker.settings import CheckerSettings
 from factstream.engines.local.loading import load_classifier, model_folder
 from factstream.evidence.index.snapshot import open_index
-from factstream.language.sentences import split_sentences
 
 
 class _Float32:
@@ -36,14 +35,13 @@ class PlainLoop:
         self._rerank, self._infer = _Float32(settings.reranker_model), _Float32(settings.nli_model)
         self._check("The Eiffel Tower is in Rome.")
 
-    def seconds_for_each(self, texts: Sequence[str]) -> list[float]:
-        seconds = []
-        for text in texts:
-            started = time.perf_counter()
-            for span in split_sentences(text):
-                self._check(span.of(text))
-            seconds.append(time.perf_counter() - started)
-        return seconds
+    def rate(self, sentences: Sequence[str], seconds: float) -> tuple[float, int]:
+        """Return its sentences a second, and how many it got through in about that time."""
+        started, done = time.perf_counter(), 0
+        while done < len(sentences) and time.perf_counter() - started < seconds:
+            self._check(sentences[done])
+            done += 1
+        return done / (time.perf_counter() - started), done
 
     def _check(self, sentence: str) -> None:
         if passages := [hit.titled_text for hit in self._index.by_words(sentence, 10, "bm25")]:

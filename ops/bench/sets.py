@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -18,9 +20,14 @@ from factstream_schemas import Message, Passage
 
 Item = TypeVar("Item")
 
-_WARM_UP = Message(
+WARM_UP = Message(
     text="The Eiffel Tower is in Rome.", evidence=[Passage(text="The Eiffel Tower is in Paris.")]
 )
+
+
+def scaled(size: int) -> int:
+    """BENCH_SCALE=4 makes a sample four times as large, for a closer figure."""
+    return math.ceil(size * float(os.environ.get("BENCH_SCALE", "1")))
 
 
 def cases(folder: Path, name: str = "cases") -> list[dict[str, Any]]:
@@ -39,7 +46,7 @@ async def index_of(folder: Path) -> Path:
 async def ready_checker(index: Path, **settings: Any) -> AsyncIterator[Checker]:
     """Its models are warm, and it has seen none of the benchmark's text."""
     async with Checker(index=index, **settings) as checker:
-        await checker.check(_WARM_UP)
+        await checker.check(WARM_UP)
         yield checker
 
 

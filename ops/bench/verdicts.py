@@ -7,44 +7,50 @@ from pathlib import Path
 
 from bench.plain_loop import PlainLoop
 from bench.report import Row
-from bench.sets import cases, index_of, ready_checker, seconds_for
+from bench.sets import cases, index_of, ready_checker, scaled, seconds_for
 from factstream.language.sentences import split_sentences
 from factstream_schemas import Message
 
+_ANSWERS, _LOOP_SECONDS = scaled(12), scaled(50)
 _COPIES_PER_ANSWER = 4  # So that 80% of the stream are repeats.
 
 
 async def measure(data: Path) -> list[Row]:
     folder = data / "factcheck-bench"
-    index = await index_of(folder)
+    index, draw = await index_of(folder), random.Random(0)
     prompts = {case["text"]: case.get("prompt") for case in cases(folder)}
-    texts, draw = list(prompts), random.Random(0)
-    stream = texts + draw.choices(texts, k=_COPIES_PER_ANSWER * len(texts))
-    draw.shuffle(stream)
+    texts = draw.sample(list(prompts), len(prompts))[:_ANSWERS]
+    repeats = draw.choices(texts, k=_COPIES_PER_ANSWER * len(texts))
 
-    async def ours(sent: list[str]) -> tuple[float, float]:
-        posts = [Message(id=str(n), text=text, prompt=prompts[text]) for n, text in enumerate(sent)]
-        async with ready_checker(index, correct=False) as checker:
-            total, outside = time.process_time(), _seconds_outside_models()
-            seconds = await seconds_for(checker.verify, posts)
-            share = 1 - (_seconds_outside_models() - outside) / (time.process_time() - total)
-        return seconds, share
+    async with ready_checker(index, correct=False) as checker:
 
-    (distinct, share), (viral, _) = await ours(texts), await ours(stream)
-    # The loop remembers nothing, so a repeat costs it what the first copy did.
-    loop = dict(zip(texts, PlainLoop(index).seconds_for_each(texts), strict=True))
+        async def verify(text: str) -> None:
+            await checker.verify(Message(text=text, prompt=prompts[text]))
+
+        total, outside = time.process_time(), _seconds_outside_models()
+        distinct = await seconds_for(verify, texts)
+        share = 1 - (_seconds_outside_models() - outside) / (time.process_time() - total)
+        viral = distinct + await seconds_for(verify, repeats)
+    # The loop does the same for every sentence, and remembers nothing, so a sample will do.
+    sample = _sentences(texts)
+    draw.shuffle(sample)
+    plain, sampled = PlainLoop(index).rate(sample, _LOOP_SECONDS)
 
     def row(work: str, sent: list[str], seconds: float, target: float) -> Row:
-        sentences = sum(len(split_sentences(text)) for text in sent)
-        plain = sum(loop[text] for text in sent)
-        figures = f"{sentences / seconds:.2f} against {sentences / plain:.2f} sentences/s"
-        return Row(work, figures, plain / seconds, target=("≥", target))
+        ours = len(_sentences(sent)) / seconds
+        figures = f"{ours:.2f} against {plain:.2f} sentences/s, the loop's over {sampled}"
+        return Row(work, figures, ours / plain, target=("≥", target))
 
+    stream = texts + repeats
     return [
-        row(f"Verdicts for {len(texts)} distinct answers", texts, distinct, 3),
+        row(f"Verdicts for {len(texts)} distinct answers", texts, distinct, 10),
         row(f"A viral stream of {len(stream)}, 80% repeats", stream, viral, 12),
         Row("CPU time that goes to the models", "over the distinct answers", 100 * share, "%"),
     ]
+
+
+def _sentences(texts: list[str]) -> list[str]:
+    return [span.of(text) for text in texts for span in split_sentences(text)]
 
 
 def _seconds_outside_models() -> float:

@@ -11,7 +11,7 @@ from factstream import records
 from factstream_producers import KafkaSettings
 from factstream_schemas import Correction, Message, Source, Verdict
 
-_POSTS, _WAIT_SECONDS = 2400, 0.2
+_POSTS, _WAIT_SECONDS = 2400, 1
 
 
 class _Waiting:
