@@ -3,7 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from factstream.evidence.fact_checks import search_fact_checks
 from factstream.evidence.protocols import (
@@ -17,11 +18,16 @@ from factstream.evidence.protocols import (
     Vectors,
 )
 from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
+from factstream.runtime.deadlines import not_counted
 
 # Fusion looks past the top k, where a passage that both retrievers like can still win.
 _FUSION_DEPTH = 30
 # Far below the customary 60, at which two middling ranks push out either retriever's best hit.
 _RANK_OFFSET = 5
+# Its own, so that an index on a server that hangs holds up no other work.
+_THREADS = ThreadPoolExecutor(16, thread_name_prefix="factstream-search")
+
+_Found = TypeVar("_Found")
 
 
 class LocalEvidence(Evidence):
@@ -58,7 +64,7 @@ class LocalEvidence(Evidence):
         if self._fact_checks is None:
             return []
         [vector] = await self._models.embedder.embed_queries([query])
-        return await asyncio.to_thread(search_fact_checks, self._fact_checks, query, vector, k)
+        return await in_search_thread(search_fact_checks, self._fact_checks, query, vector, k)
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -91,7 +97,7 @@ class LocalEvidence(Evidence):
 
     async def _lexical(self, query: str, k: int, retriever: str = "bm25") -> list[Hit]:
         rankings = [
-            await asyncio.to_thread(source.by_words, query, k, retriever)
+            await in_search_thread(source.by_words, query, k, retriever)
             for source in await self._opened()
         ]
         return fuse(rankings)[:k]
@@ -103,11 +109,11 @@ class LocalEvidence(Evidence):
         return fuse([await self._nearest(source, query, vector, k) for source in sources])[:k]
 
     async def _nearest(self, source: Searchable, query: str, vector: Vectors, k: int) -> list[Hit]:
-        nearest = await asyncio.to_thread(source.by_vector, vector, k)
+        nearest = await in_search_thread(source.by_vector, vector, k)
         if nearest is not None:
             return [hit for hit, _ in nearest]
         # A Lucene index holds no vectors, so its best matches are embedded now.
-        pool = await asyncio.to_thread(source.by_words, query, k, "bm25")
+        pool = await in_search_thread(source.by_words, query, k, "bm25")
         if not pool:
             return []
         vectors = await self._models.embedder.embed_passages([hit.titled_text for hit in pool])
@@ -118,6 +124,12 @@ class LocalEvidence(Evidence):
             if self._sources is None:
                 self._sources = await self._open_sources()
             return self._sources
+
+
+async def in_search_thread(search: Callable[..., _Found], *arguments: object) -> _Found:
+    """Make a blocking call to an index. A slow one is not the message's fault."""
+    with not_counted():
+        return await asyncio.get_running_loop().run_in_executor(_THREADS, search, *arguments)
 
 
 def fuse(rankings: Iterable[Sequence[Hit]]) -> list[Hit]:
