@@ -14,7 +14,9 @@ import numpy as np
 from huggingface_hub import cached_assets_path
 
 from bench.report import Row
-from factstream.evidence.index.passage_index import WORDS_FOLDER, PassageIndex, PassageIndexWriter
+from factstream.evidence.index.passage_index import PassageIndex
+from factstream.evidence.index.vectors import SegmentWriter
+from factstream.evidence.index.words import Entry, WordsWriter
 from factstream.evidence.protocols import Hit, Vectors
 
 _SMALL, _LARGE, _PART = 50_000, 500_000, 10_000
@@ -25,7 +27,7 @@ _QUERIES, _DEPTH = 200, 30  # The depth that a search asks of each retriever.
 _Query = tuple[str, Vectors]
 
 
-def _parts(passages: int) -> Iterator[tuple[list[str], Vectors]]:
+def synthetic_parts(passages: int) -> Iterator[tuple[list[str], Vectors]]:
     draw = np.random.default_rng(0)
     frequencies = 1 / np.arange(_STOP_WORDS + 1, _VOCABULARY)
     topics = draw.normal(size=(_TOPICS, _INNER_DIMENSIONS))
@@ -49,20 +51,20 @@ def _built(passages: int) -> Path:
     if not folder.exists():
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
-        (draft / WORDS_FOLDER).mkdir(parents=True)
-        writer = PassageIndexWriter(draft)
-        for number, (texts, vectors) in enumerate(_parts(passages)):
-            keyed = enumerate(texts, start=number * _PART)
-            rows = [(key, b"", Hit(str(key), "", text, None, None, "index")) for key, text in keyed]
-            writer.add(rows, vectors)
-        writer.finish()
+        words, segments = WordsWriter(draft), SegmentWriter(draft, [])
+        for number, (texts, vectors) in enumerate(synthetic_parts(passages)):
+            keys = range(number * _PART, (number + 1) * _PART)
+            words.add(Entry(n, Hit(str(n), "", text)) for n, text in zip(keys, texts, strict=True))
+            segments.add(np.array(keys, np.uint64), vectors)
+        words.finish()
+        segments.finish()
         draft.rename(folder)
     return folder
 
 
 def _queries() -> list[_Query]:
     """Each is a part of a passage that both indexes hold, and a vector near its own."""
-    texts, vectors = next(_parts(_PART))
+    texts, vectors = next(synthetic_parts(_PART))
     noise = _unit(np.random.default_rng(1).normal(size=(_QUERIES, _DIMENSIONS)))
     near = _unit(vectors[:_QUERIES] + 0.7 * noise)
     return [(" ".join(texts[n].split()[:_QUERY_WORDS]), near[n]) for n in range(_QUERIES)]
@@ -77,7 +79,7 @@ def _seconds(index: PassageIndex, query: _Query) -> float:
 
 def _recall(index: PassageIndex, queries: list[_Query]) -> float:
     asked = np.array([vector for _, vector in queries])
-    similarities = np.hstack([asked @ vectors.T for _, vectors in _parts(_LARGE)])
+    similarities = np.hstack([asked @ vectors.T for _, vectors in synthetic_parts(_LARGE)])
     exact = np.argpartition(-similarities, 10)[:, :10]
     return mean(
         len({int(hit.id) for hit, _ in index.by_vector(vector, 10)} & set(nearest)) / 10

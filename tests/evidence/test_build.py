@@ -8,11 +8,9 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 from factstream.evidence.build import build_index
-from factstream.evidence.index import passage_index
 from factstream.evidence.index.manifest import MANIFEST_FILE
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
@@ -122,7 +120,8 @@ async def test_a_folder_of_other_files_is_left_alone(tmp_path, documents, embedd
     [
         (MANIFEST_FILE, json.dumps({"format": 99}), "has format 99"),
         (MANIFEST_FILE, "{", "is damaged"),
-        ("vectors.usearch", "", "cannot open the index"),
+        ("*.matrix", "", "cannot open the index"),
+        ("*.keys", "", "cannot open the index"),
         ("meta.json", "", "cannot open the index"),
     ],
 )
@@ -270,22 +269,3 @@ async def test_a_worker_keeps_its_index_when_the_next_is_unusable(
     await build_index(folder, [MOVED], embedder)
     assert [await sources.snapshot(), await sources.snapshot()] == [held, held]
     assert caplog.text.count("built with the embedding model 'other-model'") == 1
-
-
-async def test_approximate_search_finds_what_exact_search_does_after_updates(
-    folder, embedder, open_sources, monkeypatch
-):
-    random = np.random.default_rng(0)
-
-    def texts(count):
-        return [" ".join(f"w{n}" for n in random.zipf(1.3, 25) % 500) for _ in range(count)]
-
-    for count in (3000, 1000):
-        batch = [Passage(id=str(n), text=text) for n, text in enumerate(texts(count))]
-        await build_index(folder, batch, embedder, remove=["2999"] if count == 1000 else [])
-    snapshot = (await open_sources(folder).snapshot()).index
-    queries = await embedder.embed_queries(texts(50))
-    exact = [set(dict(snapshot.by_vector(query, 10))) for query in queries]
-    monkeypatch.setattr(passage_index, "_EXACT_SEARCH_LIMIT", 0)
-    approximate = [set(dict(snapshot.by_vector(query, 10))) for query in queries]
-    assert np.mean([len(a & b) / 10 for a, b in zip(exact, approximate, strict=True)]) >= 0.95

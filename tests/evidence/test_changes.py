@@ -34,8 +34,12 @@ async def test_added_replaced_and_removed_ids_are_known_for_each_version(build, 
     assert index.passages_of("bees") == []
 
 
-async def test_a_version_from_before_too_many_changes_is_not_known(build, documents, monkeypatch):
-    monkeypatch.setattr(changes, "_MAX_IDS", 3)
+@pytest.mark.parametrize("page_ids", [1, 200])
+async def test_a_version_from_before_too_many_changes_is_not_known(
+    build, documents, monkeypatch, page_ids
+):
+    monkeypatch.setattr(changes, "MAX_IDS", 3)
+    monkeypatch.setattr(changes, "_PAGE_IDS", page_ids)
     first = (await build(documents[0])).version
     second = (await build(*documents[1:3])).version
     index = await build(*documents[3:5])

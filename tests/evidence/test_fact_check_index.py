@@ -1,11 +1,9 @@
-import json
 from dataclasses import replace
 from itertools import permutations
 
 import pytest
 
 from factstream.evidence.build import build_index
-from factstream.evidence.index.manifest import MANIFEST_FILE
 from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.protocols import FactCheck
@@ -61,15 +59,12 @@ async def test_an_index_may_have_fact_checks_alone(folder, documents, embedder, 
     assert await search(opened().fact_checks, embedder) == [long, long]
 
 
-async def test_only_an_index_with_fact_checks_is_closed_to_readers_of_format_1(
-    folder, documents, embedder, opened
-):
+async def test_without_its_fact_checks_an_index_is_as_it_was(folder, documents, embedder, opened):
     async def build(*arguments, **options):
-        version = (await build_index(folder, *arguments, embedder, **options)).version
-        return json.loads((folder / MANIFEST_FILE).read_text())["format"], version
+        return (await build_index(folder, *arguments, embedder, **options)).version
 
     before = await build(documents)
-    assert (before[0], (await build([HOAX]))[0]) == (1, 2)
+    assert await build([HOAX]) != before
     assert await build([], remove=["sold"]) == before and opened().fact_checks is None
     await build([HOAX])
     assert await build(documents, prune=True) == before

@@ -139,13 +139,13 @@ def index(folder, embedder, capsys, monkeypatch):
         parsed = PARSER.parse_args(["index", *map(str, arguments)])
         status = await command.run(settings, parsed)
         contents = Contents.open(folder, read_manifest(folder))
-        hits = [hit for _, hit in contents.passages.passages()]
-        checks = contents.fact_checks.passages() if contents.fact_checks else []
+        hits = [entry.hit for entry in contents.passages.words.scan()]
+        checks = contents.fact_checks.words.scan() if contents.fact_checks else []
         return SimpleNamespace(
             status=status,
             said="".join(capsys.readouterr()),
             hits={hit.id.rpartition("/")[2]: hit for hit in hits},
-            checks=[check for _, check in checks],
+            checks=[entry.hit for entry in checks],
         )
 
     return run

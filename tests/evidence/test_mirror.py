@@ -6,10 +6,14 @@ import contextlib
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from factstream.evidence.build import build_index
+from factstream.evidence.index.draft import FolderStorage
 from factstream.evidence.ingest.corpus import read_corpus
+from factstream.evidence.ingest.mirror import UNKNOWN_PAGE
+from factstream.evidence.storage import Change
 from factstream_schemas import Passage
 
 HOURS, SHOP, BEES = "It closes at six.", "The shop sells maps.", "Bees make honey."
@@ -44,10 +48,16 @@ def index(home, folder, embedder, open_sources, evidence_of, monkeypatch):
 
 
 @pytest.fixture
-def forget_origins(folder):
-    def forget():
-        for file in folder.rglob("origins.json"):
-            file.unlink()
+def forget_origins(folder, embedder):
+    """Leave the pages as release 0.1.0 did."""
+
+    async def forget():
+        async with FolderStorage(folder).draft(embedder.name) as draft:
+            stored = draft.stored([document_id for document_id, _ in draft.ids(None)]).items()
+            changes = [Change(id_, old, old._replace(origin=UNKNOWN_PAGE)) for id_, old in stored]
+            draft.write(changes, np.empty((0, 0)))
+            draft.publish()
+            draft.close()
 
     return forget
 
@@ -119,7 +129,7 @@ async def test_an_index_without_origins_loses_its_copies(
         with contextlib.chdir(directory):
             built = await build_index(folder, read_corpus(map(Path, paths)).documents, embedder)
     assert built.documents == 7
-    forget_origins()
+    await forget_origins()
     assert sorted((await index(path, at=at)).values()) == [BEES, HOURS, SHOP]
 
     shutil.rmtree("docs/sub")
@@ -128,7 +138,7 @@ async def test_an_index_without_origins_loses_its_copies(
 
 async def test_a_deleted_page_that_was_indexed_by_its_full_path_goes(index, forget_origins):
     await index("../docs", at="notes")
-    forget_origins()
+    await forget_origins()
     shutil.rmtree("docs/sub")
     assert list((await index("docs")).values()) == [HOURS]
 
@@ -141,7 +151,7 @@ async def test_folders_that_were_indexed_under_one_name_keep_each_others_pages(
     write({"notes/sub/wax.md": "Wax melts."})
     await index(path, at="docs")
     before = await index(path, at="notes")
-    forget_origins()
+    await forget_origins()
     for name in ("docs", "notes"):
         caplog.clear()
         after = await (index(path, at=name) if from_inside else index(f"{name}/{path}"))
@@ -154,13 +164,13 @@ async def test_folders_that_were_indexed_under_one_name_keep_each_others_pages(
 
 async def test_a_page_from_elsewhere_is_not_placed_in_the_working_directory(index, forget_origins):
     await index(".", at="notes")
-    forget_origins()
+    await forget_origins()
     assert BEES in (await index(".", at="docs")).values()
 
 
 async def test_another_folders_pages_are_not_taken_for_this_ones(index, forget_origins):
     await index(".", at="docs")
-    forget_origins()
+    await forget_origins()
     write({"notes/hours.md": "The hive opens at dawn."})
     assert {HOURS, SHOP} < set((await index("notes")).values())
 

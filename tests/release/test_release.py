@@ -11,13 +11,23 @@ from pkgutil import resolve_name
 import pytest
 
 from factstream.evidence.build import build_index
+from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.ingest.corpus import read_corpus
+from factstream.evidence.settings import EvidenceSettings
 from factstream.monitor import claims, queries
 from factstream.monitor.database import reading
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import ResultStore
 from factstream.stream.transport import Partition, Record
-from factstream_schemas import DeadLetter, LatestResults, Message, parse_output, result_key, to_json
+from factstream_schemas import (
+    DeadLetter,
+    LatestResults,
+    Message,
+    Passage,
+    parse_output,
+    result_key,
+    to_json,
+)
 
 STORED = Path(__file__).with_name("0.1.0")
 LINES = (STORED / "records.jsonl").read_bytes().splitlines()
@@ -109,6 +119,21 @@ async def test_its_index_starts_to_mirror_a_folder(stored, real_embedder, direct
     assert await mirror() == (0, 2, 0, 3)
     await asyncio.to_thread((stored / "handbook/old-prices.md").unlink)
     assert await mirror() == (0, 1, 1, 2)
+
+
+async def test_its_index_is_updated_and_keeps_the_rest(stored, real_embedder):
+    def opened():
+        return open_index(stored / "index", EvidenceSettings())
+
+    old, new = opened(), Passage(id="bees", text="Honey bees store nectar in wax combs.")
+    await build_index(stored / "index", [new], real_embedder)
+    [vector] = await real_embedder.embed_queries([PRICE])
+    assert opened().by_vector(vector, 4)[:3] == old.by_vector(vector, 4)
+    assert opened().by_words("ticket", 4, "bm25") == old.by_words("ticket", 4, "bm25") != []
+    assert [hit.id for hit in opened().by_words("nectar", 4, "bm25")] == ["bees"]
+    assert (await build_index(stored / "index", [], real_embedder, remove=["bees"])).version == (
+        old.version
+    )
 
 
 def test_its_monitor_database_opens_whole_and_goes_on(stored):

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from factstream.evidence.index.passage_index import PassageIndex, PassageIndexWriter
+from factstream.evidence.index.passage_index import PassageIndex
 from factstream.evidence.passages import split_passages
-from factstream.evidence.protocols import Embedder, Hit, Vectors
+from factstream.evidence.protocols import Embedder, Hit
 from factstream_schemas import Passage
 
 
@@ -26,7 +26,7 @@ async def index_passages(hits: list[Hit], embedder: Embedder) -> PassageIndex | 
     if not hits:
         return None
     vectors = await embedder.embed_passages([hit.titled_text for hit in hits])
-    return await asyncio.to_thread(_index, hits, vectors)
+    return await asyncio.to_thread(PassageIndex.of, hits, vectors)
 
 
 def _split(context: Sequence[Passage]) -> list[Hit]:
@@ -36,9 +36,3 @@ def _split(context: Sequence[Passage]) -> list[Hit]:
         for span in split_passages(document.text)
     )
     return list(dict.fromkeys(hits))
-
-
-def _index(hits: list[Hit], vectors: Vectors) -> PassageIndex:
-    writer = PassageIndexWriter()
-    writer.add([(key, b"", hit) for key, hit in enumerate(hits)], vectors)
-    return writer.finish()

@@ -3,7 +3,7 @@
 import math
 from functools import cache
 
-from factstream.evidence.index.passage_index import terms_of
+from factstream.evidence.index.words import terms_of
 from factstream.evidence.protocols import FactCheck, FactCheckHit, FactCheckIndex, Vectors
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from factstream.evidence.feeds.fetcher import Conditions
 from factstream.evidence.feeds.listings import Entry
-from factstream.evidence.index.formats import read_versioned
+from factstream.evidence.index.files import read_versioned
 from factstream.evidence.index.manifest import FEEDS_FOLDER
 from factstream.runtime.errors import FactstreamError
 

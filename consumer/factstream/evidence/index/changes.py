@@ -1,15 +1,18 @@
-"""Records which documents each build changed, so that a recheck needs no earlier generation."""
+"""Records which documents each build changed, so that a recheck needs no earlier generation.
+
+The record is in pages. Generations share the full ones, so a build writes only the newest.
+"""
 
 import json
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from factstream.evidence.index.formats import read_versioned
+from factstream.evidence.index.files import read_versioned, share
+from factstream.runtime.errors import FactstreamError
 
+MAX_IDS = 100_000
 _FORMAT = 1
-_FILE = "changes.json"
-_MAX_IDS = 100_000
+_PAGE_IDS = 200
 
 
 class Build(NamedTuple):
@@ -21,18 +24,22 @@ class Build(NamedTuple):
 
 def read_builds(generation: Path) -> list[Build]:
     """Return the latest builds, newest first. A generation of factstream 0.1.0 has none."""
-    return read_versioned(generation / _FILE, _FORMAT, _builds) or []
+    return [build for page in _pages(generation) for build in _read(page)]
 
 
-def _builds(fields: dict[str, Any]) -> list[Build]:
-    return [Build(*build) for build in fields["builds"]]
-
-
-def write_builds(generation: Path, builds: list[Build]) -> None:
-    totals = accumulate(len(build.ids) or 1 for build in builds)
-    kept = [build for build, total in zip(builds, totals, strict=True) if total <= _MAX_IDS]
-    text = json.dumps({"format": _FORMAT, "builds": kept})
-    (generation / _FILE).write_text(text, encoding="ascii")
+def record_build(old: Path, new: Path, number: int, build: Build) -> None:
+    """Give the generation `new` the record of `old`, and then this build."""
+    builds, pages = [build], _pages(old)
+    if pages and _size(newest := _read(pages[0])) < _PAGE_IDS:
+        builds, pages = builds + newest, pages[1:]
+    while _size(builds) > MAX_IDS:
+        builds, pages = builds[:-1], []
+    total = _size(builds)
+    text = json.dumps({"format": _FORMAT, "builds": builds})
+    (new / f"changes-{number:012}-{total}.json").write_text(text, encoding="ascii")
+    for page in pages:
+        if (total := total + int(page.stem.rpartition("-")[2])) <= MAX_IDS:
+            share(page, new / page.name)
 
 
 def changed_since(builds: list[Build], version: str) -> frozenset[str] | None:
@@ -43,3 +50,21 @@ def changed_since(builds: list[Build], version: str) -> frozenset[str] | None:
         if build.before == version:
             return frozenset(ids)
     return None
+
+
+def _pages(generation: Path) -> list[Path]:
+    """Each is named for the generation that wrote it, and for its size."""
+    return sorted(generation.glob("changes-*.json"), reverse=True)
+
+
+def _read(page: Path) -> list[Build]:
+    def builds(fields: dict[str, Any]) -> list[Build]:
+        return [Build(*build) for build in fields["builds"]]
+
+    if (found := read_versioned(page, _FORMAT, builds)) is None:
+        raise FactstreamError(f"{page} was removed by a later build")
+    return found
+
+
+def _size(builds: list[Build]) -> int:
+    return sum(len(build.ids) or 1 for build in builds)

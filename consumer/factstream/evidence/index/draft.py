@@ -4,27 +4,31 @@ import asyncio
 import logging
 import shutil
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from filelock import FileLock, Timeout
 
-from factstream.evidence.index.changes import Build, read_builds, write_builds
-from factstream.evidence.index.contents import Contents, ContentsWriter
+from factstream.evidence.index.changes import MAX_IDS, Build, record_build
+from factstream.evidence.index.contents import FACT_CHECKS_FOLDER, Contents
 from factstream.evidence.index.lucene import LUCENE_FOLDER, require_lucene, write_lucene
 from factstream.evidence.index.manifest import (
     FEEDS_FOLDER,
+    FORMAT,
     GENERATION_PREFIX,
     MANIFEST_FILE,
     Manifest,
     read_manifest,
 )
-from factstream.evidence.index.origins import Origins, read_origins, write_origins
+from factstream.evidence.index.vectors import SegmentWriter
+from factstream.evidence.index.words import Entry, Words, WordsWriter
 from factstream.evidence.ingest.corpus import is_page
 from factstream.evidence.ingest.mirror import UNKNOWN_PAGE
-from factstream.evidence.protocols import Vectors
-from factstream.evidence.storage import Change, Draft, Origin, Stored
+from factstream.evidence.protocols import FactCheck, Vectors
+from factstream.evidence.storage import Change, Draft, Origin, Stored, passage_key
 from factstream.runtime.errors import FactstreamError
 
 logger = logging.getLogger(__name__)
@@ -70,7 +74,7 @@ def _naming_disk_faults(folder: Path) -> Iterator[None]:
     except Exception as error:
         is_full = folder.is_dir() and shutil.disk_usage(folder).free < _FULL_BELOW_BYTES
         if is_full or "No space left" in str(error):
-            cause = "its disk is full. A build needs room for a second copy of the vectors"
+            cause = "its disk is full"
         elif isinstance(error, OSError) or "(os error" in str(error):
             cause = str(error)
         else:
@@ -105,90 +109,127 @@ class _Draft:
         self._current = read_manifest(folder) or Manifest(embedding_model=embedding_model)
         self._current.require_model(embedding_model, folder)
         self._old = Contents.open(folder, self._current) if self._current.generation else None
+        self._old_words = [part.words for part in self._old.parts] if self._old else []
         self.is_new = self._old is None
-        self._next = self._current.model_copy(update={"generation": self._current.generation + 1})
+        following = {"format": FORMAT, "generation": self._current.generation + 1}
+        self._next = self._current.model_copy(update=following)
         self._next.lucene |= lucene
         self._files = self._next.files(folder)
-        self._changed: set[str] = set()
-        self._old_origins = self._read_origins()
-        self._origins = dict(self._old_origins)
-        self._writer: ContentsWriter | None = None
+        self._changed: list[str] = []
+        self._writers: dict[bool, _Writer] = {}
+        """By whether it is for the fact-checks."""
 
     def stored(self, ids: Collection[str]) -> dict[str, Stored]:
-        return {
-            id_: Stored(old.digest, old.is_fact_check, self._old_origins.get(id_))
-            for id_ in ids
-            if self._old and (old := self._old.document(id_))
-        }
+        return {id_: entries[0].stored for id_ in ids if (entries := self._document(id_))}
 
     def origins(self, names: Collection[str] | None) -> set[Origin]:
-        return set(self._old_origins.values())
+        recorded = (words.origins(names) for words in self._old_words if not words.is_format_1)
+        return set().union(*recorded)
 
     def ids(self, origins: Collection[Origin] | None) -> Iterator[tuple[str, Origin | None]]:
-        if origins is None:
-            return ((id_, self._old_origins.get(id_)) for id_ in self._old_ids())
-        wanted = set(origins)
-        return ((id_, origin) for id_, origin in self._old_origins.items() if origin in wanted)
+        wanted = None if origins is None else set(origins)
+        for words in self._old_words if wanted != set() else ():
+            for key, hit, stored in _scan(words, wanted):
+                if key == passage_key(stored.digest, 0):
+                    yield hit.id, stored.origin
 
     def write(self, changes: Sequence[Change], vectors: Vectors) -> None:
         with _naming_disk_faults(self._folder):  # Before the draft's space is freed.
-            writer = self._opened()
             for change in changes:
-                self._origins.pop(change.id, None)
-                if change.new and change.new.origin:
-                    self._origins[change.id] = change.new.origin
-                if change.changes_text:
-                    if self._old and (old := self._old.document(change.id)):
-                        writer.remove(change.id, old)
-                    self._count(change)
-            rows = [(key, c.new.digest, hit) for c in changes if c.new for key, hit in c.rows]
-            writer.add(rows, vectors)
+                self._apply(change)
+            keys = np.array([key for change in changes for key, _ in change.rows], np.uint64)
+            kinds = np.array([isinstance(hit, FactCheck) for c in changes for _, hit in c.rows])
+            for kind in set(kinds.tolist()):
+                self._writer(kind).vectors.add(keys[kinds == kind], vectors[kinds == kind])
 
     def publish(self) -> Manifest:
-        if self._writer is None and self._next.version == self._current.version:
+        if not self._writers and self._next.version == self._current.version:
             return self._current
         with _naming_disk_faults(self._folder):
-            contents = self._opened().finish()
-            write_origins(self._files, self._origins)
-            if self._old is not None:
-                build = Build(self._current.version, sorted(self._changed))
-                write_builds(self._files, [build, *read_builds(self._old.files)])
-            self._next.passages = len(contents.passages)
+            passages = self._writer(False).finish()
+            self._next.passages = len(passages)
+            if self._next.fact_checks or True in self._writers:
+                self._writer(True).finish()
+            if self._old:
+                build = Build(self._current.version, self._changed)
+                record_build(self._old.files, self._files, self._next.generation, build)
             if self._next.lucene:
                 # Anserini's indexer cannot remove a document, and this needs no model.
-                write_lucene(self._files / LUCENE_FOLDER, contents.passages.passages())
+                write_lucene(self._files / LUCENE_FOLDER, passages.scan())
             self._next.publish(self._folder)
         return self._next
 
     def close(self) -> None:
         """Keep the current generation, and the one before for workers that are just opening it."""
-        if self._writer:
-            self._writer.close()
+        for writer in self._writers.values():
+            with suppress(ValueError):  # The failure that ended the build.
+                writer.words.close()
         current = (read_manifest(self._folder) or self._current).generation
         keep = {f"{GENERATION_PREFIX}{number}" for number in (current, current - 1)}
         for files in self._folder.glob(f"{GENERATION_PREFIX}*"):
             if files.name not in keep:
                 shutil.rmtree(files, ignore_errors=True)
 
-    def _opened(self) -> ContentsWriter:
-        if self._writer is None:
-            shutil.rmtree(self._files, ignore_errors=True)  # Left by a build that was killed.
-            self._writer = ContentsWriter(self._files, self._old)
-        return self._writer
+    def _document(self, document_id: str) -> list[Entry]:
+        return [_placed(e, words) for words in self._old_words for e in words.document(document_id)]
 
-    def _old_ids(self) -> set[str]:
-        return set() if self._old is None else self._old.ids()
-
-    def _read_origins(self) -> Origins:
-        if (recorded := read_origins(self._current.files(self._folder))) is not None:
-            return recorded
-        return {id_: UNKNOWN_PAGE if is_page(id_) else Origin("") for id_ in self._old_ids()}
+    def _apply(self, change: Change) -> None:
+        rows, old_rows = change.rows, [entry[:2] for entry in self._document(change.id)]
+        if change.old:
+            writer = self._writer(change.old.is_fact_check)
+            writer.words.remove(change.id)
+            if change.changes_text:
+                writer.vectors.remove([key for key, _ in old_rows])
+        if new := change.new:
+            entries = (Entry(key, hit, new) for key, hit in rows or old_rows)
+            self._writer(new.is_fact_check).words.add(entries)
+        if change.changes_text:
+            self._count(change)
 
     def _count(self, change: Change) -> None:
-        self._changed.add(change.id)
+        if len(self._changed) <= MAX_IDS:
+            self._changed.append(change.id)
         for stored, step in ((change.old, -1), (change.new, +1)):
             if stored:
                 self._next.fact_checks += step * stored.is_fact_check
                 self._next.documents += step * (not stored.is_fact_check)
                 content = int(self._next.content, 16) ^ int.from_bytes(stored.digest)
                 self._next.content = f"{content:x}"
+
+    def _writer(self, for_fact_checks: bool) -> "_Writer":
+        if not self._writers:
+            shutil.rmtree(self._files, ignore_errors=True)  # Left by a build that was killed.
+        if for_fact_checks not in self._writers:
+            name = FACT_CHECKS_FOLDER if for_fact_checks else ""
+            old = self._old and (self._old.fact_checks if for_fact_checks else self._old.passages)
+            folder, old_folder = self._files / name, self._current.files(self._folder) / name
+            is_shared = old and not old.words.is_format_1
+            vectors = SegmentWriter(folder, old.segments if old else [])
+            words = WordsWriter(folder, old_folder if is_shared else None)
+            self._writers[for_fact_checks] = _Writer(words, vectors)
+            if old and not is_shared:
+                words.add(_scan(old.words, None))
+        return self._writers[for_fact_checks]
+
+
+class _Writer(NamedTuple):
+    words: WordsWriter
+    vectors: SegmentWriter
+
+    def finish(self) -> Words:
+        self.vectors.finish()
+        return self.words.finish()
+
+
+def _scan(words: Words, origins: set[Origin] | None) -> Iterator[Entry]:
+    found = words.scan(None if words.is_format_1 else origins)
+    entries = (_placed(entry, words) for entry in found)
+    return (entry for entry in entries if origins is None or entry.stored.origin in origins)
+
+
+def _placed(entry: Entry, words: Words) -> Entry:
+    """Format 1 recorded no origins."""
+    if not words.is_format_1:
+        return entry
+    origin = UNKNOWN_PAGE if is_page(entry.hit.id) else Origin("")
+    return entry._replace(stored=entry.stored._replace(origin=origin))

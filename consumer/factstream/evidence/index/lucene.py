@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from factstream.evidence.index.java import JAVA_THREAD, in_java, java_class
-from factstream.evidence.index.passage_index import terms_of
+from factstream.evidence.index.words import Entry, terms_of
 from factstream.evidence.ingest.records import document_from
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Hit, Vectors
@@ -104,7 +104,7 @@ def require_lucene() -> None:
     in_java(lambda: java_class("io.anserini.index.SimpleIndexer"))
 
 
-def write_lucene(folder: Path, passages: Iterable[tuple[int, Hit]]) -> None:
+def write_lucene(folder: Path, passages: Iterable[Entry]) -> None:
     """Index our passages under their keys. Blocks."""
 
     def write() -> None:
@@ -113,7 +113,7 @@ def write_lucene(folder: Path, passages: Iterable[tuple[int, Hit]]) -> None:
             [*options, "-threads", "1", "-storeDocvectors", "-storeContents"]
         )
         try:
-            for key, hit in passages:
+            for key, hit, _ in passages:
                 record = orjson.dumps({"id": str(key), "contents": hit.titled_text}).decode()
                 if not indexer.addRawDocument(record):
                     raise FactstreamError(f"Lucene could not index the document {hit.id!r}")

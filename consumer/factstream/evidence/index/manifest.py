@@ -5,9 +5,9 @@ from hashlib import sha256
 from pathlib import Path
 
 import orjson
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel
 
-from factstream.evidence.index.formats import read_versioned
+from factstream.evidence.index.files import read_versioned
 from factstream.evidence.storage import size_of
 from factstream.runtime.errors import FactstreamError
 
@@ -18,6 +18,7 @@ FEEDS_FOLDER = "factstream-feeds"
 
 
 class Manifest(BaseModel):
+    format: int = FORMAT
     generation: int = 0
     embedding_model: str
     documents: int = 0
@@ -27,15 +28,10 @@ class Manifest(BaseModel):
     content: str = "0"
     lucene: bool = False
 
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def format(self) -> int:
-        """A reader of format 1 would lose the fact-checks, so only they raise the format."""
-        return FORMAT if self.fact_checks else 1
-
     @property
     def version(self) -> str:
-        identity = (self.format, self.embedding_model, self.content, self.lucene)
+        """It is the same in every format."""
+        identity = (1, self.embedding_model, self.content, self.lucene)
         return sha256(orjson.dumps(identity)).hexdigest()[:16]
 
     @property

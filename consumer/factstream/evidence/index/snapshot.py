@@ -24,7 +24,7 @@ class Generation:
         self.manifest = manifest
         self.version = manifest.version
         self.summary = manifest.size
-        contents = Contents.open(folder, manifest)
+        contents = Contents.open(folder, manifest, load=True)
         self._builds = read_builds(contents.files)
         self.passages_of = contents.passages_of
         self._passages = contents.passages
@@ -44,7 +44,7 @@ class Generation:
         if self._lucene is None:
             raise FactstreamError(f"the index was opened without {retriever} among the retrievers")
         found = self._lucene.search(query, k, retriever)
-        return [self._passages.passage(int(key)) for key, _ in found]
+        return [self._passages.words.passage(int(key)) for key, _ in found]
 
     def by_vector(self, vector: Vectors, k: int) -> list[tuple[Hit, float]]:
         return self._passages.by_vector(vector, k)

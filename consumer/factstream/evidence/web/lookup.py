@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from factstream.evidence.index.passage_index import PassageIndexWriter
+from factstream.evidence.index.passage_index import PassageIndex
 from factstream.evidence.protocols import Hit
 from factstream.evidence.web.addresses import Link, MessageAddresses
 from factstream.evidence.web.client import WebClient
@@ -134,9 +134,7 @@ class Lookup:
     def _best_chunks(self, claim: str, chunks: list[Hit]) -> list[Hit]:
         if not chunks:
             return []
-        writer = PassageIndexWriter()
-        writer.add([(key, b"", chunk) for key, chunk in enumerate(chunks)])
-        ranked = writer.finish().by_words(claim, _CHUNKS_RANKED)
+        ranked = PassageIndex.of(chunks).by_words(claim, _CHUNKS_RANKED)
         left = filter(None, (self._without_echoes([chunk]) for chunk in ranked))
         return [hit for hits in islice(left, _TOP_CHUNKS) for hit in hits]
 

@@ -1,6 +1,7 @@
-"""Reads an index's JSON files, each of which names the version of its format."""
+"""Reads an index's JSON files, and shares files between its generations."""
 
 import json
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,3 +27,11 @@ def read_versioned(file: Path, newest: int, parse: Callable[[Any], _Value]) -> _
         raise FactstreamError(f"cannot read {file}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise FactstreamError(f"{file} is damaged. Build an index in a new folder.") from error
+
+
+def share(file: Path, copy: Path) -> None:
+    """No file of an index is changed in place, so a link serves as a copy."""
+    try:
+        copy.hardlink_to(file)
+    except OSError:
+        shutil.copy(file, copy)
