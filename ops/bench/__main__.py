@@ -23,6 +23,7 @@ BENCHMARKS = (
     "cached",
     "workers",
     "index",
+    "updates",
     "matching",
     "grouping",
     "reviews",

@@ -56,9 +56,13 @@ class Entry(NamedTuple):
     stored: Stored = Stored(b"", False, None)
 
 
+def stems_of(text: str) -> list[str]:
+    return _ANALYZER.analyze(text)
+
+
 def terms_of(text: str) -> list[str]:
     """Return the distinct stems that BM25 matches on."""
-    return list(dict.fromkeys(_ANALYZER.analyze(text)))
+    return list(dict.fromkeys(stems_of(text)))
 
 
 class Words:
@@ -114,7 +118,7 @@ class Words:
                 break
             close = [self._entry(address) for _, address in found[start:end]]
             if len(close) > 1:
-                close.sort(key=lambda entry: (-true.score(_words_of(entry.hit), uses), entry.key))
+                close.sort(key=lambda e: (-true.score(stems_of(e.hit.titled_text), uses), e.key))
             best += close
         return best[:k]
 
@@ -204,7 +208,7 @@ class WordsWriter:
             row.add_integer("key", key)
             row.add_bytes("digest", stored.digest)
             row.add_bytes("passage", orjson.dumps(hit))
-            row.add_integer("length", len(_words_of(hit)))
+            row.add_integer("length", len(stems_of(hit.titled_text)))
             if stored.origin:
                 row.add_text("origin", _term(stored.origin))
             self._writer.add_document(row)
@@ -230,10 +234,6 @@ class WordsWriter:
 
 def _files(folder: Path) -> list[Path]:
     return [file for file in (folder / _FOLDER).iterdir() if file.suffix != ".lock"]
-
-
-def _words_of(hit: Hit) -> list[str]:
-    return _ANALYZER.analyze(hit.titled_text)
 
 
 def _with(term: str) -> Query:
