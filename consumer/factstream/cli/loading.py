@@ -1,7 +1,10 @@
 """Starts a Checker for a command."""
 
 import asyncio
+import atexit
+import gc
 import logging
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
@@ -19,12 +22,26 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_CHECKER_MODULE = "factstream.checker.checker"
 _RETRY_SECONDS = 5
 
 
 async def import_checker() -> None:
     """The model libraries take seconds to import, in which a server must answer."""
-    await asyncio.to_thread(import_module, "factstream.checker.checker")
+    await asyncio.to_thread(_import_checker)
+
+
+def _import_checker() -> None:
+    """The libraries' objects last for ever. Each search of them for garbage takes 0.3 s."""
+    if _CHECKER_MODULE in sys.modules:
+        return
+    gc.disable()
+    try:
+        import_module(_CHECKER_MODULE)
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.unfreeze)  # Or some libraries would report their objects as leaked.
 
 
 @asynccontextmanager
@@ -35,6 +52,7 @@ async def loaded_checker(
     if settings.llm_url and settings.engine == "local":
         logger.warning("The LLM server is not used without --engine llm.")
     logger.info("Loading the models.")
+    _import_checker()
     from factstream.checker.checker import Checker
 
     checker = Checker(part_of(settings, CheckerSettings), metrics=metrics)
