@@ -39,17 +39,19 @@ def _cache() -> Path:
 
 
 def _export(folder: Path) -> None:
-    """It gets the libraries that the project has dropped since, and shares the rest."""
+    """It gets the libraries that this environment lacks, and shares the rest."""
     folder.mkdir()
     archive = subprocess.check_output(["git", "archive", COMMIT], cwd=_ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-    kept = {name for _, name in _pins(_ROOT)}
-    dropped = [pin for pin, name in _pins(folder) if name not in kept]
-    install = ["uv", "pip", "install", "--quiet", "--no-deps", f"--python={sys.executable}"]
+    install = [sys.executable, "-m", "uv", "pip", "install", f"--python={sys.executable}"]
+    dry_run = [
+        *install,
+        "--dry-run",
+        "--requirement=pyproject.toml",
+        "--constraint=constraints.txt",
+    ]
+    plan = subprocess.check_output(dry_run, cwd=folder, stderr=subprocess.STDOUT, text=True)
+    missing = re.findall(r"(?m)^ \+ (\S+==\S+)", plan)
     subprocess.run(
-        [sys.executable, "-m", *install, f"--target={folder / 'libraries'}", *dropped], check=True
+        [*install, "--quiet", "--no-deps", "--target=libraries", *missing], cwd=folder, check=True
     )
-
-
-def _pins(project: Path) -> list[tuple[str, str]]:
-    return re.findall(r"(?m)^((\S+)==.*)", (project / "constraints.txt").read_text())
