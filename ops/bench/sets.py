@@ -15,7 +15,7 @@ from huggingface_hub import cached_assets_path
 from factstream import Checker
 from factstream.checker.settings import CheckerSettings
 from factstream.evaluate.corpus import index_documents, read_documents
-from factstream.stream.settings import WorkerSettings
+from factstream.runtime.overlap import MAX_IN_FLIGHT
 from factstream_schemas import Message, Passage
 
 Item = TypeVar("Item")
@@ -52,7 +52,7 @@ async def ready_checker(index: Path, **settings: Any) -> AsyncIterator[Checker]:
 
 async def seconds_for(work: Callable[[Item], Awaitable[object]], items: Sequence[Item]) -> float:
     """As many at once as a worker takes."""
-    slots = asyncio.Semaphore(WorkerSettings().max_in_flight)
+    slots = asyncio.Semaphore(MAX_IN_FLIGHT)
 
     async def one(item: Item) -> None:
         async with slots:

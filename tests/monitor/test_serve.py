@@ -114,7 +114,7 @@ async def test_a_body_that_is_no_batch_is_told_why(service):
 
 
 async def test_a_batch_overlaps_a_limited_number_and_gives_verdicts_first():
-    async with running_service(monitor_check_concurrency=2) as service:
+    async with running_service(monitor_check_concurrency=2, max_in_flight=2) as service:
         batch = asyncio.create_task(service.batch(*[{"text": "false, slow verdict"}] * 5))
         await until(lambda: service.checker.waiting)
         assert (service.checker.waiting, service.metric("http_running_calls")) == (2, 1)
@@ -125,6 +125,16 @@ async def test_a_batch_overlaps_a_limited_number_and_gives_verdicts_first():
         service.checker.go.set()
         assert outcomes(await batch) == ["refuted"] * 5 and (await second).is_success
     assert service.checker.steps == ["verdict"] * 6 + ["correction"] * 5
+
+
+@pytest.mark.parametrize(("text", "at_once"), [("slow verdict", 64), ("A slow verdict. " * 9, 16)])
+async def test_a_batch_overlaps_more_posts_than_long_answers(text, at_once):
+    async with running_service() as service:
+        batch = asyncio.create_task(service.batch(*[{"text": text}] * 100))
+        await until(lambda: service.checker.waiting)
+        assert service.checker.waiting == at_once
+        service.checker.go.set()
+        assert outcomes(await batch) == ["supported"] * 100
 
 
 @pytest.mark.parametrize(

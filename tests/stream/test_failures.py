@@ -8,7 +8,7 @@ import pytest
 
 from factstream.engines.local.scheduler import Scheduler
 from factstream.runtime.errors import FactstreamError
-from factstream.stream.attempts import sentences_of_work
+from factstream.runtime.overlap import sentences_of_work
 from factstream_schemas import Message, Passage
 from harness import eventually
 

@@ -13,6 +13,7 @@ from factstream.checker.settings import CheckerSettings
 from factstream.runtime.background import BackgroundLoop
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.limits import require_within_limits
+from factstream.runtime.overlap import MAX_IN_FLIGHT, Overlap, is_long
 from factstream.runtime.tasks import concurrently
 from factstream_producers.readers.messages import first_problem, without_none
 from factstream_schemas import Correction, Message, Verdict
@@ -32,7 +33,12 @@ class BlockingChecker:
     """A Checker for any thread. Making one loads the models; closing it is optional."""
 
     def __init__(
-        self, settings: CheckerSettings | None = None, /, *, max_in_flight: int = 16, **options: Any
+        self,
+        settings: CheckerSettings | None = None,
+        /,
+        *,
+        max_in_flight: int = MAX_IN_FLIGHT,
+        **options: Any,
     ) -> None:
         """`options` are Checker's. `max_in_flight` limits the messages that each batch overlaps."""
         if max_in_flight < 1:
@@ -91,13 +97,13 @@ class BlockingChecker:
                 if not return_exceptions:
                     raise FactstreamError(f"messages[{number}]: {error}") from None
                 items.append(error)
-        turns = asyncio.Semaphore(self._max_in_flight)
+        overlap = Overlap(self._max_in_flight)
 
         async def result(item: Message | Exception) -> CheckResult | Exception:
             if isinstance(item, Exception):
                 return item
             try:
-                async with turns:
+                async with overlap.turn(is_long=is_long(item)):
                     return await self._check(item, correct)
             except Exception as error:
                 if return_exceptions:

@@ -18,6 +18,7 @@ from factstream.cli.loading import loaded_checker
 from factstream.cli.render import label_name, show
 from factstream.cli.terminal import progress_bar
 from factstream.runtime.errors import DependencyDown, FactstreamError
+from factstream.runtime.overlap import Overlap, is_long
 from factstream.stream.settings import ConcurrencySettings
 from factstream_producers.readers import FormatSettings
 from factstream_schemas import Deletion, Label, Message, Output, Verdict
@@ -82,14 +83,19 @@ async def _check_all(
 ) -> None:
     """Check many at once, and report them in order. The first error raised cancels all."""
     running = asyncio.Queue[tuple[str, asyncio.Task[_Outcome]] | None]()
-    room = asyncio.Semaphore(at_once)
+    # Results wait for their turn to be printed, so that one slow message does not stop the rest.
+    room, overlap = asyncio.Semaphore(4 * at_once), Overlap(at_once)
+
+    async def check(place: str, message: Message) -> _Outcome:
+        async with overlap.turn(is_long=is_long(message)):
+            return await _outcome(checker, place, message)
 
     async def start_all() -> None:
         placed: _Placed | None = first
         while placed:
             await room.acquire()
             place, message = placed
-            running.put_nowait((place, group.create_task(_outcome(checker, place, message))))
+            running.put_nowait((place, group.create_task(check(place, message))))
             placed = await anext(rest, None)
         running.put_nowait(None)
 

@@ -15,6 +15,7 @@ from factstream.monitor.problems import Problem, Refusal, sentence
 from factstream.monitor.settings import HttpCheckSettings
 from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.runtime.limits import PastLimit, require_within_limits
+from factstream.runtime.overlap import Overlap, is_long
 from factstream.runtime.tasks import concurrently
 from factstream_schemas import Correction, Label, Message, Source, Topics, Verdict
 
@@ -31,8 +32,8 @@ _RETRY = {"Retry-After": "5"}
 class _Call:
     checker: "Checker"
     ends_at: float
-    turns: asyncio.Semaphore
-    """First come, first served, so a batch's verdicts all start before its corrections."""
+    overlap: Overlap
+    """First come, first served, so a batch's corrections start after the verdicts that wait."""
 
 
 class Checking:
@@ -112,15 +113,14 @@ class Checking:
 
     @contextmanager
     def _admitted(self) -> Iterator[_Call]:
-        at_once = self._settings.monitor_check_concurrency
         if self._checker is None:
             raise self._unavailable()
-        if self._running >= at_once:
+        if self._running >= self._settings.monitor_check_concurrency:
             raise Refusal(429, "busy", "Too many checks are running. Try again shortly.", _RETRY)
         ends_at = asyncio.get_running_loop().time() + self._settings.monitor_check_timeout
         self._running += 1
         try:
-            yield _Call(self._checker, ends_at, asyncio.Semaphore(at_once))
+            yield _Call(self._checker, ends_at, Overlap(self._settings.max_in_flight))
         finally:
             self._running -= 1
 
@@ -147,7 +147,7 @@ class Checking:
         is_answer = message.prompt or message.history
         topic = self._topics.llm_outputs_topic if is_answer else self._topics.posts_topic
         try:
-            async with self._turn(call):
+            async with self._turn(call, is_long=is_long(message)):
                 source = Source(topic=topic, partition=0, offset=0)
                 verdict = await call.checker.verify(message, source)
                 # As last read, so that a text can still be checked while Kafka is down.
@@ -168,7 +168,7 @@ class Checking:
     async def _correct(self, call: _Call, message: Message, verdict: Verdict) -> Correction:
         """The verdict stands, whatever becomes of its correction."""
         try:
-            async with self._turn(call):
+            async with self._turn(call, is_long=True):
                 return await call.checker.correct(message, verdict)
         except TimeoutError:
             return records.withheld(message, verdict, "timed_out")
@@ -177,11 +177,11 @@ class Checking:
             return records.withheld(message, verdict, "corrector_failed")
 
     @asynccontextmanager
-    async def _turn(self, call: _Call) -> AsyncIterator[None]:
+    async def _turn(self, call: _Call, *, is_long: bool) -> AsyncIterator[None]:
         async with asyncio.timeout_at(min(call.ends_at, self._stops_at)) as timeout:
             self._timeouts.add(timeout)
             try:
-                async with call.turns:
+                async with call.overlap.turn(is_long=is_long):
                     yield
             finally:
                 self._timeouts.remove(timeout)

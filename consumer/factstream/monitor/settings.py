@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 from platformdirs import user_state_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
+from factstream.stream.settings import ConcurrencySettings
 from factstream_producers.limits import MAX_TEXT_CHARACTERS
 
 
@@ -57,15 +58,12 @@ class AccessSettings(BaseModel):
     def address(self) -> Address: ...
 
 
-class HttpCheckSettings(BaseModel):
+class HttpCheckSettings(ConcurrencySettings):
     monitor_check_characters: int = Field(
         20_000, ge=1, le=MAX_TEXT_CHARACTERS, description="The longest text for /v1/check."
     )
     monitor_check_concurrency: int = Field(
-        8,
-        ge=1,
-        description="Calls that may run at once, and messages of each batch. Further calls get "
-        "the status 429.",
+        8, ge=1, description="Calls that may run at once. Further calls get the status 429."
     )
     monitor_check_timeout: float = Field(
         120, gt=0, description="Seconds that a call of /v1/check, or a whole batch, may take."

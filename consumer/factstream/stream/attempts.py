@@ -1,11 +1,8 @@
 """Runs the checker with deadlines and retries, and tells a bad message from a broken checker."""
 
-import asyncio
 import logging
-import re
 import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -21,6 +18,7 @@ from factstream import records
 from factstream.runtime.deadlines import deadline
 from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream.runtime.limits import PastLimit
+from factstream.runtime.overlap import Overlap, is_long, sentences_of_work
 from factstream.stream.metrics import Metrics
 from factstream.stream.outages import Outages
 from factstream.stream.retries import retried
@@ -41,11 +39,6 @@ Result = TypeVar("Result", Verdict, Correction)
 
 logger = logging.getLogger(__name__)
 
-_SENTENCE_END = re.compile(r"[.!?…]\s|[。！？]|\S\r?\n")
-_CHARACTERS_PER_SENTENCE = 200
-_CONTEXT_CHARACTERS_PER_SENTENCE = 2000
-_LONG_FROM_SENTENCES = 6
-_LEAST_LONG_AT_ONCE = 16
 _FROM_MODELS = {Label.REFUTED, Label.SUPPORTED, Label.NOT_ENOUGH_INFO}
 
 
@@ -74,10 +67,7 @@ class Attempts:
         self._checker = checker
         self._settings = settings
         self._metrics = metrics
-        # Long messages take turns with the models, so the more there are, the later any is done.
-        self._long_permits = asyncio.Semaphore(
-            max(_LEAST_LONG_AT_ONCE, settings.max_in_flight // 4)
-        )
+        self._overlap = Overlap(settings.max_in_flight)
         self._successes = 0
         self._failure_run: set[int] = set()
         self._retries = {
@@ -88,13 +78,12 @@ class Attempts:
 
     async def verify(self, record: Record, message: Message) -> Verdict:
         """Raises CheckFailed, or FactstreamError if the checker seems broken for every message."""
-        sentences = sentences_of_work(message)
-        seconds = self._settings.verdict_timeout + self._settings.sentence_timeout * sentences
-        async with self._long_permits if sentences >= _LONG_FROM_SENTENCES else nullcontext():
-            return await self._verify(record, message, seconds)
+        async with self._overlap.turn(is_long=is_long(message)):
+            return await self._verify(record, message)
 
-    async def _verify(self, record: Record, message: Message, seconds: float) -> Verdict:
-        successes = self._successes
+    async def _verify(self, record: Record, message: Message) -> Verdict:
+        settings, successes = self._settings, self._successes
+        seconds = settings.verdict_timeout + settings.sentence_timeout * sentences_of_work(message)
 
         async def call() -> Verdict:
             return await self.reviews.apply(await self._checker.verify(message, record.source))
@@ -176,12 +165,3 @@ def _retries(attempts: int, *final: type[Exception]) -> AsyncRetrying:
         wait=wait_random_exponential(multiplier=0.2, max=5),
         reraise=True,
     )
-
-
-def sentences_of_work(message: Message) -> int:
-    """Estimate generously, without splitting. One huge sentence and a context are work too."""
-    sentences = max(
-        len(_SENTENCE_END.findall(message.text)), len(message.text) // _CHARACTERS_PER_SENTENCE
-    )
-    context = sum(len(passage.text) for passage in message.evidence or ())
-    return 1 + sentences + context // _CONTEXT_CHARACTERS_PER_SENTENCE

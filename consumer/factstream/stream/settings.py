@@ -2,14 +2,17 @@
 
 from pydantic import BaseModel, Field, field_validator
 
+from factstream.runtime.overlap import MAX_IN_FLIGHT
 from factstream_producers.readers import RecordSettings
 from factstream_schemas.dates import exact_time
 
 
 class ConcurrencySettings(BaseModel):
-    # Fewer would leave the models' batches half empty. More is work to redo on a rebalance.
     max_in_flight: int = Field(
-        64, ge=1, description="Messages checked at once. Raise it on a GPU, for fuller batches."
+        MAX_IN_FLIGHT,
+        ge=1,
+        description="Messages checked at once. Long ones may be a quarter of them, or 16. Raise "
+        "it on a GPU, for fuller batches.",
     )
 
 
