@@ -1,4 +1,4 @@
-# factstream on one machine. docs/operations.md has the steps. Your settings go in .env, beside this.
+# factstream on one machine. docs/running.md has the steps. Your settings go in .env, beside this.
 name: factstream
 
 x-service: &service

@@ -78,7 +78,7 @@ ROWS: dict[str, list[list[Panel]]] = {
             Panel("Firing alerts", "none", {
                 "{{alertname}}":
                     'count by (alertname) (ALERTS{alertname=~"Factstream.*", alertstate="firing"})',
-            }, "docs/operations.md has the runbook.", True, ("green", 1, "red"), "None"),
+            }, "docs/reference/alerts.md has the runbook.", True, ("green", 1, "red"), "None"),
         ],
     ],
     "Keeping up": [

@@ -34,8 +34,11 @@ class DeadLetter(BaseModel):
     key: str | None = Field(description="For reading: its first 256 bytes, as text.")
     key_base64: str | None
     headers: list[Header]
-    value_base64: str | None
-    truncated: bool = Field(description="True if the original was cut or left out.")
+    value_base64: str | None = Field(description="The record as it arrived.")
+    truncated: bool = Field(
+        description="True if the original did not fit, or was private or past the size limit. "
+        "It cannot then be replayed."
+    )
     reason: DeadLetterReason
     cause: str = Field(description="What went wrong, for a person.")
     failed_at: datetime = Field(default_factory=lambda: datetime.now(UTC))

@@ -133,7 +133,12 @@ class _Event(_Payload):
 
 
 class CaseEvent(_Event):
-    """A message was refuted, or what was said of it has changed."""
+    """A message was refuted, or what was said of it has changed.
+
+    A case is opened when a message is `checked` or `reviewed` as refuted. It is updated when it is
+    `corrected`, `edited`, `rechecked` or `reviewed` and stays refuted. It is withdrawn when it gets
+    another label, or is `deleted`.
+    """
 
     type: CaseEventType
     reason: CaseReason
@@ -141,7 +146,11 @@ class CaseEvent(_Event):
 
 
 class ClaimEvent(_Event):
-    """Many authors make one claim."""
+    """Many authors make one claim.
+
+    It has `started` to spread, or its authors have `doubled` since its last alert, or it was
+    `relabelled` after an alert.
+    """
 
     type: Literal["claim.spreading"] = "claim.spreading"
     reason: ClaimReason

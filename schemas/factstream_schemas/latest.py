@@ -1,4 +1,21 @@
-"""The rule by which a reader of the result topics knows each message's current result."""
+"""The rule by which a reader of the result topics knows each message's current result.
+
+Of two results with the same key, keep the one that the first fitting rule names:
+
+1. If they are of the same input record and either verdict has a `review`, keep the higher
+   `reviews_as_of`, where null is the lowest, or else the later one. A deletion outranks both.
+2. If they are of the same record otherwise, keep the later one, unless it only reports a worker's
+   failure and the other does not.
+3. If their inputs share `source.partition` and `source_topic_id`, keep the higher `source.offset`.
+   A missing topic id equals any.
+4. If both have a `source_timestamp`, keep the higher one. At equal times keep a deletion, then a
+   verdict that is not `refuted`, then the higher offset.
+5. Otherwise keep one whose `source_timestamp` is after the other's `checked_at`, or else the higher
+   offset.
+
+A correction applies only while its `verdict_id` is the current verdict's `id`. In Python,
+`Version.of(new).replaces(Version.of(old))` makes the comparison for a store of your own.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self

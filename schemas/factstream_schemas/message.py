@@ -20,7 +20,13 @@ EVIDENCE_NAMES = (
 
 
 class Passage(BaseModel):
-    """A piece of evidence."""
+    """A piece of evidence.
+
+    It may also be given as a string, or as a LangChain `Document` or a LlamaIndex `Document`, node
+    or `NodeWithScore`: the object, or its JSON from `model_dump`, `dumpd` or `to_dict`. Their
+    metadata gives the `title` (or `file_name`), `date`, `url` and `source`. `content` may stand for
+    `text`. In a message, passages with no id are cited as `context-1`, `context-2` and so on.
+    """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
@@ -70,7 +76,7 @@ def with_own_names(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Turn(BaseModel):
-    """One earlier turn of a chat."""
+    """One earlier turn of a chat. LangChain's messages and content blocks are read too."""
 
     role: str
     content: str
@@ -86,8 +92,12 @@ class Message(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    id: str | None = None
-    text: str = ""
+    id: str | None = Field(
+        None,
+        description="A later message with the same id is an edit. Without one, a worker uses "
+        "`<topic>:<partition>:<offset>`.",
+    )
+    text: str = Field("", description="What to check. It is required, except in a delete.")
     prompt: str | None = Field(None, description="The question that an LLM answered.")
     # Ids are hashes of a message's JSON, so an empty history is not written.
     history: list[Turn] = Field(
@@ -97,10 +107,15 @@ class Message(BaseModel):
     )
     created_at: str | None = Field(None, description="ISO 8601. Results repeat it unchanged.")
     evidence: Passages = Field(
-        None, description="The message's own context. If present, it replaces the index."
+        None,
+        description="The message's own context. If present, even empty, it replaces the index.",
     )
-    metadata: dict[str, Any] = Field(default_factory=dict)
-    deleted: bool = False
+    metadata: dict[str, Any] = Field(
+        default_factory=dict,
+        description="Repeated in the results. `author` and `url` name the post's author and "
+        "address.",
+    )
+    deleted: bool = Field(False, description="True deletes the message with this `id`.")
 
     @model_validator(mode="before")
     @classmethod

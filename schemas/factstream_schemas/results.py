@@ -60,7 +60,10 @@ class Citation(BaseModel):
     title: str
     url: str | None
     date: str | None
-    quote: str = Field(description="Verbatim from the passage's text.")
+    quote: str = Field(
+        description="Verbatim from the passage's text. If a fact-check is cited, this is the "
+        "checked claim, which is often false."
+    )
     origin: Origin
 
 
@@ -113,18 +116,28 @@ class LabelledSpan(BaseModel):
 
 
 class SentenceVerdict(BaseModel):
+    """A sentence with its label. A message that was never split, such as a dead letter, has one."""
+
     start: int
     end: int
     text: str
     claim: str | None = Field(None, description="The sentence, made self-contained.")
     label: Label
-    confidence: float | None = Field(None, description="The probability that the label is right.")
-    reason: str | None = None
+    confidence: float | None = Field(
+        None,
+        description="The probability that a `refuted` or `supported` label is right. Null for "
+        "other labels, and with the LLM engine.",
+    )
+    reason: str | None = Field(
+        None, description="A short code that says why, such as `no_evidence`."
+    )
     spans: list[LabelledSpan] = Field(default_factory=list, description="The words at fault.")
-    route: Route | None = None
+    route: Route | None = Field(None, description="Whether it was verified whole or by elements.")
     elements: list[Element] = Field(default_factory=list)
     refined_claims: list[RefinedClaim] = Field(default_factory=list)
-    evidence: list[Citation] = Field(default_factory=list)
+    evidence: list[Citation] = Field(
+        default_factory=list, description="The passages that the label rests on."
+    )
     review_id: str | None = Field(None, description="The review that decided its label, if any.")
 
 
@@ -175,6 +188,8 @@ class Note(BaseModel):
 
 
 class SentenceCorrection(BaseModel):
+    """A refuted sentence, with its fix or the reason for none."""
+
     start: int
     end: int
     text: str
@@ -182,18 +197,22 @@ class SentenceCorrection(BaseModel):
     reason: str | None = Field(None, description="Why it was withheld.")
     edits: list[Edit] = Field(default_factory=list)
     votes: dict[str, str] = Field(default_factory=dict, description="Each retriever's choice.")
-    evidence: list[Citation] = Field(default_factory=list)
+    evidence: list[Citation] = Field(
+        default_factory=list, description="The passages that support the fix."
+    )
     removal: bool = Field(False, description="True if the fix deletes what is not supported.")
     note: Note | None = Field(None, description="Only where the fix was withheld.")
 
 
 class BaseResult(BaseModel):
+    """The fields that verdicts, corrections and deletions share. Offsets count code points."""
+
     type: str
     schema_version: Literal[1] = 1
     id: str = Field(description="A hash: the same result always has the same id.")
     message_id: str
-    metadata: dict[str, Any] = Field(default_factory=dict)
-    created_at: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict, description="The message's own.")
+    created_at: str | None = Field(None, description="The message's own.")
     checked_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: Source | None = Field(None, description="Null for a message checked without Kafka.")
     source_timestamp: SourceTimestamp = None
@@ -202,12 +221,12 @@ class BaseResult(BaseModel):
 
 
 class Verdict(BaseResult):
-    """One per message."""
+    """One per message, published without waiting for its correction."""
 
     type: Literal["verdict"] = "verdict"
-    text: str
-    label: Label
-    counts: dict[Label, int]
+    text: str = Field(description="The message's text, to which all offsets refer.")
+    label: Label = Field(description="The first label in this list that a sentence has.")
+    counts: dict[Label, int] = Field(description="The number of sentences with each label.")
     sentences: list[SentenceVerdict]
     score: float | None = Field(
         None,
@@ -215,8 +234,11 @@ class Verdict(BaseResult):
         "nothing, or could not be checked. Under 0.5 counts as ungrounded.",
     )
     fact_checks: list[FactCheckMatch] = Field(default_factory=list, description="Best first.")
-    provenance: dict[str, Any]
-    review: VerdictReview | None = None
+    provenance: dict[str, Any] = Field(
+        description="What made it: the `models`, the `index_version`, the `web` service and "
+        "mode, and whether the message's own `context` was used."
+    )
+    review: VerdictReview | None = Field(None, description="The review that it follows, if any.")
     machine: MachineVerdict | None = Field(None, description="Null unless it was reviewed.")
     reviews_as_of: datetime | None = Field(
         None, description="The time of the latest review, of anything, that its publisher had read."
@@ -266,11 +288,15 @@ class Correction(BaseResult):
     """One per refuted verdict. A suggestion: the original text travels with it."""
 
     type: Literal["correction"] = "correction"
-    verdict_id: str
-    status: Literal["corrected", "withheld"]
-    reason: str | None = None
+    verdict_id: str = Field(description="The `id` of the verdict that it belongs to.")
+    status: Literal["corrected", "withheld"] = Field(
+        description="It is `corrected` only if every refuted sentence is."
+    )
+    reason: str | None = Field(None, description="Why it was withheld.")
     text: str
-    corrected_text: str | None
+    corrected_text: str | None = Field(
+        description="The whole message with the edits made, or null if withheld."
+    )
     sentences: list[SentenceCorrection]
     partial_text: str | None = Field(
         None, description="If only some sentences were fixed, the message with those fixes."
@@ -279,7 +305,7 @@ class Correction(BaseResult):
 
 
 class Deletion(BaseResult):
-    """The message is gone, and so should its results be."""
+    """The message is gone, so readers should drop its results. It goes to both result topics."""
 
     type: Literal["deletion"] = "deletion"
 

@@ -1,4 +1,14 @@
-"""Where log lines go, and what a service's may hold: no message text and no secret."""
+"""Where log lines go, and what a service's may hold: no message text and no secret.
+
+With `--log-format json`, `worker`, `monitor`, `serve`, `notify` and `produce` write one object a
+line on standard error. Each has `time`, `level`, `logger` and `message`. A line about a record adds
+its `position` and `message_id`, an error adds its `exception` type and `traceback`, and a library's
+line adds the `code` that logged it.
+
+An exception's own words could quote a message or a secret, so they are left out, as are a warning's
+words and the values in a library's line. Text logs show them at `--log-level debug`. Errors in the
+settings, and whatever native code prints, are not JSON.
+"""
 
 import json
 import logging

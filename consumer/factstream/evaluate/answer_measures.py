@@ -1,4 +1,20 @@
-"""How well answers are checked against their own context."""
+"""How well answers are checked against their own context.
+
+An answer is ungrounded if its gold label is `refuted` or `not_enough_info`, and it is flagged if
+its `score` is under 0.5. The `answers` figures count each case by its `weight`, and are then
+estimates.
+
+- `answers.precision`, `answers.recall`, `answers.f1` and `answers.balanced_accuracy` take
+  ungrounded answers as the positives. `answers.faithful_flagged` is the rate of false alarms.
+- `answers.calibration_error` is the ECE of `score`, and `answers.scored` the share that has one.
+- `answers.contradicting_called_refuted` and `answers.faithful_called_refuted` are the refuted
+  shares of each kind.
+- `sentences.recall`, `sentences.specificity` and `sentences.balanced_accuracy` take sentences that
+  overlap a gold span as the positives. A sentence is flagged unless it is `supported` or
+  `not_checkworthy`.
+- `spans.f1` is F1 by characters, and `spans.f1_of_sentences` is the same had those sentences been
+  marked whole.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol

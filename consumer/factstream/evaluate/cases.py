@@ -75,18 +75,30 @@ class GoldSentence(BaseModel):
 class Case(Message):
     """A message with its right answer."""
 
-    id: str
+    id: str = Field(description="Unique in the set. The default is the line number.")
     group: str | None = Field(None, description="Shared by cases that are not independent.")
-    label: GoldLabel | None = None
-    sentences: list[GoldSentence] = Field(default_factory=list)
-    accept: list[Annotated[Label, BeforeValidator(_label)]] | None = Field(None, min_length=1)
-    checkworthy: bool | None = None
-    match_ids: list[str] | None = Field(None, description="The fact-checks that it is about.")
+    label: GoldLabel | None = Field(
+        None, description="`supported`, `refuted` or `not_enough_info`."
+    )
+    sentences: list[GoldSentence] = Field(
+        default_factory=list,
+        description="Labelled parts of a whole answer. Other parts are not scored.",
+    )
+    accept: list[Annotated[Label, BeforeValidator(_label)]] | None = Field(
+        None, min_length=1, description="The message labels that count as right."
+    )
+    checkworthy: bool | None = Field(None, description="Whether the text has a claim to check.")
+    match_ids: list[str] | None = Field(
+        None, description="The ids of the fact-checks that it is about, if any."
+    )
     spans: list[GoldSpan] | None = None
     weight: float = Field(1, gt=0, allow_inf_nan=False, description="How many cases it stands for.")
-    evidence_ids: list[str] = Field(default_factory=list)
-    correction: str | None = None
-    corrected_has: str | None = None
+    evidence_ids: list[str] = Field(
+        default_factory=list,
+        description="The gold passages, in the corpus or in its own `evidence`.",
+    )
+    correction: str | None = Field(None, description="The reference correction.")
+    corrected_has: str | None = Field(None, description="Text that the correction must contain.")
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:

@@ -1,4 +1,20 @@
-"""How good the corrections are, and the retrievers behind them."""
+"""How good the corrections are, and the retrievers behind them.
+
+A false claim with no correction counts as a copy, and means are over the false claims alone.
+
+- `sari` is the mean of keep F1, add F1 and delete precision over 1- to 4-grams (Xu et al., 2016),
+  on lower-cased words, with 0/0 as 0. A wrong word in the right place still scores about 67.
+  `sari_of_copying` is the score for changing nothing.
+- `exact_match` ignores case, runs of white space and one final full stop.
+- `refuted_corrected` and `true_altered` are the shares of false and true claims that were changed,
+  and `withheld.REASON` the share of records withheld for that reason.
+- `bartscore` is the mean log-probability of the gold passages' first 1,024 tokens, given the
+  correction. Nearer 0 is better.
+- `ndcg_at_10.RETRIEVER` ranks the documents of a retriever's ten best passages against
+  `evidence_ids`.
+- With `--paper-mode`, `sari.RETRIEVER` and `exact_match.RETRIEVER` score each retriever before the
+  vote, and `sari_vote_minus_best` is the vote's gain over the best of them.
+"""
 
 import math
 from collections.abc import Collection, Sequence

@@ -1,4 +1,11 @@
-"""How well messages are matched to published fact-checks."""
+"""How well messages are matched to published fact-checks.
+
+- `map_at_5` is the mean average precision of the best five matches, whatever their scores.
+- `first_match.right`, `first_match.wrong` and `first_match.absent` describe the first match at the
+  configured threshold.
+- `matched` is the share of messages with no `match_ids` that got a match.
+- `false_refuted_or_matched` is the share of false messages that were refuted or got a match.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Literal, get_args

@@ -1,4 +1,27 @@
-"""How good the labels are. docs/evaluation.md defines each measure."""
+"""How good the labels are.
+
+A gold sentence is matched with each of ours that covers half of it, or lies half inside it.
+
+- `coverage` is the share of gold claims that were neither skipped nor `unchecked`.
+- `recall.LABEL` is the share of claims with this gold label that got it, and `balanced_accuracy` is
+  their mean. `not_enough_info` on a true or false claim is a miss, as is any unverified claim.
+- `supported_against_rest` is the same with `refuted` and `not_enough_info` as one class. Published
+  figures for two-label sets correspond to it.
+- `true_called_refuted` (f) is the rate of false accusations. `false_called_supported` and
+  `unknown_called_refuted` are the other two grave mistakes.
+- `refuted_precision_at_1_percent` is how often `refuted` is right if 1% of claims are false: 0.01 r
+  / (0.01 r + 0.99 f), where r is `recall.refuted`.
+- `true_20_sentences_flagged` is 1 − (1 − f)²⁰, which assumes that errors are independent.
+- `calibration_error` is the gap between `confidence` and accuracy over ten equal bins (ECE).
+- `route.ROUTE` is the share of verified sentences on that route, and `model_inputs.STAGE.STEP`
+  counts a step's inputs for each message that reached the stage.
+- `accepted` and `corrected_has` are the expectations that were met. `false_called_refuted` and
+  `innocent_called_refuted` are the refuted shares of cases that accept only `refuted`, and that do
+  not accept it. `called_refuted` is that share of unlabelled messages.
+- `checkworthy.recall`, `checkworthy.specificity`, `checkworthy.precision` and
+  `checkworthy.balanced_accuracy` count a case as kept if any of its sentences is. The shipped
+  filter was trained on Claimify, so that set is no fair test of it.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

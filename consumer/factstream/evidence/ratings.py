@@ -1,4 +1,14 @@
-"""Tells what a fact-check's rating says of its claim. In doubt, the answer is unknown."""
+"""Tells what a fact-check's rating says of its claim. In doubt, the answer is unknown.
+
+A rating is read as `false`, `true`, `mixed` or `unknown`, whatever its case, accents and
+punctuation. "Mostly false" and "Miscaptioned" are false, "Half true" and "Misleading" are mixed,
+and "Unproven", "Satire" and all unlisted ratings are unknown. The list covers English most fully.
+
+An explanation may follow, as in "False. No such law exists." The rating becomes mixed if a second
+one contradicts it, or if "True." is followed by a word such as "but". A sentence that does not open
+with a rating is unknown, and so is "Correct: ...", which can introduce a correction. A number is
+unknown because publishers' scales differ, and is shown as "1 on a scale of 1 to 5".
+"""
 
 import tomllib
 import unicodedata

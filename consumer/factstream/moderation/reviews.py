@@ -1,4 +1,28 @@
-"""Which reviews are in force, given the records of the reviews topic."""
+"""Which reviews are in force, given the records of the reviews topic.
+
+A review stays when its message is checked or sent again with the same text. A review of one message
+ends when that message is edited or deleted. A withdrawal brings back the machine's verdict and
+correction. Without `--sentence`, a stricter label goes to all the sentences that gave the message
+its label.
+
+A sentence is a copy of a reviewed claim if it is close in meaning and its author asserts it. If the
+model is unsure, or the label is not `refuted`, it must also say no more than the claim. A message's
+own review outranks that of its claim, and an answer with its own context takes no claim review that
+was made on another message. A sentence with the reason `ambiguous_reference` can be reviewed only
+as a message. `--all-copies` searches the verdicts topic, so limit it with `--since` on a large one.
+
+If another reviewer's review is in force, the command exits with 1, unless `--replaces` names it. Of
+two reviews that arrive at once, the first counts and the other is kept as `refused`. If Kafka fails
+during a review, submit it again, which adds no second one.
+
+The reviews topic has one partition. If you create it yourself, set `cleanup.policy=compact`, and
+set `segment.ms` and `max.compaction.lag.ms` to a day, so that erased reviews go soon. A worker that
+loses the topic pauses. One that may not create or read it at its start logs an error, and applies
+no reviews until it is restarted with that right.
+
+Exported ClaimReview is rated `False`, `Unproven`, `True` or `Not a factual claim`. An exported
+answer's prompt and context are read from its input topic, and it is left out if they have expired.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime

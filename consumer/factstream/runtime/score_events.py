@@ -1,4 +1,22 @@
-"""Scores as OpenTelemetry `gen_ai.evaluation.result` events. They hold ids, and no text."""
+"""Scores as OpenTelemetry `gen_ai.evaluation.result` events. They hold ids, and no text.
+
+Each score goes to `--otlp-url` as a `gen_ai.evaluation.result` log record, so the receiver needs a
+logs pipeline at `/v1/logs`. Events hold no text. One is sent for each message that asserts
+something and has a `trace_id`, a `response_id`, or both evidence and an id.
+
+- Its trace and span are the metadata's `trace_id` and `span_id`, of 32 and 16 hex digits.
+- `gen_ai.response.id` is the metadata's `response_id`, or else the message's id.
+- `gen_ai.evaluation.name` is `groundedness` for an answer with its own context, or `factuality`.
+- `gen_ai.evaluation.score.value` is the score, and `gen_ai.evaluation.score.label` is `pass`, or
+  `fail` under 0.5. `gen_ai.evaluation.explanation` counts the sentences by label. If the message
+  went unchecked, `error.type` replaces these three.
+- `factstream.verdict.id` and `factstream.verdict.label` are the verdict's.
+
+No check waits for an event. While the receiver is down, a batch is retried for 10 s and then
+dropped, and up to 2,048 events wait. A record that is read again repeats its event. The SDK's
+variables apply, such as `OTEL_EXPORTER_OTLP_HEADERS`, `OTEL_EXPORTER_OTLP_CERTIFICATE` and
+`OTEL_SERVICE_NAME`, but `OTEL_EXPORTER_OTLP_ENDPOINT` does not turn events on.
+"""
 
 import logging
 import os

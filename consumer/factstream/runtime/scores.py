@@ -1,4 +1,13 @@
-"""Reports verdicts' scores to Prometheus and, if asked, to a tracing system."""
+"""Reports verdicts' scores to Prometheus and, if asked, to a tracing system.
+
+The label `context` is `true` if the message brought its own evidence. Filter by it, because most
+texts score low against an index that covers little of what they say. Each key in `--score-labels`
+is a label, and `app.version` finds a nested value and becomes `app_version`. The label `variant`
+joins them all, as in `model=small, prompt_version=7`.
+
+A value is cut at 80 characters. Each variant has up to 28 series. Past `--max-score-variants`, new
+ones are labelled `other`, until one that has been idle for 6 hours gives up its place.
+"""
 
 import logging
 import re

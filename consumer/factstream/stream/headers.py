@@ -1,4 +1,17 @@
-"""The headers of an output: CloudEvents in binary mode, and the input's trace context."""
+"""The headers of an output: CloudEvents in binary mode, and the input's trace context.
+
+Results and dead letters are CloudEvents in binary mode, so the value is the bare JSON.
+
+- `ce_specversion` is `1.0`, and `content-type` is `application/json`.
+- `ce_type` is `factstream.` followed by the record's `type`.
+- `ce_source` is `/factstream/<input topic>/<partition>/<offset>`.
+- `ce_id` and `ce_time` are the result's `id` and `checked_at`. A dead letter has a hash and its
+  `failed_at`, and what a review publishes has a hash too.
+- `traceparent` and `tracestate` are the input's, if they are valid. No other header is passed on.
+
+A replayed dead letter has the headers `factstream-replay-of` and `factstream-replay-version`. Other
+consumers of that input topic should skip such records.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,19 @@
-"""Shorter forms of a result, for when it does not fit in a Kafka record."""
+"""Shorter forms of a result, for when it does not fit in a Kafka record.
+
+A verdict that is larger than `--max-record-bytes`, or than the topic's `max.message.bytes`, is
+published with `trimmed: true`. Its `text`, `label`, `score` and `counts` stay those of the whole
+message. These parts are dropped in turn until it fits:
+
+1. The `elements` and `refined_claims`, and for a sentence that is not refuted, its `claim` and all
+   but its first quote.
+2. That quote too.
+3. Whole sentences with a label other than the message's, the mildest first.
+4. The later half of the remaining sentences, down to one.
+
+It keeps the best of its `fact_checks` and the cited ones, or else only the cited ones. If nothing
+fits, the message is dead-lettered. A correction that does not fit is withheld. A deletion, a
+withheld correction or a failure's verdict gives up its text and then its metadata.
+"""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar

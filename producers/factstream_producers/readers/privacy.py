@@ -1,6 +1,18 @@
 """Finds private posts, also in records that cannot be parsed.
 
-A record that states who may see it is public only if we know the value to mean that.
+A record that says who may see it is checked only if the value is known to mean public. These fields
+count, in any letter case:
+
+- `visibility`, `privacy` and `privacy_status` must be `public`, `unlisted`, `home`, `everyone`,
+  `anyone` or `world`. On Mastodon only the first two are public.
+- `private`, `is_private`, `protected` and `is_protected` must be false, 0 or `no`.
+- `public` and `is_public` must be true, 1 or `yes`. Langfuse's own `public` does not count.
+
+They are looked for in the post, its envelope, its Kafka headers, its `user` or `author`, and its
+`metadata`. For an LLM call they also count in the request, the response and span attributes such as
+`app.private`, and cover the other answers of that trace in the same record. A private post with an
+id may be an edit of a public one, so it can become a delete that holds only the id. The dead letter
+of a broken private record leaves the value out.
 """
 
 import re

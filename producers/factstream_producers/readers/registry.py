@@ -1,4 +1,11 @@
-"""Turns Avro into JSON, with the writer's schema from a Confluent schema registry."""
+"""Turns Avro into JSON, with the writer's schema from a Confluent schema registry.
+
+Keys and values that Confluent's serializers wrote are read as the JSON of their fields. While the
+registry is out of reach or refuses the login, the worker pauses. A record whose schema is not in
+the registry is dead-lettered, as is all Avro without `--schema-registry-url`. Such a dead letter
+holds the whole record, since nothing shows whether it is private. Avro that is a lone string, with
+no framing or content type, cannot be told from text.
+"""
 
 from contextlib import suppress
 

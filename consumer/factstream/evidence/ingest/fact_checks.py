@@ -1,4 +1,29 @@
-"""Reads a fact-check from a row or JSON object that has a `claim`."""
+"""Reads a fact-check from a row or JSON object that has a `claim`.
+
+Fact-checks are read from these inputs:
+
+- Rows or objects with a `claim`, in `.csv`, `.tsv`, `.xlsx`, `.parquet`, `.json` or `.jsonl`.
+- ClaimReview in `.json`, `.jsonld` or `.jsonl`: alone, in a list or a `@graph`, inside another
+  object, or as Data Commons' feed of any size.
+- Replies of Google's Fact Check Tools API, or their `claims`.
+- HTML with ClaimReview as JSON-LD, microdata or RDFa, but not markup that a script writes.
+- Markdown with ClaimReview, or with a `claim` and a `rating` in its front matter.
+
+The `claim` or `claimReviewed` may have 10,000 characters. The `rating` may be named `verdict`,
+`ruling` or `label`, and in ClaimReview it is `reviewRating.alternateName`. The `title`
+(`headline`), `url`, `date` (`datePublished`) and `publisher` are optional, and an unclear date is
+left out.
+
+The default `id` is a hash of the claim and its `url`, or else of the claim, publisher and date, so
+a changed rating replaces the old one. Copies in one run become the latest, or else the fullest. If
+their ratings conflict and neither is later, the check keeps both and decides nothing. A check and a
+document of different files may not share an id.
+
+A file with a `text` column and ratings of truth is refused, because its false claims would become
+evidence. Rename that column `claim`. A record with both `claim` and `text` is a fact-check if it is
+rated in words, or if its file has other fact-checks. In a folder, a JSON file or a table is read
+only if its start shows ClaimReview, or both claims and ratings, so name any other file by itself.
+"""
 
 import re
 import unicodedata

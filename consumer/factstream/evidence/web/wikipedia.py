@@ -1,4 +1,18 @@
-"""Live Wikipedia, or any other MediaWiki: its Action API searches, and its REST API reads."""
+"""Live Wikipedia, or any other MediaWiki: its Action API searches, and its REST API reads.
+
+It searches `api.php` for the claim's words, and again for its subject if that article is missed. It
+reads the prose of up to 3 articles through `rest.php`, without infoboxes, tables, captions or
+formulas, and keeps each one's first chunk and the 5 best by BM25. A citation has the link and date
+of the revision that was read, even if that is a minute old.
+
+As Wikimedia asks, it sends your contact address and `maxlag=5`, makes one request at a time, and
+waits 5 seconds after a slow search. After a 429, a 503 or a lag error it obeys `Retry-After`, and a
+wait beyond `--web-timeout` is an outage. A new claim takes up to five requests, so expect about 40
+claims a minute at best.
+
+`--wikipedia-url` names any MediaWiki that can be read without a login. Add its host to
+`--web-reference-domains`, or it cannot support a sentence in its very words.
+"""
 
 import asyncio
 import time

@@ -1,4 +1,16 @@
-"""OpenTelemetry's conventions for generative AI, on spans and on log events."""
+"""OpenTelemetry's conventions for generative AI, on spans and on log events.
+
+Answers are read from `gen_ai.output.messages`, from the older `gen_ai.choice` events, and from
+`gen_ai.completion` and `gen_ai.completion.N`. Other conventions, such as OpenInference's, are
+skipped. The id is `gen_ai.response.id`, or else the trace and span. The metadata has the
+`response_id`, and the span's and resource's attributes of up to 256 characters, without details of
+the host or the connection.
+
+The context is the `gen_ai.retrieval.documents` of the trace's spans in the same Kafka record, so
+use the Collector's `groupbytrace` processor. The older events of one call can be split between
+records, which loses the prompt and context, so prefer `gen_ai.input.messages`. If some spans of a
+record cannot be read, the others are checked and the record gets one dead letter.
+"""
 
 import re
 from collections import defaultdict

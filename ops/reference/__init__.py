@@ -1,0 +1,1 @@
+"""Writes docs/reference from the settings, schemas, alert rules and docstrings."""
