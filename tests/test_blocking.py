@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,10 +14,9 @@ from factstream import BlockingChecker, DependencyDown, FactstreamError
 from factstream.checker import blocking
 from factstream_schemas import Message
 from fake_checker import FakeChecker
+from manual import examples
 from monitor_rig import until
 from serve_rig import faked_process
-
-DOCS = (Path(__file__).parents[1] / "docs/serve.md").read_text()
 
 
 @pytest.fixture
@@ -37,8 +35,11 @@ def fakes(monkeypatch):
         blocking._shared.close()
 
 
-async def test_the_documented_script_works_with_the_real_checker(
-    checker, fakes, capsys, monkeypatch
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/concepts.md", "docs/answers.md", "docs/architecture.md"]
+)
+async def test_the_documented_script_prints_what_its_comments_say(
+    page, checker, fakes, capsys, monkeypatch
 ):
     loop = asyncio.get_running_loop()
 
@@ -50,12 +51,12 @@ async def test_the_documented_script_works_with_the_real_checker(
             )
         )
 
-    monkeypatch.setattr(FakeChecker, "verify", lent(checker.verify))
-    monkeypatch.setattr(FakeChecker, "correct", lent(checker.correct))
-    await asyncio.to_thread(exec, re.search(r"(?s)```python\n(.*?)```", DOCS)[1], {})
-    first, corrected, *batch = capsys.readouterr().out.splitlines()
-    assert (first.split()[0], corrected) == ("refuted", "Voyager 1 was launched in 1977.")
-    assert batch == ["supported", "refuted"]
+    for name in ("verify", "correct", "check"):
+        monkeypatch.setattr(FakeChecker, name, lent(getattr(checker, name)), raising=False)
+    script = examples(page, "python")[0]
+    await asyncio.to_thread(exec, script, {})
+    printed = capsys.readouterr().out.splitlines()
+    assert printed and printed == re.findall(r"  # (.*)", script)
 
 
 def test_naming_it_loads_no_model_library():

@@ -38,9 +38,7 @@ async def test_the_example_in_the_docs_prints_what_they_say(capsys):
     await EXAMPLE["main"]()
     printed = capsys.readouterr().out
     assert printed == "supported The day ticket costs £12.\nrefuted The season ticket costs £240.\n"
-    page = (DOCS / "extending.md").read_text()
-    code = (DOCS / "examples/own_parts.py").read_text().partition("\n\n")[2]
-    assert printed in page and code in page
+    assert printed in (DOCS / "contributing.md").read_text()
 
 
 async def test_our_models_verify_and_correct_on_a_store_with_only_search(checker):

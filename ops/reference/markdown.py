@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import JsonSchemaMode
+
+from factstream_schemas import Message
 
 ROOT = Path(__file__).parents[2]
 _PACKAGES = {
@@ -46,7 +49,9 @@ def model_sections(
     model: type[BaseModel], seen: set[str], without: type[BaseModel] = BaseModel
 ) -> Iterator[str]:
     """Describe a model, and then those inside it that are not `seen` yet."""
-    schema = model.model_json_schema(mode="serialization")
+    # As input, a message's evidence has too many forms for a table.
+    mode: JsonSchemaMode = "serialization" if model is Message else "validation"
+    schema = model.model_json_schema(mode=mode)
     inherited = set(without.model_fields) - set(model.__annotations__)
     schema["properties"] = {k: v for k, v in schema["properties"].items() if k not in inherited}
     yield from _sections(schema, schema.get("$defs", {}), seen)

@@ -276,7 +276,7 @@ def _alerts() -> Iterator[str]:
     yield "# Alerts"
     yield (
         "This is the runbook for the rules in `ops/prometheus/rules.yaml`. After changing a "
-        "threshold, run `promtool test rules` on `rules_test.yaml` beside it."
+        "threshold, run `promtool test rules` on `ops/prometheus/rules_test.yaml`."
     )
     groups = yaml.safe_load((ROOT / "ops/prometheus/rules.yaml").read_bytes())["groups"]
     for rule in (rule for group in groups for rule in group["rules"] if "alert" in rule):

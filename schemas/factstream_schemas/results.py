@@ -235,11 +235,14 @@ class Verdict(BaseResult):
     )
     fact_checks: list[FactCheckMatch] = Field(default_factory=list, description="Best first.")
     provenance: dict[str, Any] = Field(
-        description="What made it: the `models`, the `index_version`, the `web` service and "
-        "mode, and whether the message's own `context` was used."
+        description="What made it. `provenance.models` names the models, "
+        "`provenance.index_version` the evidence, and `provenance.web` the search service "
+        "and mode. `provenance.context` is true if the message brought its own evidence."
     )
     review: VerdictReview | None = Field(None, description="The review that it follows, if any.")
-    machine: MachineVerdict | None = Field(None, description="Null unless it was reviewed.")
+    machine: MachineVerdict | None = Field(
+        None, description="What a review replaced. `without_review()` puts it back."
+    )
     reviews_as_of: datetime | None = Field(
         None, description="The time of the latest review, of anything, that its publisher had read."
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from broker import free_port
 from factstream.cli.settings import flag_name
 from factstream_schemas import parse_output
 from harness import KafkaCluster, eventually
+from manual import examples
 
 FACTSTREAM = [sys.executable, "-m", "factstream"]
 CONTEXT = [{"title": "Voyager 1", "text": "Voyager 1 was launched in 1977."}]
@@ -51,6 +53,11 @@ def test_the_demo_shows_each_kind_of_result(tmp_path):
         assert heading in done.stdout.splitlines()
     assert "+ The Eiffel Tower was completed in 1889." in done.stdout
     assert "+ Penicillin was discovered by Alexander Fleming." in done.stdout
+    # The confidence may differ by a point from one processor to another.
+    in_readme, shown = (
+        re.sub(r"\s|\d+%", "", text) for text in (examples("README.md", "")[0], done.stdout)
+    )
+    assert in_readme in shown
 
 
 def test_check_reports_bad_lines_and_checks_the_rest_in_order():

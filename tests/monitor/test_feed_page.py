@@ -1,14 +1,14 @@
 """The feed in Chromium: what it announces, counts and exports, wide and on a phone."""
 
 import csv
-import re
 import time
+from itertools import chain
 
 from playwright.async_api import expect
 
 from factstream.evidence.web.gaps import GapReason
-from factstream_schemas import DeadLetterReason, Label
-from generate import ROOT
+from factstream_schemas import DeadLetterReason
+from factstream_schemas.reasons import DEAD_LETTER_REASONS, SENTENCE_REASONS, WITHHELD_REASONS
 from monitor_rig import HOUR, correction, deletion, page_id, verdict
 
 CLAIM = "The Eiffel Tower was completed in 1925."
@@ -139,23 +139,10 @@ async def test_a_phone_opens_a_shared_address_at_its_filters_and_shows_an_outage
     assert await is_uncovered(page.locator("#feed-title"))
 
 
-def documented_reasons():
-    """The codes in every table's column of reasons, and those that follow a label in a text."""
-    found = set()
-    for name in ("verification", "llm", "web", "delivery", "corrections"):
-        text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-        found |= set(re.findall(r"`(?:unchecked`:|not_enough_info`,) `(\w+)`", text))
-        for table in re.findall(r"(?:^\|.*\n)+", text, re.MULTILINE):
-            for heading, *cells in zip(*(row.split("|") for row in table.splitlines())):  # noqa: B905
-                if heading.strip(" `").lower() == "reason":
-                    found |= set(re.findall(r"`(\w+)`", " ".join(cells)))
-    return found - set(Label)
-
-
 async def test_every_reason_is_put_in_words_and_an_unknown_one_still_shows(page, monitor):
-    codes = documented_reasons()
+    codes = {*chain(*SENTENCE_REASONS.values(), WITHHELD_REASONS, DEAD_LETTER_REASONS)}
     assert codes >= {*GapReason, *DeadLetterReason, "lead_in", "model_refused", "undated_evidence"}
-    codes = [*codes | {"detail_not_in_context", "refusal"}, "solar_flare", "constructor"]
+    codes = [*codes, "solar_flare", "constructor"]
     parts = [{"text": f"Part {n}.", "reason": code} for n, code in enumerate(codes)]
     made = verdict("all", " ".join(part["text"] for part in parts), "unchecked", parts=parts)
     await monitor.add(made)

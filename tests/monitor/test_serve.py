@@ -21,7 +21,7 @@ from serve_rig import client_for, faked_process, running_service
 
 JSON = {"Content-Type": "application/json"}
 TOKEN = "correct-horse-battery-staple"
-DOCS = (Path(__file__).parents[2] / "docs/serve.md").read_text()
+DOCS = (Path(__file__).parents[2] / "docs/answers.md").read_text()
 SERVE = """
 import sys
 from factstream.cli.main import main

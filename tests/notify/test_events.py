@@ -146,7 +146,7 @@ def test_a_case_has_the_author_the_address_and_the_source(name, metadata, url):
 
 
 def test_the_documented_event_fits_the_schema():
-    page = (ROOT / "docs/notifications.md").read_text()
+    page = (ROOT / "docs/moderation.md").read_text()
     event = json.loads(re.search(r"(?s)```json\n(.*?)```", page)[1])
     assert SCHEMA.is_valid(event) and not SCHEMA.is_valid(event | {"data": {}})
 

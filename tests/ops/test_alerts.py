@@ -27,7 +27,7 @@ def test_each_alert_fires_in_a_test():
 
 
 def test_each_alert_links_to_a_runbook_entry_of_its_own():
-    runbook = (ROOT / "docs" / "operations.md").read_text().partition("## Runbook")[2]
-    anchors = [title.lower().replace(" ", "-") for title in re.findall("(?m)^### (.*)", runbook)]
+    runbook = (ROOT / "docs/reference/alerts.md").read_text()
+    anchors = [title.lower().replace(" ", "-") for title in re.findall("(?m)^## (.*)", runbook)]
     links = [rule["annotations"]["runbook"] for rule in ALERTS]
-    assert links == [f"docs/operations.md#{anchor}" for anchor in anchors]
+    assert links == [f"docs/reference/alerts.md#{anchor}" for anchor in anchors]

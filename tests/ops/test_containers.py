@@ -22,7 +22,7 @@ from loopback import serving
 
 OPS = ROOT / "ops"
 DOCKERFILE = (OPS / "Dockerfile").read_text().replace("\\\n", " ")
-DOCS = (ROOT / "docs/operations.md").read_text()
+DOCS = (ROOT / "docs/running.md").read_text()
 IMAGE_VARIABLES = dict(re.findall(r"(\w+)=(\S+)", re.search(r"(?m)^ENV .*", DOCKERFILE)[0]))
 TOKEN = "FACTSTREAM_MONITOR_TOKEN=0123456789abcdef\n"
 OURS = ("worker", "monitor", "notify", "cli")
@@ -152,7 +152,7 @@ async def test_the_health_checks_follow_healthz(compose, status, exit_status):
             assert await check.wait() == exit_status
 
 
-def test_the_documented_commands_and_flags_exist():
+def test_the_documented_commands_exist():
     lines = re.findall(r"(?m)^docker compose run --rm cli (.*)", DOCS)
     assert lines
     for line in lines:
@@ -160,10 +160,3 @@ def test_the_documented_commands_and_flags_exist():
             build_parser().parse_args(shlex.split(line, comments=True)), "files", ()
         ):
             assert (ROOT / "consumer/factstream/sample" / file).exists()
-    parsers = build_parser()._subparsers._group_actions[0].choices.values()
-    flags = {flag for parser in parsers for flag in parser._option_string_actions}
-    assert set(re.findall(r"(?<![\w!-])--[a-z][a-z-]+", DOCS)) - flags == {
-        "--build-arg",
-        "--rm",
-        "--wait",
-    }

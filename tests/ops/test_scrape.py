@@ -80,7 +80,7 @@ def configure_prometheus(folder, targets):
     """Write the shipped files, with fixed addresses and with the waits shortened."""
     config = yaml.safe_load((PROMETHEUS / "prometheus.yaml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    documented = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/serve.md").read_text())[1]
+    documented = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/answers.md").read_text())[1]
     config["scrape_configs"] += yaml.safe_load(documented)["scrape_configs"]
     (folder / "factstream-token").write_text(TOKEN)
     for job in config["scrape_configs"]:
@@ -217,7 +217,7 @@ def test_the_metrics_follow_the_conventions_and_are_all_documented(stack, progra
         done = subprocess.run(command, input=page, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     documented = re.findall(
-        r"(?m)^\| `(factstream_\w+)`", (ROOT / "docs/operations.md").read_text()
+        r"(?m)^\| `(factstream_\w+)`", (ROOT / "docs/reference/metrics.md").read_text()
     )
     assert set(re.findall(r"# TYPE (factstream_\w+)", "".join(stack.pages))) == set(documented)
 

@@ -1,8 +1,7 @@
-"""Every format, and every example in docs/sources.md, through real Kafka and the real models."""
+"""Every format, and every example in docs/inputs.md, through real Kafka and the real models."""
 
 import asyncio
 import os
-import re
 import signal
 import sys
 from pathlib import Path
@@ -17,14 +16,11 @@ from factstream.cli.settings import variable_name
 from feed_records import encoded
 from harness import HANG_SECONDS, KafkaCluster, eventually
 from jetstream_server import JetstreamServer
+from manual import examples
 
-PAGE = (Path(__file__).parents[2] / "docs/sources.md").read_text(encoding="utf-8")
+PAGE = "docs/inputs.md"
 FALSE = "The Eiffel Tower is in Rome."
 SECRET = "Only for you"
-
-
-def examples(language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGE)
 
 
 @pytest.fixture
@@ -103,9 +99,7 @@ async def test_the_commands_on_the_page_work(cluster, indexed_checker, tmp_path)
             "TOKEN": "token",
             "no_proxy": "127.0.0.1",
         }
-        for example in examples("sh"):
-            if example.startswith("pip install"):
-                continue  # The light client and Avro have tests of their own.
+        for example in examples(PAGE, "sh"):
             is_live = "produce jetstream" in example
             command = ["bash", "-eo", "pipefail", "-c", f"exec {example}" if is_live else example]
             shell = await asyncio.create_subprocess_exec(*command, cwd=tmp_path, env=environment)
@@ -139,7 +133,7 @@ async def test_the_application_on_the_page_gets_its_verdict(cluster, checker, mo
     monkeypatch.setattr(
         factstream_producers, "Client", lambda _: client(cluster.settings, cluster.topics)
     )
-    (example,) = examples("python")
+    (example,) = examples(PAGE, "python")
     async with cluster.worker(checker):
         await asyncio.to_thread(exec, example, {})
     assert capsys.readouterr().out == example.rpartition("# ")[2]

@@ -33,16 +33,17 @@ does not grow with the lag:
 
 - It verifies `--max-in-flight` messages at once, and pauses a partition with twice as many waiting.
   One topic may fill three quarters of those places, so long answers leave room for posts.
-- When `--max-pending-corrections` are waiting, or 256 verdicts are unacknowledged, further messages
-  hold their places. Verdicts then slow down, and nothing is dropped.
+- It makes `--max-pending-corrections` corrections at once. Others wait, and none is dropped.
+- When 256 verdicts are unacknowledged, further messages hold their places, so verdicts slow down.
 - At `--max-buffered-bytes` it pauses the partitions with unfinished records, and 8 MiB later all of
   them. One more poll of up to 8 MiB may come on top, however well the input compresses.
 - A partition that is `--max-uncommitted` records past its last commit waits for the oldest.
 
 A record is read again after a crash, in a replay, or by a second group. Before a backlog, a worker
 therefore reads the ids and positions in the result topics into a temporary file, which can delay
-its first verdict. It then skips a record that was since edited or deleted, and never replaces a
-good result with a failure. It reads on every 5 s, so a delete in those last seconds is left to the
+its first verdict. It then skips a record that was since edited or deleted (`superseded`), or
+that has a verdict and is past `--max-age` (`already_checked`). It never replaces a good result with
+a failure. It reads on every 5 s, so a delete in those last seconds is left to the
 readers' upsert rule. A worker that may not read those topics warns, and does without this.
 
 A refuted verdict gets no correction record if its message was deleted from another partition. A

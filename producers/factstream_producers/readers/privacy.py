@@ -4,7 +4,8 @@ A record that says who may see it is checked only if the value is known to mean 
 count, in any letter case:
 
 - `visibility`, `privacy` and `privacy_status` must be `public`, `unlisted`, `home`, `everyone`,
-  `anyone` or `world`. On Mastodon only the first two are public.
+  `anyone` or `world`. Others, such as `direct`, `followers`, `friends`, `specified` and
+  `limited`, are private. On Mastodon only the first two are public.
 - `private`, `is_private`, `protected` and `is_protected` must be false, 0 or `no`.
 - `public` and `is_public` must be true, 1 or `yes`. Langfuse's own `public` does not count.
 

@@ -1,6 +1,7 @@
 """The engine that asks an LLM behind an OpenAI-compatible server.
 
 The LLM does the steps in `--llm-steps`. Retrieval and the scoring of corrections stay local.
+The prompts are in `consumer/factstream/engines/llm/prompts/`.
 
 - `checkworthiness` takes 12 sentences in a call. A rewrite that loses a negation, hedge, tense or
   attribution, or adds a fact, gives way to the wording that rules make.
