@@ -7,6 +7,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -76,15 +77,13 @@ async def measure(data: Path) -> list[Row]:
             index.by_vector(vectors[update], 1)
             costs[update, side] = built - started, written, time.perf_counter() - built
     small, large = costs[1:].mean(axis=0) * [1000, 0.001, 1000]  # The first flushes the copy.
-    works = ("Changing one document among 100,000 passages", "Its bytes written")
+
+    def row(work: str, column: int, unit: str) -> Row:
+        figures = f"{large[column]:.0f} against {small[column]:.0f} {unit} among 10,000"
+        return Row(work, figures, large[column] / small[column], target=("≤", 2))
+
     return [
-        Row(work, f"{ours:.0f} against {base:.0f} {unit} among 10,000", ours / base, target=target)
-        for work, ours, base, unit, target in zip(
-            (*works, "A worker's reopening and first search"),
-            large,
-            small,
-            ("ms", "kB", "ms"),
-            (("≤", 2), ("≤", 2), None),
-            strict=True,
-        )
+        row("Changing one document among 100,000 passages", 0, "ms"),
+        row("Its bytes written", 1, "kB"),
+        replace(row("A worker's reopening and first search", 2, "ms"), target=None),
     ]

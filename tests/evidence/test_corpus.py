@@ -163,3 +163,15 @@ def test_a_page_has_one_id_however_it_is_reached(read, tmp_path):
     ]
     assert result.passed_over == [Path("docs/logo.png")]
     assert read_corpus([tmp_path / "docs/sub/../a.txt"]).documents == result.documents[:1]
+
+
+def test_a_row_that_is_nested_too_deeply_to_keep_is_named(read):
+    deep = '{"text": "A.", "more": ' + "[" * 900 + "]" * 900 + "}"
+    result = read("a.jsonl", deep + '\n{"text": "B."}')
+    assert [document.text for document in result] == ["B."]
+    assert result.problems[0].startswith("a.jsonl, line 1: ") and "deep" in result.problems[0]
+
+
+def test_every_problem_is_counted_and_only_the_first_are_kept(read):
+    problems = read("a.jsonl", '{"body": "A."}\n' * 1500).problems
+    assert (problems.total, len(problems)) == (1500, 1000)

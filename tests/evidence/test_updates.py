@@ -1,14 +1,18 @@
 """An update costs what it changes, and leaves an index that finds what a new one would."""
 
+import json
 import shutil
+import tracemalloc
 from random import Random
 
 import numpy as np
 import pytest
 
+from factstream.evidence import build
 from factstream.evidence.build import build_index
 from factstream.evidence.index import vectors, words
 from factstream.evidence.index.snapshot import open_index
+from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.protocols import FactCheck
 from factstream.evidence.settings import EvidenceSettings
 from factstream.runtime.errors import FactstreamError
@@ -149,3 +153,21 @@ async def test_an_index_that_lost_a_file_is_refused(folder, embedder, opened, tm
         (copy / file.relative_to(folder)).unlink()
         with pytest.raises(FactstreamError, match="cannot open the index"):
             opened(copy)
+
+
+async def test_a_file_is_indexed_without_being_in_memory(folder, embedder, tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "_AT_ONCE", 8)
+
+    async def embed_passages(texts):
+        return np.ones((len(texts), 8), np.float32)
+
+    embedder.embed_passages, file = embed_passages, tmp_path / "large.jsonl"
+    rows = ({"id": n, "text": f"Fact {n}.", "url": "x" * 20_000 + str(n)} for n in range(500))
+    file.write_text("\n".join(map(json.dumps, rows)))
+    tracemalloc.start()
+    try:
+        built = await build_index(folder, read_corpus([file]), embedder)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert built.documents == 500 and peak < file.stat().st_size / 3

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -138,7 +139,7 @@ class _Update:
         settings, arguments = self._settings, self._arguments
         corpus = read_corpus(self._files, arguments.encoding, settings.mount_name)
         _report_unread(corpus, arguments.skip_unreadable)
-        if self._files and not corpus.documents:
+        if self._files and not corpus:
             raise FactstreamError(f"found no documents in {', '.join(map(str, self._files))}")
         if self._sources:
             report(f"Fetching {counted(len(self._sources), 'source')}.")
@@ -155,7 +156,7 @@ class _Update:
         changes = fetched.begin()
         built = await self._build(corpus, changes, arguments.prune and fetched.may_prune)
         fetched.remember()
-        ratings = _ratings_summary([*corpus.documents, *changes.documents], settings.ratings)
+        ratings = _ratings_summary(chain(corpus, changes.documents), settings.ratings)
         for line in (_summary(self._folder, built), *ratings):
             stdout.print(printable(line), soft_wrap=True)
         return 1 if fetched.has_failures else 0
@@ -166,7 +167,7 @@ class _Update:
         from factstream.evidence.build import BuildReport, build_index
         from factstream.evidence.index.manifest import read_manifest
 
-        arguments, total = self._arguments, len(corpus.documents) + len(changes.documents)
+        arguments, total = self._arguments, len(corpus) + len(changes.documents)
         if not (total or changes.withdrawn or prune or arguments.remove or arguments.lucene):
             if (manifest := read_manifest(self._folder)) is None:
                 raise FactstreamError("no source gave a document, so no index was made")
@@ -208,7 +209,7 @@ def _report_unread(corpus: "Corpus", skip: bool) -> None:
     for lines in (corpus.notes, corpus.problems):
         for line in lines[:_PROBLEMS_SHOWN]:
             report(line)
-        if (more := len(lines) - _PROBLEMS_SHOWN) > 0:
+        if (more := lines.total - _PROBLEMS_SHOWN) > 0:
             report(f"... and {more:,} more")
     if corpus.is_garbled:
         report(ENCODING_HINT)

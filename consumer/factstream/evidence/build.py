@@ -18,6 +18,7 @@ from factstream.evidence.ingest.corpus import Corpus
 from factstream.evidence.ingest.fact_checks import fact_check_id
 from factstream.evidence.ingest.mirror import Mirror
 from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
+from factstream.evidence.ingest.spool import Spool
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Document, FactCheck, Hit, NamedEmbedder, Vectors
 from factstream.evidence.storage import (
@@ -65,7 +66,7 @@ class FetchedChanges:
 
 async def build_index(
     folder: Path | Storage,
-    documents: Iterable[Document] | Corpus,
+    documents: Iterable[Document],
     embedder: NamedEmbedder,
     *,
     remove: Collection[str] = (),
@@ -141,9 +142,9 @@ def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
     yield batch
 
 
-def _chunks(items: Iterable[_Item], size: int = _AT_ONCE) -> Iterator[list[_Item]]:
+def _chunks(items: Iterable[_Item], size: int | None = None) -> Iterator[list[_Item]]:
     rest = iter(items)
-    while chunk := list(islice(rest, size)):
+    while chunk := list(islice(rest, size or _AT_ONCE)):
         yield chunk
 
 
@@ -152,13 +153,14 @@ class _Plan:
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._seen: dict[str, bytes | None] = {}
+        self._seen = Spool[bytes]()
+        """By id, the digest of what was given, or else no bytes."""
         self.report = BuildReport()
         self.documents_read = 0
 
     def changes(
         self,
-        documents: Iterable[Document] | Corpus,
+        documents: Iterable[Document],
         remove: Collection[str],
         fetched: FetchedChanges,
         prune: bool,
@@ -207,7 +209,7 @@ class _Plan:
             (document, None) for id_, document in firsts.items() if id_ not in self._seen
         )
         for document_id, _ in self._unseen(set(fetched.kept)):
-            self._seen[document_id] = None
+            self._seen[document_id] = b""
             self.report.unchanged += 1
         withdrawn = self._unseen(set(fetched.withdrawn))
         yield from (self._removal(id_, old) for id_, old in withdrawn if old.origin is None)
@@ -216,7 +218,7 @@ class _Plan:
         return (self._removal(document_id, old) for document_id, old in self._unseen(ids))
 
     def _removal(self, document_id: str, old: Stored) -> Change:
-        self._seen[document_id] = None
+        self._seen[document_id] = b""
         self.report.removed += 1
         return Change(document_id, old, None)
 
@@ -233,8 +235,8 @@ class _Plan:
         self, document_id: str, document: Document, origin: Origin | None, old: Stored | None
     ) -> Change | None:
         new = Stored(_digest(document), isinstance(document, FactCheck), origin)
-        if document_id in self._seen:
-            if self._seen[document_id] == new.digest:
+        if (seen := self._seen.get(document_id)) is not None:
+            if seen == new.digest:
                 return None
             raise FactstreamError(
                 f"the id {document_id!r} is given twice, for different things. Each document "

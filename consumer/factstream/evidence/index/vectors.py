@@ -72,8 +72,7 @@ class _Graph:
 
     def get(self, rows: _Rows) -> _Halves:
         with self._lock:
-            found = self._index.get(self._keys[rows], "f16") if len(rows) else []
-        return np.asarray(found, np.float16).reshape(len(rows), self._index.ndim)
+            return np.asarray(self._index.get(self._keys[rows], "f16"), np.float16)
 
     def candidates(self, query: _Halves, k: int, removed: _Rows) -> _Rows:
         wanted = 2 * k
@@ -154,7 +153,8 @@ def read_segments(folder: Path) -> list[Segment]:
 
 def nearest(segments: Sequence[Segment], vector: Vectors, k: int) -> list[tuple[int, float]]:
     """Return the keys of the nearest k, each with its cosine. Equals go by their keys."""
-    query, found = vector.astype(np.float16), {}
+    query = vector.astype(np.float16)
+    found: dict[int, float] = {}
     for segment in segments:
         found |= segment.cosines(query, segment.vectors.candidates(query, k, segment.removed))
     return sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:k]
@@ -252,7 +252,7 @@ class SegmentWriter:
 
 def _unit(vectors: Vectors) -> _Halves:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return (vectors / np.maximum(lengths, 1e-30)).astype(np.float16)
+    return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float16)
 
 
 def _in_8_bits(halves: _Halves) -> tuple[NDArray[np.int8], Vectors, float]:

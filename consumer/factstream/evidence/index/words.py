@@ -173,7 +173,7 @@ class Words:
         return uses
 
     def _count(self, query: Query) -> int:
-        return self._searcher.search(query, 1, count=True).count
+        return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
 
     def _entries(self, query: Query, limit: int) -> Iterator[Entry]:
         found = self._searcher.search(query, limit, count=False).hits if limit else []

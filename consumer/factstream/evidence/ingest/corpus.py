@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from factstream.evidence.index.manifest import MANIFEST_FILE
@@ -27,6 +28,7 @@ from factstream.evidence.ingest.rows import (
     has_fact_checks,
     read_records,
 )
+from factstream.evidence.ingest.spool import Spool
 from factstream.evidence.ingest.word import read_word
 from factstream.evidence.protocols import Document, FactCheck
 from factstream.runtime.errors import FactstreamError
@@ -34,6 +36,7 @@ from factstream_producers.errors import GarbledText, InputError
 from factstream_producers.files import read_whole
 
 MAX_FILE_BYTES = 200_000_000
+_REMARKS_KEPT = 1000
 
 _PAGES: dict[str, Callable[[str], Page]] = {
     ".txt": read_plain_text,
@@ -51,47 +54,66 @@ _KINDS_IN_FOLDERS = (*_JSON_LINES, *_PAGES, *_BINARY_PAGES)
 _HIDDEN = (".", "~$")  # The second is the lock that Office puts beside an open file.
 
 
+class Remarks(list[str]):
+    """Keeps the first of them, since each row of a huge file may have one."""
+
+    total = 0
+
+    def append(self, remark: str) -> None:
+        self.total += 1
+        if len(self) < _REMARKS_KEPT:
+            super().append(remark)
+
+
 @dataclass
 class Corpus:
-    documents: list[Document] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    """Iterate over it for its documents, which wait in a temporary file."""
+
+    problems: Remarks = field(default_factory=Remarks)
     """Each names the file, the line and the cause of something that could not be read."""
-    notes: list[str] = field(default_factory=list)
+    notes: Remarks = field(default_factory=Remarks)
     """Like problems, but what they leave out is no reason to index nothing."""
     passed_over: list[Path] = field(default_factory=list)
     """Files in the folders that are of no kind read there."""
     is_garbled: bool = False
     """Whether a file's encoding is among the problems."""
-    files: list[Path] = field(default_factory=list)
-    """The file of each document. This and the paths below are absolute."""
     read_whole: set[Path] = field(default_factory=set)
-    """The files that had no problem."""
+    """The files that had no problem. These and the folders are absolute."""
     folders: list[Path] = field(default_factory=list)
     mount: str = ""
     """Tells these paths from the same ones with another folder mounted there."""
-    _by_id: dict[str, tuple[str, int]] = field(default_factory=dict, repr=False, compare=False)
+    _spool: Spool[tuple[Document, str, str]] = field(default_factory=Spool, repr=False)
+
+    def __len__(self) -> int:
+        return len(self._spool)
+
+    def __iter__(self) -> Iterator[Document]:
+        return (document for document, _ in self.with_files())
+
+    @property
+    def documents(self) -> list[Document]:
+        """All of them, in memory."""
+        return list(self)
 
     def with_files(self) -> Iterator[tuple[Document, Path]]:
-        return zip(self.documents, self.files, strict=True)
+        path = lru_cache(1)(Path)
+        return ((document, path(file)) for document, _, file in self._spool)
 
     def add(self, document: Document, place: str, file: Path) -> None:
         """Raise ValueError if its id is something else's. Copies of a fact-check become one."""
-        if document.id in self._by_id:
-            first_place, position = self._by_id[document.id]
-            first = self.documents[position]
-            if (
+        if document.id is None:
+            self._spool.append((document, place, str(file)))
+            return
+        first, first_place, first_file = self._spool.get(document.id) or (document, place, file)
+        if first != document:
+            if not (
                 isinstance(first, FactCheck)
                 and isinstance(document, FactCheck)
                 and (first.text, first.url) == (document.text, document.url)
             ):
-                self.documents[position] = merged(first, document)
-                return
-            if first != document:
                 raise ValueError(f"the id {document.id!r} was already used at {first_place}")
-        elif document.id is not None:
-            self._by_id[document.id] = place, len(self.documents)
-        self.documents.append(document)
-        self.files.append(file)
+            document = merged(first, document)
+        self._spool[document.id] = document, first_place, str(first_file)
 
 
 def read_corpus(paths: Iterable[Path], encoding: str | None = None, mount: str = "") -> Corpus:
@@ -159,7 +181,7 @@ def _files(path: Path, corpus: Corpus, encoding: str | None) -> Iterator[Path]:
                 corpus.passed_over.append(file)
 
 
-def _records(file: Path, encoding: str | None) -> Sequence[Record]:
+def _records(file: Path, encoding: str | None) -> Iterable[Record]:
     kind = _kind(file)
     try:
         if kind in _BINARY_PAGES:

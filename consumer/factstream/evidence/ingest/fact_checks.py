@@ -27,9 +27,11 @@ only if its start shows ClaimReview, or both claims and ratings, so name any oth
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
+from typing import Any
 
 import orjson
 
@@ -144,21 +146,30 @@ def merged(first: FactCheck, second: FactCheck) -> FactCheck:
     return replace(better, rating="; ".join(filter(None, map(by_truth.get, order))))
 
 
-def refuse_rated_texts(records: Iterable[Mapping[str, object]]) -> None:
-    """Raise ValueError if these documents are rated claims: hoaxes would become evidence."""
-    ratings: dict[str, list[str]] = {}
+def refuse_rated_texts(
+    records: Iterable[Mapping[str, object]], is_document: Callable[[Any], bool]
+) -> None:
+    """Raise ValueError if the documents among these are rated claims: hoaxes would be evidence."""
+    given, listed = Counter[str](), Counter[str]()
+    examples: dict[str, str] = {}
     for record in records:
-        for name, value in _flattened(record):
+        fields = [(name, value) for name, value in _flattened(record) if _is_suspect(name)]
+        for name, value in fields if fields and is_document(record) else ():
             if name.startswith("claimreview") and value:
                 raise _refusal(name, "shows reviews of claims")
             if _LIKE_A_RATING.search(name) and (rating := _as_text(value)):
-                ratings.setdefault(name, []).append(rating)
-    for name, given in sorted(ratings.items()):
-        # Reviews of products are "mixed" too, and a `label` may be anything.
-        listed = {one for one in set(given) if one.lower() != "mixed" and listed_truth(one, {})}
-        found = [one for one in given if one in listed]
-        if found and ("rating" in name or len(found) * 2 >= len(given)):
-            raise _refusal(name, f"has ratings such as {found[0][:40]!r}")
+                given[name] += 1
+                # Reviews of products are "mixed" too, and a `label` may be anything.
+                if rating.lower() != "mixed" and listed_truth(rating, {}):
+                    listed[name] += 1
+                    examples.setdefault(name, rating)
+    for name, example in sorted(examples.items()):
+        if "rating" in name or listed[name] * 2 >= given[name]:
+            raise _refusal(name, f"has ratings such as {example[:40]!r}")
+
+
+def _is_suspect(name: str) -> bool:
+    return name.startswith("claimreview") or _LIKE_A_RATING.search(name) is not None
 
 
 def _refusal(name: str, sign: str) -> ValueError:

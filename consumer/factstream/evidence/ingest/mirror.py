@@ -6,7 +6,7 @@ A page's id is its path from the working directory, so only its origin tells whi
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Mirror:
         # Links to folders are followed now, and not when recorded, since they may be repointed.
         real_folder = cache(lambda folder: Path(os.path.realpath(folder)))
         self._real = cache(lambda file: real_folder(Path(file).parent) / Path(file).name)
+        self._is_page = lru_cache(1)(is_page)
         self._corpus = corpus
         self._draft = draft
         self._folders = list(map(real_folder, corpus.folders))
@@ -48,7 +49,7 @@ class Mirror:
         taken = {document_id for ids in known.values() for document_id in ids}
         chosen: dict[Path, str] = {}
         for document, file in self._corpus.with_files():
-            if isinstance(document, Passage) and is_page(file):
+            if isinstance(document, Passage) and self._is_page(file):
                 usual, ids = str(document.id), known[self._real(file)]
                 if usual in taken and usual not in ids:
                     usual = page_id(file, Path())  # Another page has it, so it goes by its path.
@@ -95,7 +96,7 @@ class Mirror:
             if (usual := page_id(file, Path.cwd())) in unplaced:
                 files[usual] = str(file)
         for page, file in self._corpus.with_files():
-            if not (isinstance(page, Passage) and is_page(file)):
+            if not (isinstance(page, Passage) and self._is_page(file)):
                 continue
             for old_id in unplaced.intersection(page_id(file, base) for base in file.parents):
                 if holds(page.model_copy(update={"id": old_id})):

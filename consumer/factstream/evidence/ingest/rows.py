@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import ijson
@@ -23,6 +24,7 @@ from factstream.evidence.ingest.fact_checks import (
     refuse_rated_texts,
 )
 from factstream.evidence.ingest.records import TEXT_FIELDS, Note, document_from, plain_fields
+from factstream.evidence.ingest.spool import Spool
 from factstream.evidence.protocols import Document, FactCheck
 from factstream_producers.errors import GarbledText, InputError
 from factstream_producers.files import read_rows
@@ -36,41 +38,55 @@ JSON_KINDS = (".json", ".jsonld")
 TABLE_KINDS = (".csv", ".tsv", ".xlsx")
 
 _Row = dict[str, object]
+_Part = _Row | FactCheck | Exception
 
 _COLUMNS = (*TEXT_FIELDS, *CLAIM_FIELDS)
 _HEAD_CHARACTERS = 2**18
 
 
-def read_records(file: Path, kind: str, encoding: str | None) -> list[Record]:
-    """Raise InputError or ValueError if none of the file can be used."""
-    parts: list[tuple[str, _Row | FactCheck | Exception]] = []
+def read_records(file: Path, kind: str, encoding: str | None) -> Iterator[Record]:
+    """Raise InputError or ValueError, before it returns, if none of the file can be used."""
+    parts, among_checks = Spool[tuple[str, _Part]](), False
+    for where, part in _parts(file, kind, encoding):
+        try:
+            parts.append((where, _plain(part) if isinstance(part, Exception) else part))
+        except RecursionError:
+            parts.append((where, InputError("it is nested too deeply")))
+        is_check = is_fact_check(part) if isinstance(part, dict) else isinstance(part, FactCheck)
+        among_checks |= is_check
+    refuse_rated_texts(
+        (part for _, part in parts if isinstance(part, dict)),
+        lambda row: any(isinstance(one, Passage) for one in _read(row, among_checks)),
+    )
+    records = (
+        (where, one)
+        for where, part in parts
+        for one in (_read(part, among_checks) if isinstance(part, dict) else [part])
+    )
+    # A failed export must not pass for a corpus whose documents were all withdrawn.
+    return chain([next(records, ("", InputError("it has no records")))], records)
+
+
+def _parts(file: Path, kind: str, encoding: str | None) -> Iterator[tuple[str, _Part]]:
     try:
         for where, value in _values(file, kind, encoding):
             if not isinstance(value, dict):
                 advice = ValueError('it is not an object such as {"id": "d1", "text": "..."}')
-                parts.append((where, value if isinstance(value, Exception) else advice))
+                yield where, value if isinstance(value, Exception) else advice
             elif (is_linked_data(value) or not _has_words(value)) and (
                 found := fact_checks_in_json(value)
             ):
-                parts += [(", ".join(filter(None, (where, at))), check) for at, check in found]
+                yield from ((", ".join(filter(None, (where, at))), check) for at, check in found)
             else:
-                parts.append((where, value))
+                yield where, value
     except (InputError, ValueError) as error:
-        parts.append(("", error))
-    among_checks = any(
-        is_fact_check(part) if isinstance(part, dict) else isinstance(part, FactCheck)
-        for _, part in parts
-    )
-    records: list[Record] = []
-    texts: list[_Row] = []
-    for where, part in parts:
-        read = _read(part, among_checks) if isinstance(part, dict) else [part]
-        records += ((where, one) for one in read)
-        if isinstance(part, dict) and any(isinstance(one, Passage) for one in read):
-            texts.append(part)
-    refuse_rated_texts(texts)
-    # A failed export must not pass for a corpus whose documents were all withdrawn.
-    return records or [("", InputError("it has no records"))]
+        yield "", error
+
+
+def _plain(error: Exception) -> Exception:
+    """Not every error can be pickled."""
+    kind = next((kind for kind in (Note, GarbledText) if isinstance(error, kind)), InputError)
+    return kind(str(error))
 
 
 def _read(row: _Row, among_checks: bool) -> list[Document | Exception]:
