@@ -23,6 +23,7 @@ from factstream.cli import index as command
 from factstream.cli.main import build_parser
 from factstream.evidence.feeds import crawl, fetcher, sources
 from factstream.evidence.feeds.addresses import SourceAddress, is_public
+from factstream.evidence.feeds.articles import read_article
 from factstream.evidence.feeds.errors import Failed, Skipped
 from factstream.evidence.feeds.fetcher import Download, Fetcher, Network
 from factstream.evidence.feeds.listings import read_listing
@@ -170,6 +171,19 @@ async def test_an_article_gives_its_own_words_title_and_date(site, index):
     assert bridge.text == "Bridge opens\n\nIt cost 3×10^6 euros."
     assert bridge.url == f"{site.url}/bridge"
     assert (plain.text, plain.date) == ("The café costs £3 – no more.", "2026-03-03")
+
+
+@pytest.mark.parametrize("declared", ["ISO-8859-1", "utf-8"])
+@pytest.mark.parametrize(
+    ("sent", "damage"), [("utf-8", b""), ("utf-8", b"\xe2"), ("cp1252", b""), ("utf-16", b"")]
+)
+def test_a_page_is_read_as_it_was_sent_whatever_it_declares(declared, sent, damage):
+    text = "Zoë’s café costs £3 – no more."
+    body = f'<meta charset="{declared}">{article(text)}'.encode(sent)
+    body = body.replace(b"</body>", b"<!-- %s --></body>" % damage)
+    download = SimpleNamespace(body=body, content_type=f"text/html; charset={declared}")
+    (passage,), _ = read_article(download, SimpleNamespace(title="", date=None), "a", "")
+    assert passage.text == text
 
 
 async def test_only_what_changed_is_fetched_and_old_news_stays(site, index, embedder):

@@ -7,8 +7,6 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from w3lib.encoding import html_to_unicode
-
 from factstream.evidence.feeds.errors import Failed, Unreadable
 from factstream.evidence.feeds.fetcher import Download
 from factstream.evidence.feeds.listings import Entry
@@ -19,6 +17,7 @@ from factstream.evidence.ingest.pages import Page, parse_page, read_html
 from factstream.evidence.protocols import Document, FactCheck
 from factstream.language.en import webtext
 from factstream_producers.errors import InputError
+from factstream_producers.files.text import as_text
 from factstream_producers.limits import require_within
 from factstream_schemas import Passage
 
@@ -57,7 +56,7 @@ def read_article(
         return [_passage(page, entry, document_id, url)], problems
     if media_type not in _HTML_TYPES:
         raise Unreadable(f"it is no article, but {media_type[:80]}")
-    _, html = html_to_unicode(download.content_type, download.body)
+    html = as_text(download.body)  # What a site declares is often not what it sends.
     try:
         _require_ordinary(html)
         found = fact_checks_in_html(html, url)
