@@ -6,7 +6,6 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from factstream.moderation.erase import accounts
 from factstream.moderation.erase.retention import Retention
@@ -88,9 +87,8 @@ async def test_it_says_what_remains_from_each_topics_settings(on_kafka, scripted
         topics.posts_topic: {"retention.ms": "7200000", "segment.ms": "3600000"},
         topics.dead_letters_topic: {"retention.ms": "-1"},
     }
-    async with cluster.admin() as admin:
-        kind = ConfigResourceType.TOPIC
-        await admin.alter_configs([ConfigResource(kind, *limit) for limit in limits.items()])
+    for topic, settings in limits.items():
+        await cluster.configure(topic, settings)
     written = int(time.time()) - 600
     async with cluster.worker(scripted):
         sent = await post(cluster, "a1", "ann", "refuse", timestamp_ms=written * 1000)

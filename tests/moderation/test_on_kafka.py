@@ -6,7 +6,8 @@ import json
 from contextlib import AsyncExitStack
 
 import pytest
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResourceType
 from aiokafka.errors import IncompatibleBrokerVersion, PolicyViolationError, UnknownError
 
@@ -144,8 +145,22 @@ async def test_a_worker_goes_on_only_if_the_cluster_refuses_the_topic(
             with pytest.raises(BrokerError):
                 await worker._read_reviews(settings, stack)
         else:
-            assert await worker._read_reviews(settings, stack) is None
-            assert "APPLIES NO REVIEWS" in caplog.text and error.__name__ in caplog.text
+            assert (await worker._read_reviews(settings, stack)).reviews.all() == []
+            assert "no reviews until" in caplog.text and error.__name__ in caplog.text
+
+
+async def test_a_long_pause_hides_no_erasure_that_kafka_has_dropped(on_kafka, scripted):
+    async with reviewed_worker(on_kafka, scripted):
+        await on_kafka.committed_past(await on_kafka.post("false alarm", "a"))
+    key, topic = f"{on_kafka.topics.posts_topic}/a", on_kafka.topics.reviews_topic
+    async with moderation_on(on_kafka) as idle, on_kafka.admin() as admin:
+        await idle.review_message(key, decision("supported"), seen=None)
+        # Compaction too ends with neither the review nor what erased it.
+        await on_kafka.configure(topic, {"cleanup.policy": "delete"})
+        await admin.delete_records({TopicPartition(topic, 0): RecordsToDelete(1)})
+        idle._broker._read_at -= 2 * 86_400
+        await idle.refresh()
+        assert idle.reviews.all() == []
 
 
 async def test_no_review_goes_to_a_topic_that_would_drop_it(kafka, topics):

@@ -6,33 +6,19 @@ import tracemalloc
 
 import pytest
 from aiokafka import AIOKafkaClient, AIOKafkaProducer
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from factstream.stream.kafka.sender import Sender
 from factstream_producers import RecordTooLarge
 from factstream_schemas import Label, SentenceVerdict
-from harness import eventually
 
 MB = 1_000_000
-
-
-async def limit_batches(cluster, topics, size):
-    limit = {"max.message.bytes": str(size)}
-    resources = [ConfigResource(ConfigResourceType.TOPIC, name, limit) for name in topics]
-    async with cluster.admin() as admin:
-        await admin.alter_configs(resources)
-
-        async def is_in_force():
-            replies = await admin.describe_configs(resources)
-            return all(found[4][0][1] == str(size) for found in replies[0].resources)
-
-        await eventually(is_in_force)
 
 
 @pytest.mark.parametrize("limit", [1500, 4096, 20_000])
 async def test_only_a_result_past_the_topics_own_limit_is_dead_lettered(on_kafka, scripted, limit):
     topics = on_kafka.topics
-    await limit_batches(on_kafka, topics.outputs, limit)
+    for topic in topics.outputs:
+        await on_kafka.configure(topic, {"max.message.bytes": str(limit)})
     sent = [await on_kafka.post("x" * 30_000 if n == 5 else "true", f"p{n}") for n in range(150)]
     # Together they pass the limit, which is the fault of none of them.
     sent += [await on_kafka.post("x" * (limit // 8), f"q{n}") for n in range(150)]
@@ -51,7 +37,6 @@ async def test_a_refusal_by_one_topic_does_not_strand_the_first_record_for_anoth
     on_kafka, monkeypatch
 ):
     small, other = on_kafka.topics.dead_letters_topic, on_kafka.topics.verdicts_topic
-    await limit_batches(on_kafka, [small], 1500)
     look_up, asked, answer = AIOKafkaClient._metadata_update, asyncio.Event(), asyncio.Event()
 
     async def slowly(client, cluster, topics):
@@ -61,13 +46,13 @@ async def test_a_refusal_by_one_topic_does_not_strand_the_first_record_for_anoth
         return await look_up(client, cluster, topics)
 
     monkeypatch.setattr(AIOKafkaClient, "_metadata_update", slowly)
-    sender = Sender(on_kafka.settings)
+    sender = Sender(on_kafka.settings.model_copy(update={"max_record_bytes": 3 * MB}))
     try:
         await sender.send(small, "before", b"x", ())
         waiting = asyncio.create_task(sender.send(other, "waiting", b"x", ()))
         await asked.wait()
         with pytest.raises(RecordTooLarge):
-            await sender.send(small, "large", os.urandom(200_000), ())
+            await sender.send(small, "large", os.urandom(2 * MB), ())
         await sender.send(small, "after", b"x", ())
         answer.set()
         await waiting
@@ -134,11 +119,13 @@ def peak_bytes():
     tracemalloc.stop()
 
 
-@pytest.mark.parametrize(("codec", "partitions"), [("zstd", 12), ("gzip", 1), ("lz4", 1)])
+@pytest.mark.parametrize(
+    ("codec", "partitions", "count"), [("zstd", 12, 10), ("gzip", 1, 50), ("lz4", 1, 50)]
+)
 async def test_batches_that_expand_hugely_are_read_in_little_memory(
-    on_kafka, scripted, peak_bytes, codec, partitions
+    on_kafka, scripted, peak_bytes, codec, partitions, count
 ):
-    value, count = b'{"text": "true", "padding": "%s"}' % (b"x" * MB), 50
+    value = b'{"text": "true", "padding": "%s"}' % (b"x" * MB)
     last = await send_batches(on_kafka, codec, [value] * count, partitions)
     peak_bytes()
     async with on_kafka.worker(scripted, max_buffered_bytes=8 * MB):

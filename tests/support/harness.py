@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import orjson
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     GroupCoordinatorNotAvailableError,
     GroupLoadInProgressError,
@@ -22,6 +23,7 @@ from factstream.stream.settings import WorkerSettings
 from factstream.stream.transport import Partition, Record
 from factstream.stream.worker import Worker
 from factstream_producers.subscriber import read_records
+from factstream_producers.topics import configured
 from factstream_schemas import (
     Correction,
     Element,
@@ -234,6 +236,18 @@ class KafkaCluster(Cluster):
             yield admin
         finally:
             await admin.close()
+
+    async def configure(self, topic, settings):
+        """Return once the broker has taken them up, which is after it answers."""
+        kind = ConfigResourceType.TOPIC
+        async with self.admin() as admin:
+            await admin.alter_configs([ConfigResource(kind, topic, settings)])
+
+            async def is_in_force():
+                found = {name: await configured(admin, kind, [topic], name) for name in settings}
+                return all(found[name] == {topic: value} for name, value in settings.items())
+
+            await eventually(is_in_force)
 
     async def committed(self):
         try:

@@ -9,7 +9,7 @@ import logging
 from contextlib import AsyncExitStack, closing
 from importlib import import_module
 
-from aiokafka import errors
+from aiokafka.errors import TopicAuthorizationFailedError
 from pydantic import Field
 
 from factstream.checker.settings import CheckerSettings
@@ -29,26 +29,18 @@ from factstream.stream.settings import WorkerSettings
 from factstream.stream.shutdown import Shutdown
 from factstream.stream.worker import Worker
 from factstream_producers import BrokerError, KafkaSettings
-from factstream_producers.subscriber import TopicReader
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics
 
 logger = logging.getLogger(__name__)
 
-# How a cluster that was set up with no reviews topic refuses to create it, or to let it be read.
-_REFUSALS = (
-    errors.TopicAuthorizationFailedError,
-    errors.ClusterAuthorizationFailedError,
-    errors.PolicyViolationError,
-    errors.InvalidConfigurationError,
-    errors.InvalidRequestError,
-    errors.IncompatibleBrokerVersion,
-)
-
 
 class Settings(
     CheckerSettings, Topics, ScoreSettings, MetricsSettings, WorkerSettings, KafkaSettings
 ):
+    apply_reviews: bool = Field(
+        True, description="Read the reviews topic. Turn it off only where nobody reviews."
+    )
     erase_deleted_accounts: bool = Field(
         True, description="Erase a Bluesky account's posts when Jetstream says that it was deleted."
     )
@@ -116,23 +108,22 @@ async def _work(settings: Settings, health: Health, shutdown: Shutdown) -> None:
 
 
 async def _read_reviews(settings: Settings, stack: AsyncExitStack) -> Moderation | None:
-    moderation = await stack.enter_async_context(Moderation(KafkaBroker(settings), settings))
-    topic = settings.reviews_topic
+    if not settings.apply_reviews:
+        logger.warning("This worker applies no reviews, so its verdicts can undo any that exist.")
+        return None
+    broker, topic = KafkaBroker(settings), settings.reviews_topic
+    moderation = await stack.enter_async_context(Moderation(broker, settings))
     try:
-        await ensure_topics(settings, [topic], create=[topic], reviews_topic=topic)
-        async with TopicReader(settings, [topic]) as reader:
-            await reader.poll()  # Only a fetch shows whether an empty topic may be read.
+        await broker.prepare_reviews(topic)
         await moderation.refresh()
     except BrokerError as error:
-        if not isinstance(error.__cause__, _REFUSALS):
+        if not isinstance(error.__cause__, TopicAuthorizationFailedError):
             raise
-        logger.error(
-            "This worker cannot read '%s', so IT APPLIES NO REVIEWS, and its verdicts can undo "
-            "them. Create the topic, let the worker read and write it, and start it again. %s",
-            topic,
-            error.__cause__,
-        )
-        return None
+        raise BrokerError(
+            f"Kafka does not let this worker read '{topic}', so its verdicts could undo people's "
+            "reviews. Give its user ACLs that allow Read and Write on that topic. If nobody "
+            "reviews on this cluster, pass --no-apply-reviews."
+        ) from error
     logger.info("Reviews in force: %d.", len(moderation.reviews.in_force()))
     return moderation
 
