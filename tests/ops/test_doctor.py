@@ -73,6 +73,7 @@ async def test_a_sound_set_up_passes_and_is_left_as_it_was(
     assert passed == {"broker", "topic", "LLM", "index", "model", "device"}
     assert f"{topics.posts_topic} has 2 partitions." in output
     assert output.count("does not exist yet") == 4
+    assert "to group claims" in output
     assert 'engine = "llm"' in output.partition("Settings from flags")[2]
     assert (search.queries, search.usage_file.exists()) == ([], False)
     assert sorted(index.rglob("*")) == files
@@ -167,7 +168,7 @@ async def test_a_missing_model_is_looked_up_and_not_downloaded(doctor, monkeypat
         _, output = await doctor(nli_model="some/mistyped")
 
     assert "no such model" in failure(output, "model")
-    assert output.count("The first start downloads it") == 3
+    assert output.count("The first start downloads it") == 4
     assert all(path.startswith("/api/models/") for path in asked)
     assert not (tmp_path / "cache").exists()
 

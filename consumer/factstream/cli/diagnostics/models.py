@@ -13,6 +13,7 @@ from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.cli.diagnostics.evidence import can_create_in
 from factstream.engines.local.devices import find_device
 from factstream.engines.local.loading import cached_folder
+from factstream.engines.local.same_claim import PAIR_MODEL
 from factstream.engines.local.sentences import ENCODER
 from factstream.runtime.errors import FactstreamError
 
@@ -21,7 +22,12 @@ _HUB_SECONDS = 5
 
 def check_models(settings: CheckerSettings) -> Iterator[Diagnosis]:
     with ThreadPoolExecutor() as pool:
+        grouping = pool.submit(_find, PAIR_MODEL)
         yield from pool.map(_find, needed_models(settings))
+    # Workers do without it, so its absence fails nothing.
+    status, detail = grouping.result().status, grouping.result().detail
+    use = "Only the monitor and notify need it, to group claims."
+    yield Diagnosis("ok" if status == "ok" else "note", "model", f"{detail} {use}")
     if settings.segmenter and not find_spec("wtpsplit"):
         yield Diagnosis("FAIL", "model", "--segmenter needs an extra: pip install '.[sat]'")
     yield _check_device(settings.device)
