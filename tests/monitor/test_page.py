@@ -101,6 +101,7 @@ async def test_a_message_shows_its_marks_diff_sources_and_graph_by_keyboard(page
     assert page.url == f"{monitor.url}#message={page_id(made)}"
     await page.keyboard.press("Escape")
     await expect(page.locator(".message-row")).to_be_focused()
+    await expect(page).to_have_url(f"{monitor.url}#")
 
     await page.goto(f"{monitor.url}#message={page_id(made)}")
     await page.reload()
@@ -108,6 +109,17 @@ async def test_a_message_shows_its_marks_diff_sources_and_graph_by_keyboard(page
     await monitor.add(deletion("a", 1))
     await expect(view).to_contain_text("was deleted")
     await expect(page.locator("body")).not_to_contain_text("1925")
+
+
+async def test_a_refresh_just_after_escape_does_not_open_the_message_again(page, monitor):
+    await monitor.add(made := verdict("a", CLAIM))
+    await page.goto(f"{monitor.url}#message={page_id(made)}")
+    await expect(page.locator("dialog mark")).to_be_visible()
+    await page.evaluate(
+        "document.querySelector('dialog').close(); dispatchEvent(new Event('popstate'))"
+    )
+    await expect(page).to_have_url(f"{monitor.url}#")
+    await expect(page.get_by_role("dialog")).to_be_hidden()
 
 
 async def test_a_partial_correction_shows_its_fix_and_its_note(page, monitor):

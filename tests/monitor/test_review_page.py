@@ -20,6 +20,7 @@ from monitor_rig import (
     page_id,
     running_monitor,
     stored,
+    until,
     verdict,
 )
 from review_rig import decision, reviewed_worker
@@ -132,12 +133,12 @@ async def test_the_queue_is_worked_by_keyboard_alone(signed_in, monitor):
     (review,) = monitor.moderation.reviews.in_force()
     said = (review.reviewer, review.scope, review.note, review.url)
     assert said == ("Zoë", "claim", "It is just a joke, 1 of 2.", "https://a.test/x")
-    assert set(labels(monitor).values()) == {"refuted"}
+    await until(lambda: set(labels(monitor).values()) == {"refuted"})
 
     await press("Control+z")
     await expect(title).to_have_text(RUMOUR)
     await expect(page.locator("#claim .history")).to_contain_text("Zoë withdrew the review")
-    assert labels(monitor)["r3"] == "not_enough_info"
+    await until(lambda: labels(monitor)["r3"] == "not_enough_info")
     for key, following in [("3", title), ("1", page.locator("#queue-empty"))]:
         await press(key)
         await expect(page.locator("#claim [data-part=save]")).to_have_text("Confirm")
@@ -156,7 +157,7 @@ async def test_an_overruled_message_shows_its_review_everywhere(signed_in, monit
     await view.get_by_role("button", name="Overrule").click()
     await expect(view.locator("aside .review")).to_contain_text(f"{note}It is a review of this mes")
     await expect(view.locator("ins, .caution")).to_have_count(0)
-    assert labels(monitor) == {"f": "supported", "copy": "refuted"}
+    await until(lambda: labels(monitor) == {"f": "supported", "copy": "refuted"})
     await page.keyboard.press("Escape")
     await page.get_by_label("Review", exact=True).first.select_option("Reviewed")
     await expect(page.locator("#messages .detail")).to_have_text(["Reviewed by Zoë"])
@@ -169,7 +170,7 @@ async def test_an_overruled_message_shows_its_review_everywhere(signed_in, monit
     assert json.loads((await (await download.value).path()).read_bytes())["accept"] == ["supported"]
     await page.get_by_role("button", name="Withdraw").click()
     await expect(page.locator("#log-rows li")).to_have_count(2)
-    assert labels(monitor)["f"] == "refuted"
+    await until(lambda: labels(monitor)["f"] == "refuted")
     await monitor.add(deletion("f", 1))
     await expect(page.locator("#log")).not_to_contain_text("Eiffel")
 

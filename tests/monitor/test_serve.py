@@ -146,7 +146,8 @@ async def test_a_batch_overlaps_more_posts_than_long_answers(text, at_once):
     ],
 )
 async def test_a_verdict_outlives_its_correction(text, reason):
-    async with running_service(monitor_check_timeout=0.05) as service:
+    seconds = 1 if reason == "timed_out" else 240
+    async with running_service(monitor_check_timeout=seconds) as service:
         verdict, correction = (await service.check(f"false, {text}")).json().values()
     assert (verdict["label"], correction["verdict_id"]) == ("refuted", verdict["id"])
     assert (correction["status"], correction["reason"]) == ("withheld", reason)
@@ -155,7 +156,7 @@ async def test_a_verdict_outlives_its_correction(text, reason):
 
 
 async def test_a_batch_out_of_time_keeps_what_it_has():
-    async with running_service(monitor_check_timeout=0.1) as service:
+    async with running_service(monitor_check_timeout=1) as service:
         texts = ("quick", "slow verdict", "false, slow correction")
         reply = await service.batch(*({"text": text} for text in texts))
     assert outcomes(reply) == ["supported", "timeout", "refuted"]

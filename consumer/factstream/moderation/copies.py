@@ -33,7 +33,7 @@ class Matcher(Protocol):
 
 
 def claim_of(sentence: SentenceVerdict) -> str:
-    return sentence.claim or sentence.text
+    return " ".join((sentence.claim or sentence.text).split())
 
 
 def subject_of(claim: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from factstream.moderation.copies import claim_of
 from factstream.monitor import history
 from factstream.monitor.queries import StoredMessage, by_number, resolve
-from factstream.monitor.wordings import claim_text, wording_key
+from factstream.monitor.wordings import wording_key
 from factstream_schemas import Label, Review, SentenceVerdict, Verdict, result_key
 from factstream_schemas.posts import author_of
 
@@ -199,7 +200,7 @@ def _description(
         values,
     ).fetchall()
     shown = [(row, by_number(database, row["message"])) for row in wordings[:most]]
-    texts = [claim_text(post.verdict.sentences[row["sentence"]]) for row, post in shown]
+    texts = [claim_of(post.verdict.sentences[row["sentence"]]) for row, post in shown]
     deciding = database.execute(
         f"SELECT message, sentence, review {_IN_PERIOD} "
         "ORDER BY review IS NULL, label != :label, posted_at DESC LIMIT 1",

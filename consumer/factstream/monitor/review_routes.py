@@ -20,6 +20,7 @@ from factstream.moderation import (
     ReviewError,
     Reviews,
 )
+from factstream.moderation.copies import claim_of
 from factstream.moderation.exports import claim_reviews, eval_cases
 from factstream.monitor import claims, queries
 from factstream.monitor.database import reading
@@ -29,7 +30,7 @@ from factstream.monitor.problems import Refusal, sentence
 from factstream.monitor.queries import HEX_ID, StoredMessage
 from factstream.monitor.rows import digest
 from factstream.monitor.store import ResultStore
-from factstream.monitor.wordings import claim_text, wording_key
+from factstream.monitor.wordings import wording_key
 from factstream.records import REVIEWED
 from factstream_producers.errors import BrokerError
 from factstream_schemas import Label, Review, Scope, result_key
@@ -186,7 +187,7 @@ class ReviewRoutes:
 def _is_as_shown(message: StoredMessage, asked: _Asked) -> bool:
     if asked.scope == "message":
         return asked.text == message.verdict.text
-    texts: dict[int | None, str] = dict(enumerate(map(claim_text, message.verdict.sentences)))
+    texts: dict[int | None, str] = dict(enumerate(map(claim_of, message.verdict.sentences)))
     return texts.get(asked.sentence) == " ".join(asked.text.split())
 
 

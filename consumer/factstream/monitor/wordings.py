@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import stems, tokenize
+from factstream.moderation.copies import claim_of
 from factstream.monitor.rows import PADDING, digest
 from factstream_schemas import FactCheckMatch, Label, SentenceVerdict, Verdict, result_key
 from factstream_schemas.posts import author_of
@@ -30,10 +31,6 @@ def wording_key(text: str, scope: str = "") -> bytes:
     return digest(f"{plain}\n{scope}" if scope else plain)
 
 
-def claim_text(sentence: SentenceVerdict) -> str:
-    return " ".join((sentence.claim or sentence.text).split())
-
-
 def replace_claims(
     database: sqlite3.Connection, message: int, verdict: Verdict, posted_at: float
 ) -> None:
@@ -47,7 +44,7 @@ def replace_claims(
         made.setdefault(wording.key, (number, wording))
     for number, wording in made.values():
         sentence = verdict.sentences[number]
-        words = wording_key(claim_text(sentence))
+        words = wording_key(claim_of(sentence))
         row, claim = _stored(database, wording)
         stale.discard(row)
         run(
@@ -92,7 +89,7 @@ def _wordings(verdict: Verdict) -> Iterator[tuple[int, _Wording]]:
         if check := checks.get(number):
             yield number, _Wording(" ".join(check.claim.split()))
         elif review in reviewed or any(_is_claim(v, number) for v in (machine, verdict)):
-            text = " ".join(reviewed.get(review or "", claim_text(sentence)).split())
+            text = " ".join(reviewed.get(review or "", claim_of(sentence)).split())
             yield number, _Wording(text, _scope(sentence))
 
 
@@ -118,7 +115,7 @@ def _asserted_checks(verdict: Verdict) -> dict[int, FactCheckMatch]:
             found[number] = match
     if asserted and verdict.sentences and not found:
         words = stems(asserted[0].claim[:LONGEST_CLAIM])
-        shared = [len(words & stems(claim_text(s)[:LONGEST_CLAIM])) for s in verdict.sentences]
+        shared = [len(words & stems(claim_of(s)[:LONGEST_CLAIM])) for s in verdict.sentences]
         # A review of the claim labels this sentence, so it must not be a greeting beside it.
         closest = max(range(len(shared)), key=lambda n: (shared[n], _is_claim(verdict, n)))
         found[closest] = asserted[0]
@@ -129,7 +126,7 @@ def _scope(sentence: SentenceVerdict) -> str:
     """ "She was born in Vienna" is another claim for each woman, "the fee is $5" for each shop."""
     if sentence.label is not Label.REFUTED or not sentence.evidence:
         return ""
-    claim, against = claim_text(sentence)[:LONGEST_CLAIM], sentence.evidence[0]
+    claim, against = claim_of(sentence)[:LONGEST_CLAIM], sentence.evidence[0]
     if against.origin == "context":
         is_named = any(token.is_name for token in tokenize(claim))
         return "" if is_named and not has_unnamed_subject(claim) else against.quote

@@ -104,10 +104,11 @@ export async function refreshMessage() {
   if (id !== shown) {
     showNothing(id, "Loading…");
     receipt.clear();
+    // Only now, since Escape closes it a moment before the address changes.
+    if (id && !dialog.open) dialog.showModal();
   }
   shown = id;
   if (!id) return dialog.close();
-  if (!dialog.open) dialog.showModal();
   try {
     const message = await get(`api/messages/${id}`);
     if (!isLast()) return;

@@ -1,5 +1,6 @@
 // What is shown is in the address, after the #, so that it can be linked to and gone back from.
 
+import { html, update } from "./dom.js";
 import { STANCES } from "./factcheck.js";
 import { LABELS, PERIODS } from "./words.js";
 
@@ -20,6 +21,8 @@ const VALID = {
   view: /^(queue|claim|reviews)$/,
   id: ID,
 };
+
+const PERIOD_BUTTONS = { 1: "1 hour", 24: "24 hours", 168: "7 days", all: "All" };
 
 const FILTERS = [
   "q",
@@ -48,11 +51,12 @@ export function filters() {
 
 export const period = () => place().hours || "24";
 
-export function showPeriod(buttons, hours) {
-  for (const button of buttons.children) {
-    button.setAttribute("aria-pressed", button.value === hours);
-    button.onclick = () => go({ hours: button.value });
-  }
+export function showPeriod(row, chosen = period()) {
+  const button = ([hours, name]) => {
+    const onclick = () => go({ hours });
+    return html("button", { type: "button", "aria-pressed": hours === chosen, onclick }, name);
+  };
+  update(row, Object.entries(PERIOD_BUTTONS).map(button));
 }
 
 export const isFiltered = () => Object.values(filters()).some(Boolean);

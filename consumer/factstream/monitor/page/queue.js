@@ -107,6 +107,7 @@ function onKey(event) {
 
 export function startWork() {
   startClaim(onChange);
+  showPeriod(byId("work-windows"));
   addEventListener("keydown", onKey);
   byId("queue-previous").onclick = () => move(-1);
   byId("queue-next").onclick = () => move(1);

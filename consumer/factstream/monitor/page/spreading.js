@@ -114,6 +114,7 @@ export async function refreshSpreading({ move = false } = {}) {
 }
 
 export function startSpreading(attempt) {
+  showPeriod(byId("windows"));
   byId("only").onchange = ({ target }) => go({ only: target.value });
   byId("rerank").onclick = async () => {
     await attempt(() => refreshSpreading({ move: true }));
