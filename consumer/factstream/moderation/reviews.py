@@ -17,8 +17,8 @@ during a review, submit it again, which adds no second one.
 
 The reviews topic has one partition. If you create it yourself, set `cleanup.policy=compact`, and
 set `segment.ms` and `max.compaction.lag.ms` to a day, so that erased reviews go soon. A worker that
-loses the topic pauses. One that may not create or read it at its start logs an error, and applies
-no reviews until it is restarted with that right.
+loses the topic pauses. One that may read it but not create it runs without reviews until it exists.
+One that may not read it does not start, since Kafka then hides even whether it exists.
 
 Exported ClaimReview is rated `False`, `Unproven`, `True` or `Not a factual claim`. An exported
 answer's prompt and context are read from its input topic, and it is left out if they have expired.
