@@ -32,8 +32,11 @@ Under load a worker pauses partitions but keeps polling, so it stays in its grou
 does not grow with the lag:
 
 - It verifies `--max-in-flight` messages at once, and pauses a partition with twice as many waiting.
-  One topic may fill three quarters of those places, so long answers leave room for posts.
-- It makes `--max-pending-corrections` corrections at once. Others wait, and none is dropped.
+  One topic may fill three quarters of those places, so long answers leave room for posts. Of
+  messages with five sentences or more, 16 run at once, or a quarter of the places if that is more.
+- It makes `--max-pending-corrections` corrections at once. Others wait, and none is dropped. They
+  hold up no verdict until they take `--max-buffered-bytes` of memory, which is about 3,000 posts,
+  or one of them has kept its partition's commit `--max-uncommitted` records behind.
 - When 256 verdicts are unacknowledged, further messages hold their places, so verdicts slow down.
 - At `--max-buffered-bytes` it pauses the partitions with unfinished records, and 8 MiB later all of
   them. One more poll of up to 8 MiB may come on top, however well the input compresses.
