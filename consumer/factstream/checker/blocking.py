@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Self, overload
 
 from pydantic import ValidationError
 
-from factstream import records
 from factstream.checker.settings import CheckerSettings
+from factstream.correct.settings import calls_for_correction
 from factstream.runtime.background import BackgroundLoop
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.limits import require_within_limits
@@ -134,9 +134,7 @@ class BlockingChecker:
         self._calls.add(task)
         task.add_done_callback(self._calls.discard)
         verdict = await self._checker.verify(message)
-        settings = self._checker.settings
-        sentences = records.to_correct(verdict, remove_unsupported=settings.remove_unsupported)
-        if sentences and correct and settings.correct:
+        if correct and calls_for_correction(self._checker.settings, verdict):
             return CheckResult(verdict, await self._checker.correct(message, verdict))
         return CheckResult(verdict, None)
 

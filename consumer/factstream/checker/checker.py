@@ -16,6 +16,7 @@ from factstream.checker.resources import CustomParts, Resources
 from factstream.checker.settings import CheckerSettings
 from factstream.checker.snapshots import HeldSnapshots
 from factstream.correct.m2c import Rewrite
+from factstream.correct.settings import calls_for_correction
 from factstream.engines.local.devices import out_of_memory_as_outage
 from factstream.engines.local.scheduler import deferred
 from factstream.evidence.protocols import Evidence, EvidenceStore
@@ -71,7 +72,7 @@ class Checker:
         if message.deleted:
             return [records.deletion(message, source)]
         verdict = await self.verify(message, source)
-        if self.settings.correct and self._to_correct(verdict):
+        if calls_for_correction(self.settings, verdict):
             return [verdict, await self.correct(message, verdict)]
         return [verdict]
 

@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from factstream.records import to_correct
+from factstream_schemas import Verdict
+
 
 class CorrectSettings(BaseModel):
     correct: bool = Field(True, description="Suggest a correction for each refuted message.")
@@ -31,3 +34,8 @@ class CorrectSettings(BaseModel):
         le=1,
         description="M2C's λ: a candidate's weight on entailment, against staying close.",
     )
+
+
+def calls_for_correction(settings: CorrectSettings, verdict: Verdict) -> bool:
+    sentences = to_correct(verdict, remove_unsupported=settings.remove_unsupported)
+    return settings.correct and bool(sentences)

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from factstream import records
 from factstream.checker.checker import Checker
+from factstream.correct.settings import calls_for_correction
 from factstream.engines.usage import count_model_inputs
 from factstream.evaluate.case_results import CaseResult, EvidenceMode, Rewritten
 from factstream.evaluate.correction_measures import NDCG_DEPTH
@@ -115,8 +115,7 @@ async def _check(checker: Checker, trial: Trial, result: CaseResult) -> None:
         with count_model_inputs() as inputs:
             result.verdict = await checker.verify(trial.message)
         result.model_inputs["verify"] = dict(inputs)
-    removes = checker.settings.remove_unsupported
-    if result.correcting and records.to_correct(result.verdict, remove_unsupported=removes):
+    if result.correcting and calls_for_correction(checker.settings, result.verdict):
         with count_model_inputs() as inputs:
             result.correction = await checker.correct(trial.message, result.verdict)
         result.model_inputs["correct"] = dict(inputs)

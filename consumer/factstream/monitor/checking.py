@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from factstream import records
+from factstream.correct.settings import calls_for_correction
 from factstream.monitor.bodies import BatchResponse, CheckRequest, CheckResponse
 from factstream.monitor.metrics import ServeMetrics
 from factstream.monitor.problems import Problem, Refusal, sentence
@@ -131,10 +132,10 @@ class Checking:
     async def _check(self, call: _Call, request: CheckRequest) -> CheckResponse:
         verdict, correction = await self._verify(call, request), None
         settings, machine = call.checker.settings, verdict.without_review()
-        sentences = records.to_correct(machine, remove_unsupported=settings.remove_unsupported)
-        is_due = verdict.label is Label.REFUTED or (sentences and verdict.label is machine.label)
+        corrects = calls_for_correction(settings, machine)
+        is_due = verdict.label is Label.REFUTED or (corrects and verdict.label is machine.label)
         if is_due and request.correct and settings.correct:
-            if sentences:
+            if corrects:
                 correction = await self._correct(call, request, machine)
             *_, correction = records.corrections_for(verdict, correction, is_final=True)
             correction.source = None
