@@ -39,7 +39,7 @@ async def test_a_claim_is_reused_in_another_message_at_its_own_offsets(fresh):
     text = f"🙂 What a day! {FALSE}"
     with count_model_inputs() as counts:
         verdict, correction = await fresh.check(text)
-    assert counts["nli"] == 2, "only its stance, and whether its fix suits the message"
+    assert counts["nli"] == 1, "only its stance"
     refuted, [fix] = verdict.sentences[-1], correction.sentences
     assert text[refuted.start : refuted.end] == text[fix.start : fix.end] == FALSE
     assert apply_edits(text, fix.edits) == "🙂 What a day! The Eiffel Tower is in Paris."

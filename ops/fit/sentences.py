@@ -1,5 +1,6 @@
 """Fits the judgements of a single sentence: is it worth checking, changing, or only reported?"""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ import orjson
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from factstream.engines.local.sentences import WEIGHTS, SentenceFeatures
+from factstream.engines.local.embedding import Encoder
+from factstream.engines.local.scheduler import Scheduler
+from factstream.engines.local.sentences import WEIGHTS, sentence_features
 from factstream.language.en.quantities import find_quantities
 from factstream.language.markup import find_sentences
 from factstream.language.sentences import split_sentences
@@ -26,7 +29,7 @@ WORTHINESS_THRESHOLD = 0.2
 
 
 def fit_sentences(data: Path) -> None:
-    features = SentenceFeatures("cpu")
+    encoder = Encoder(Scheduler(), "cpu")
 
     def written(name: str, label: bool, weight: float = 1) -> list[Case]:
         return [
@@ -77,15 +80,15 @@ def fit_sentences(data: Path) -> None:
     ]
     heads = {
         "version": 1,
-        "checkworthy": _fit("checkworthy", worthiness, features, 0.004, WORTHINESS_THRESHOLD),
-        "changes": _fit("changes", changes, features, 0.01),
-        "changes_daily": _fit("changes_daily", daily, features, 0.02),
-        "reported": _fit("reported", reported, features, 0.02, as_written=True),
-        "courtesy": _fit("courtesy", courtesies + statements, features, 0.04, -1),
+        "checkworthy": _fit("checkworthy", worthiness, encoder, 0.004, WORTHINESS_THRESHOLD),
+        "changes": _fit("changes", changes, encoder, 0.01),
+        "changes_daily": _fit("changes_daily", daily, encoder, 0.02),
+        "reported": _fit("reported", reported, encoder, 0.02, as_written=True),
+        "courtesy": _fit("courtesy", courtesies + statements, encoder, 0.04, -1),
         "refusal": _fit(
             "refusal",
             refusals + statements + written("answer_courtesies", False),
-            features,
+            encoder,
             0.04,
             -0.5,
         ),
@@ -96,24 +99,19 @@ def fit_sentences(data: Path) -> None:
 def _fit(
     name: str,
     cases: Sequence[Case],
-    features: SentenceFeatures,
+    encoder: Encoder,
     c: float,
     threshold: float = 0,
     *,
     as_written: bool = False,
 ) -> dict[str, Any]:
-    rows = sorted(
-        (
-            (n, text)
-            for n, case in enumerate(cases)
-            for text in ([case["text"]] if as_written else _wordings(case["text"]))
-        ),
-        key=lambda row: len(row[1]),
-    )
+    rows = [
+        (n, text)
+        for n, case in enumerate(cases)
+        for text in ([case["text"]] if as_written else _wordings(case["text"]))
+    ]
     owners = np.array([n for n, _ in rows])
-    vectors = np.concatenate(
-        [features([text for _, text in rows[i : i + 32]]) for i in range(0, len(rows), 32)]
-    )
+    vectors = asyncio.run(sentence_features(encoder, [text for _, text in rows]))
     labels = np.array([case["label"] for case in cases])
     weights = np.array([case.get("weight", 1) for case in cases])
     held_out = np.array(list(map(is_held_out, cases)))

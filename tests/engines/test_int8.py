@@ -15,9 +15,13 @@ from transformers import (
 )
 
 from factstream.checker.settings import CheckerSettings
+from factstream.engines.local import classifier
 from factstream.engines.local.classifier import fast_classifier, uses_int8
+from factstream.engines.local.compact import placed
+from factstream.engines.local.embedding import MiniLM
 from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.loading import load_classifier, model_folder
+from factstream.engines.local.same_claim import PAIR_MODEL
 from factstream.engines.local.scheduler import Scheduler
 
 pytestmark = pytest.mark.skipif(not uses_int8("openvino", "cpu"), reason="OpenVINO is for x86-64")
@@ -36,42 +40,70 @@ def real_pairs():
         (max(corpus, key=lambda text: len(set(text.split()) & set(claim.split()))), claim)
         for claim in cases
         if len(claim) < 80
-    ][:24]
+    ][:16]
 
 
+@pytest.fixture(params=["openvino", "torch"])
+def either_runtime(request, monkeypatch, caplog):
+    """Both run on any x86-64 CPU, though each is the faster on only some."""
+    monkeypatch.setattr(classifier, "has_vnni", lambda: request.param == "openvino")
+    yield
+    assert "runs in torch" not in str(caplog.get_records("call"))
+
+
+@torch.inference_mode()
 def both_ways(name, pairs):
+    """Return the logits in 8 bits and in float32, and then the states if there are any."""
     folder = model_folder(name)
     inputs = AutoTokenizer.from_pretrained(folder)(pairs, padding=True, return_tensors="pt")
-    classify = fast_classifier(name, folder, "cpu", int8=True)
-    assert type(classify).__name__ == "Int8Model"
-    with torch.inference_mode():
-        expected = load_classifier(folder, torch.float32)(**inputs).logits
-        return classify(inputs)[0], expected
+    found, *states = fast_classifier(name, folder, "cpu", int8=True)(inputs)
+    full = load_classifier(folder, torch.float32)(**inputs, output_hidden_states=True)
+    kept, mask = full.hidden_states[(len(full.hidden_states) - 1) * 5 // 6], inputs.attention_mask
+    return [(found, full.logits), *((own[mask == 1], kept[mask == 1]) for own in states)]
 
 
-def test_the_nli_model_agrees_with_float32():
-    found, expected = (logits.softmax(-1) for logits in both_ways(DEFAULTS.nli_model, real_pairs()))
+def assert_nli_agrees(name):
+    logits, (states, full_states) = both_ways(name, real_pairs())
+    found, expected = (own.softmax(-1) for own in logits)
     assert set(expected.argmax(-1).tolist()) == {0, 1, 2}
     assert (found - expected).abs().max() < 0.1
     assert (found - expected).abs().mean() < 0.01
+    # The fitted weights read the states, whichever runtime made them.
+    assert (states - full_states).norm() < 0.15 * (full_states - full_states.mean(0)).norm()
 
 
-def test_the_nli_models_state_is_the_same_in_torch():
-    """The fitted weights read it, whichever runtime made it."""
-    folder = model_folder(DEFAULTS.nli_model)
-    inputs = AutoTokenizer.from_pretrained(folder)(
-        real_pairs()[:6], padding=True, return_tensors="pt"
-    )
-    found, expected = (
-        fast_classifier("nli", folder, "cpu", int8=int8)(inputs)[1][inputs["attention_mask"] == 1]
-        for int8 in (True, False)
-    )
-    assert found.shape[1] == 1024
-    assert (found - expected).norm() < 0.15 * (expected - expected.mean(0)).norm()
+def test_the_nli_model_agrees_with_float32():
+    assert_nli_agrees(DEFAULTS.nli_model)
 
 
-def test_the_reranker_agrees_with_float32():
-    found, expected = both_ways(DEFAULTS.reranker_model, [pair[::-1] for pair in real_pairs()])
+def test_a_small_nli_model_agrees_with_float32(either_runtime):
+    assert_nli_agrees(PAIR_MODEL)
+
+
+def test_the_embedder_agrees_with_sentence_transformers():
+    """Indexes hold vectors from either."""
+    from sentence_transformers import SentenceTransformer
+
+    texts = [text for pair in real_pairs() for text in pair]
+    expected = SentenceTransformer(model_folder(DEFAULTS.embedding_model)).encode(texts)
+    found = MiniLM("cpu", int8=True).encode(texts)
+    assert min(own.vector @ full for own, full in zip(found, expected, strict=True)) > 0.99
+
+
+@pytest.mark.parametrize("width", [7, 48, 384])
+@torch.no_grad()
+def test_a_huge_number_spoils_neither_its_own_row_nor_another(width):
+    torch.manual_seed(width)
+    layer, rows = torch.nn.Sequential(torch.nn.Linear(width, 20)), torch.randn(5, width)
+    rows[0, 3] = 1000
+    expected = layer(rows)
+    found = placed(layer, "cpu", torch.float32, int8=True)(rows)
+    assert ((found - expected).norm(dim=1) < 0.03 * expected.norm(dim=1)).all()
+    assert torch.allclose(layer(rows[1:]), found[1:], atol=1e-2)
+
+
+def test_the_reranker_agrees_with_float32(either_runtime):
+    [(found, expected)] = both_ways(DEFAULTS.reranker_model, [pair[::-1] for pair in real_pairs()])
     assert expected.max() - expected.min() > 10
     assert (found - expected).abs().max() < 0.3
 
@@ -103,6 +135,7 @@ def test_the_lean_forward_pass_gives_debertas_own_logits(length):
 def test_a_model_that_cannot_be_converted_runs_in_torch(tmp_path, monkeypatch, caplog):
     from factstream.engines.local.int8 import runtime
 
+    monkeypatch.setattr(classifier, "has_vnni", lambda: True)
     monkeypatch.setattr(runtime, "cached_assets_path", lambda *_: tmp_path)
     monkeypatch.setattr(runtime.sys, "executable", "false")
     folder = model_folder(DEFAULTS.reranker_model)

@@ -4,10 +4,10 @@ import pytest
 import torch
 from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification
 
+from factstream.engines.local.embedding import ENCODER
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.scheduler import Scheduler
-from factstream.engines.local.sentences import ENCODER
 from factstream.runtime.errors import FactstreamError
 
 

@@ -9,8 +9,9 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
+from factstream.engines.local.embedding import SentenceEmbedder
 from factstream.engines.local.loading import model_folder
-from factstream.engines.local.retrieval import RetrievalModels, SentenceEmbedder
+from factstream.engines.local.retrieval import RetrievalModels
 from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.usage import count_model_inputs
 from factstream.evidence.build import build_index
@@ -100,7 +101,7 @@ async def test_a_plain_encoder_like_contriever_is_mean_pooled(tmp_path, schedule
     (tmp_path / "config.json").write_text(json.dumps(config))
 
     [vector] = await SentenceEmbedder(str(tmp_path), scheduler, "cpu").embed_queries([QUESTION])
-    [mean_pooled] = await models.embedder.embed_queries([QUESTION])
+    [mean_pooled] = await models.embedder.embed_passages([QUESTION])
     assert vector @ mean_pooled == pytest.approx(1, abs=0.001)
 
 

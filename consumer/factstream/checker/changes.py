@@ -7,7 +7,7 @@ import numpy as np
 from cachetools import LRUCache, RRCache
 
 from factstream.checker.resources import Resources
-from factstream.engines.local.sentences import ENCODER
+from factstream.engines.local.embedding import ENCODER
 from factstream.evidence.index.snapshot import Generation
 from factstream.evidence.protocols import Evidence, Hit, Vectors
 from factstream.evidence.sources import Snapshot

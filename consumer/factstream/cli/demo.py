@@ -34,7 +34,7 @@ from factstream_schemas import Output, Topics, parse_output
 
 if TYPE_CHECKING:
     from factstream.checker.checker import Checker
-    from factstream.engines.local.retrieval import SentenceEmbedder
+    from factstream.evidence.protocols import NamedEmbedder
 
 _SAMPLE = Path(__file__).parent.parent / "sample"
 _TOPICS = Topics()
@@ -180,11 +180,12 @@ async def _index_sample(folder: Path, settings: Settings) -> None:
     from factstream.evidence.build import build_index
     from factstream.evidence.ingest.corpus import read_corpus
 
-    def load_embedder() -> "SentenceEmbedder":
-        from factstream.engines.local.loading import choose_device
-        from factstream.engines.local.retrieval import SentenceEmbedder
+    def load_embedder() -> "NamedEmbedder":
+        from factstream.engines.local.embedding import load_for_indexing
 
-        return SentenceEmbedder(settings.embedding_model, scheduler, choose_device(settings.device))
+        return load_for_indexing(
+            settings.embedding_model, scheduler, settings.device, settings.cpu_runtime
+        )
 
     corpus = read_corpus([_SAMPLE / "corpus.jsonl", _SAMPLE / "fact-checks.jsonl"])
     scheduler = Scheduler()

@@ -21,7 +21,7 @@ from pydantic import Field
 from factstream.cli.feeds import interval, is_address, repeat, report_sources
 from factstream.cli.inputs import ENCODING_HINT, add_encoding_argument, counted
 from factstream.cli.terminal import printable, progress_bar, report, stdout
-from factstream.engines.local.settings import LocalEngineSettings
+from factstream.engines.local.settings import CpuRuntime, LocalEngineSettings
 from factstream.evidence.feeds.settings import FeedSettings
 from factstream.evidence.ratings import Truth, truth_of
 from factstream.evidence.settings import IndexSettings
@@ -38,6 +38,7 @@ _RATINGS_SHOWN = 8
 
 class Settings(FeedSettings, IndexSettings):
     device: Annotated[str, LocalEngineSettings.model_fields["device"]] = "auto"
+    cpu_runtime: Annotated[CpuRuntime, LocalEngineSettings.model_fields["cpu_runtime"]] = "openvino"
     mount_name: str = Field(
         "",
         description="Tells apart folders that are mounted in turn at one path. A folder's mirror "
@@ -189,14 +190,15 @@ class _Update:
 
     @cached_property
     def _embedder(self) -> "NamedEmbedder":
-        from factstream.engines.local.loading import choose_device
-        from factstream.engines.local.retrieval import SentenceEmbedder
+        from factstream.engines.local.embedding import load_for_indexing
         from factstream.engines.local.scheduler import Scheduler
 
         scheduler = Scheduler()
         self._cleanup.push_async_callback(scheduler.close)
-        device = choose_device(self._settings.device)
-        return SentenceEmbedder(self._settings.embedding_model, scheduler, device)
+        settings = self._settings
+        return load_for_indexing(
+            settings.embedding_model, scheduler, settings.device, settings.cpu_runtime
+        )
 
 
 def _report_unread(corpus: "Corpus", skip: bool) -> None:

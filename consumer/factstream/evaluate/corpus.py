@@ -89,14 +89,17 @@ async def index_documents(
     settings: CheckerSettings,
     on_progress: Callable[[int], None],
 ) -> None:
-    from factstream.engines.local.loading import choose_device
-    from factstream.engines.local.retrieval import SentenceEmbedder
+    from factstream.engines.local.embedding import load_for_indexing
     from factstream.engines.local.scheduler import Scheduler
 
     scheduler = Scheduler()
     try:
         embedder = await asyncio.to_thread(
-            SentenceEmbedder, settings.embedding_model, scheduler, choose_device(settings.device)
+            load_for_indexing,
+            settings.embedding_model,
+            scheduler,
+            settings.device,
+            settings.cpu_runtime,
         )
         await build_index(folder, documents, embedder, on_progress=on_progress)
     finally:

@@ -12,9 +12,9 @@ from factstream.checker.settings import CheckerSettings
 from factstream.cli.diagnostics.diagnosis import Diagnosis
 from factstream.cli.diagnostics.evidence import can_create_in
 from factstream.engines.local.devices import find_device
+from factstream.engines.local.embedding import ENCODER
 from factstream.engines.local.loading import cached_folder
 from factstream.engines.local.same_claim import PAIR_MODEL
-from factstream.engines.local.sentences import ENCODER
 from factstream.runtime.errors import FactstreamError
 
 _HUB_SECONDS = 5

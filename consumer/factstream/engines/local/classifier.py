@@ -6,7 +6,8 @@ from importlib.util import find_spec
 
 import torch
 
-from factstream.engines.local.deberta import is_deberta_v3, state_layer
+from factstream.engines.local.compact import placed
+from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3
 from factstream.engines.local.loading import fast_dtype, load_classifier
 
 logger = logging.getLogger(__name__)
@@ -20,29 +21,30 @@ def uses_int8(cpu_runtime: str, device: str) -> bool:
     return device == "cpu" and cpu_runtime == "openvino" and find_spec("openvino") is not None
 
 
+def has_vnni() -> bool:
+    """Without it OpenVINO computes in float32, and 8 bits in torch are half as fast again."""
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_vnni") or capabilities.get("avx_vnni"))
+
+
 def fast_classifier(name: str, folder: str, device: str, *, int8: bool) -> Classifier:
-    if int8:
+    if int8 and has_vnni():
         from factstream.engines.local.int8.runtime import ConversionFailed, load_int8
 
         try:
             return load_int8(name, folder)
         except (ConversionFailed, OSError, RuntimeError) as error:
-            logger.warning(
-                "%s runs in torch, which is slower: %s. --cpu-runtime torch skips the attempt.",
-                name,
-                str(error).rstrip("."),
-            )
-    model = load_classifier(folder, fast_dtype(device, float16=True)).to(device)
-    states: list[torch.Tensor] = []
-    if is_deberta_v3(model.config):
-        layer = model.deberta.encoder.layer[state_layer(model.config)]
-        layer.register_forward_hook(lambda _, __, output: states.append(output[0]))
+            logger.warning("%s runs in torch, which is slower: %s.", name, str(error).rstrip("."))
+    dtype = fast_dtype(device, float16=True)
+    # As stored, the weights are mapped from their file, and not copied.
+    model = placed(load_classifier(folder, "auto"), device, dtype, int8=int8)
+    lean = LeanDeberta(model).to(device) if is_deberta_v3(model.config) else None
 
     @torch.inference_mode()
     def classify(inputs: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:
-        states.clear()
         inputs = {name: rows.to(device) for name, rows in inputs.items()}
-        logits = model(**inputs).logits
-        return [output.float() for output in (logits, *states)]
+        if lean is None:
+            return [model(**inputs).logits.float()]
+        return lean.forward(inputs["input_ids"], inputs["attention_mask"])
 
     return classify

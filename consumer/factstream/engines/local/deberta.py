@@ -5,6 +5,7 @@ anew for each batch, which takes almost half of its time once the weights are 8-
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -23,7 +24,7 @@ def is_deberta_v3(config: Any) -> bool:
     )
 
 
-def state_layer(config: Any) -> int:
+def _state_layer(config: Any) -> int:
     """Return the layer whose state is kept. The last ones have traded its detail for the label."""
     return int(config.num_hidden_layers * 5 // 6 - 1)
 
@@ -34,6 +35,7 @@ def mean_state(states: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tens
 
 
 class LeanDeberta(torch.nn.Module):
+    @torch.no_grad()
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
@@ -49,8 +51,9 @@ class LeanDeberta(torch.nn.Module):
         """Return the logits, and each token's state."""
         length = input_ids.shape[1]
         # A row for each distance that occurs, and where each pair of tokens finds its own.
-        rows = self.rows[torch.arange(2 * length - 1) + WINDOW - length]
-        query, key = torch.arange(length)[:, None], torch.arange(length)[None, :]
+        count = partial(torch.arange, device=input_ids.device)
+        rows = self.rows[count(2 * length - 1) + WINDOW - length]
+        query, key = count(length)[:, None], count(length)[None, :]
         distance = query - key + length - 1
         by_query = (query * (2 * length - 1) + distance).flatten()
         by_key = (key * (2 * length - 1) + distance).flatten()
@@ -62,7 +65,7 @@ class LeanDeberta(torch.nn.Module):
             if layer is self.layers[-1]:  # The classifier reads the first token alone.
                 read, states = read[:, :1], states[:, :1]
             states = layer.transform(read, states)
-            if number == state_layer(self.model.config):
+            if number == _state_layer(self.model.config):
                 kept = states
         return [self.model.classifier(self.model.pooler(states)).float(), kept.float()]
 

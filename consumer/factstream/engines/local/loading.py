@@ -2,7 +2,8 @@
 
 import gc
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,15 @@ def model_folder(name: str) -> str:
             f"cannot get the model '{name}': {cause}. Check its name and the network, or give "
             "the folder of a copy."
         ) from error
+
+
+@contextmanager
+def naming_faults(setting: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise FactstreamError(f"cannot use '{name}' as the {setting}: {cause}") from error
 
 
 def load_classifier(folder: str, dtype: torch.dtype | str) -> Any:

@@ -13,6 +13,7 @@ from factstream.engines.local.context_readings import ContextReader
 from factstream.engines.local.copies import CopyFinder
 from factstream.engines.local.decision import Decision, load_decision
 from factstream.engines.local.devices import out_of_memory_as_outage
+from factstream.engines.local.embedding import Encoder
 from factstream.engines.local.fluency import Fluency
 from factstream.engines.local.grounding import GroundingVerifier
 from factstream.engines.local.infiller import T5Infiller
@@ -21,9 +22,9 @@ from factstream.engines.local.loading import choose_device
 from factstream.engines.local.matching import LocalMatcher
 from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.readings import Reader
-from factstream.engines.local.retrieval import RetrievalModels, SentenceEmbedder
+from factstream.engines.local.retrieval import RetrievalModels
 from factstream.engines.local.scheduler import Scheduler
-from factstream.engines.local.sentences import ENCODER, SentenceJudge
+from factstream.engines.local.sentences import SentenceJudge
 from factstream.engines.local.settings import LocalEngineSettings
 from factstream.engines.local.stance import NLIStance
 from factstream.engines.local.t5 import T5
@@ -75,7 +76,7 @@ class LocalModels:
 
     @cached_property
     def sentence_judge(self) -> SentenceJudge:
-        return SentenceJudge(self._scheduler, self._device)
+        return SentenceJudge(self.encoder)
 
     @cached_property
     def verifier(self) -> NLIVerifier:
@@ -127,8 +128,8 @@ class LocalModels:
         return NLIModel(name, self._scheduler, self._device, int8=self._int8)
 
     @cached_property
-    def encoder(self) -> SentenceEmbedder:
+    def encoder(self) -> Encoder:
         """Masks and the fitted weights need this very model, whatever retrieval uses."""
-        if self.retrieval.embedder.name == ENCODER:
+        if isinstance(self.retrieval.embedder, Encoder):
             return self.retrieval.embedder
-        return SentenceEmbedder(ENCODER, self._scheduler, self._device)
+        return Encoder(self._scheduler, self._device, int8=self._int8)

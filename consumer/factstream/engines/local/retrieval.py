@@ -1,11 +1,8 @@
 """The models that find evidence: an embedder, a reranker and ColBERT."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-import numpy as np
 import torch
-from sentence_transformers import SentenceTransformer
 from transformers import (
     AutoConfig,
     AutoModelForSeq2SeqLM,
@@ -13,12 +10,12 @@ from transformers import (
 )
 
 from factstream.engines.local.classifier import Classifier, fast_classifier
-from factstream.engines.local.loading import fast_dtype, model_folder
+from factstream.engines.local.embedding import load_embedder
+from factstream.engines.local.loading import fast_dtype, model_folder, naming_faults
 from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.local.scheduler import Scheduler
-from factstream.evidence.protocols import Reranker, Vectors
+from factstream.evidence.protocols import Reranker
 from factstream.evidence.settings import EvidenceSettings
-from factstream.runtime.errors import FactstreamError
 
 _WINDOW = 512
 
@@ -29,7 +26,7 @@ class RetrievalModels:
     ) -> None:
         """Load the embedder and the reranker. Blocks, and raises FactstreamError."""
         self._settings = settings
-        self.embedder = SentenceEmbedder(settings.embedding_model, scheduler, device)
+        self.embedder = load_embedder(settings.embedding_model, scheduler, device, int8=int8)
         self.reranker = _load_reranker(settings.reranker_model, scheduler, device, int8)
         self.colbert = ColBERT(settings.colbert_model, scheduler, device, int8=int8)
 
@@ -37,44 +34,6 @@ class RetrievalModels:
         """Load what only corrections use, so that the first one does not wait. Blocks."""
         if "colbert" in self._settings.retrievers:
             self.colbert.load()
-
-
-class SentenceEmbedder:
-    """A sentence-transformers model, or a plain encoder such as Contriever, mean-pooled."""
-
-    def __init__(self, name: str, scheduler: Scheduler, device: str) -> None:
-        self.name = name
-        self._scheduler = scheduler
-        with _loading("embedding_model", name):
-            self._model = SentenceTransformer(
-                model_folder(name), device=device, model_kwargs={"dtype": fast_dtype(device)}
-            )
-        # Many models are set to stop at 256 tokens, which would hide the end of a passage.
-        positions = getattr(getattr(self._model, "config", None), "max_position_embeddings", 0)
-        if positions >= _WINDOW:
-            self._model.max_seq_length = _WINDOW
-
-    async def embed_queries(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(await self._scheduler.run_once("embed", self._queries, texts, 32))
-
-    async def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(await self._scheduler.run("embed", self._passages, texts, 32))
-
-    def _queries(self, texts: list[str]) -> list[Vectors]:
-        return [
-            row.copy()
-            for row in np.asarray(self._model.encode_query(texts, show_progress_bar=False))
-        ]
-
-    def _passages(self, texts: list[str]) -> list[Vectors]:
-        return list(np.asarray(self._model.encode_document(texts, show_progress_bar=False)))
-
-    def _stack(self, rows: list[Vectors]) -> Vectors:
-        if not rows:
-            return np.empty((0, self._model.get_embedding_dimension() or 0), np.float32)
-        vectors = np.array(rows, dtype=np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors
 
 
 class CrossEncoder:
@@ -132,19 +91,10 @@ class MonoT5:
 
 def _load_reranker(name: str, scheduler: Scheduler, device: str, int8: bool) -> Reranker:
     folder = model_folder(name)
-    with _loading("reranker_model", name):
+    with naming_faults("reranker_model", name):
         config = AutoConfig.from_pretrained(folder)
         if config.is_encoder_decoder:
             return MonoT5(folder, scheduler, device)
         if config.num_labels > 2:
             raise ValueError("it has no trained relevance head")
         return CrossEncoder(folder, scheduler, fast_classifier(name, folder, device, int8=int8))
-
-
-@contextmanager
-def _loading(setting: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise FactstreamError(f"cannot use '{name}' as the {setting}: {cause}") from error

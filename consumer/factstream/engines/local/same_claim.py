@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import BaseModel
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
 from factstream.engines.local.classifier import fast_classifier, uses_int8
 from factstream.engines.local.deberta import mean_state
 from factstream.engines.local.decision import Head
+from factstream.engines.local.embedding import MiniLM
 from factstream.engines.local.loading import model_folder
 from factstream.engines.local.readings import Reading, nli_features
-from factstream.engines.local.sentences import ENCODER
 from factstream.language.en.differences import conflict, differences, read_wording
 
 PAIR_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
@@ -76,28 +75,18 @@ class SameClaimJudge:
 
     def __init__(self, device: str = "cpu", cpu_runtime: str = "openvino") -> None:
         """Raises FactstreamError."""
-        folder = model_folder(ENCODER)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._encoder = AutoModel.from_pretrained(folder, dtype=torch.float32).to(device)
+        self._encoder = MiniLM(device, int8=uses_int8(cpu_runtime, device))
         self._reader = PairReader(device, cpu_runtime)
         self._head = Weights.model_validate_json(WEIGHTS.read_bytes()).same
 
-    @torch.inference_mode()
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Return rows of unit length."""
-        vectors = np.empty((len(texts), self._encoder.config.hidden_size), np.float32)
+        vectors = np.empty((len(texts), self._encoder.size), np.float32)
         by_length = sorted(range(len(texts)), key=lambda number: len(texts[number]))
         for start in range(0, len(texts), _BATCH):
             numbers = by_length[start : start + _BATCH]
-            inputs = self._tokenizer(
-                [read_wording(texts[number]).text for number in numbers],
-                padding=True,
-                truncation=True,
-                max_length=_WINDOW,
-                return_tensors="pt",
-            ).to(self._encoder.device)
-            means = mean_state(self._encoder(**inputs).last_hidden_state, inputs["attention_mask"])
-            vectors[numbers] = torch.nn.functional.normalize(means).cpu().numpy()
+            wordings = [read_wording(texts[number]).text for number in numbers]
+            vectors[numbers] = [own.vector for own in self._encoder.encode(wordings)]
         return vectors
 
     def conflict(self, one: str, other: str) -> bool:

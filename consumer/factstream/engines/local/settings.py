@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+CpuRuntime = Literal["openvino", "torch"]
+
 
 class LocalEngineSettings(BaseModel):
     device: str = Field(
@@ -12,10 +14,10 @@ class LocalEngineSettings(BaseModel):
         pattern=r"^(auto|cpu|cuda(:\d+)?)$",
         description="Where models run: auto, cpu, cuda or cuda:N.",
     )
-    cpu_runtime: Literal["openvino", "torch"] = Field(
+    cpu_runtime: CpuRuntime = Field(
         "openvino",
-        description="How an x86-64 CPU runs the larger models: openvino, with 8-bit weights, or "
-        "torch, with their full ones.",
+        description="How an x86-64 CPU runs the models. With openvino they are all in 8 bits, and "
+        "the larger ones run in OpenVINO if the CPU has VNNI. With torch they keep their weights.",
     )
     nli_model: str = Field(
         "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
