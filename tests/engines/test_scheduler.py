@@ -6,7 +6,9 @@ import pytest
 import torch
 
 from factstream.engines.local import scheduler as scheduling
-from factstream.engines.local.scheduler import Scheduler, deferred
+from factstream.engines.local import urgency
+from factstream.engines.local.scheduler import Scheduler
+from factstream.engines.local.urgency import Shares, Urgency, taking_turn
 from factstream.engines.usage import count_model_inputs
 from factstream.runtime.deadlines import deadline
 from factstream.runtime.errors import DependencyDown
@@ -53,17 +55,20 @@ async def test_callers_share_batches_and_get_their_own_outputs(scheduler):
     assert counts == {"model": 3}
 
 
-async def test_deferred_work_is_overtaken_and_cancelled_work_never_runs(scheduler):
+async def test_less_urgent_work_is_overtaken_and_cancelled_work_never_runs(scheduler, monkeypatch):
+    monkeypatch.setattr(urgency, "_LEAST_SHARE_SECONDS", 600)
     model = Model()
     running = await submit(scheduler, model, "running")
-    with deferred():
+    with taking_turn(Urgency.CORRECTION):
         correction = await submit(scheduler, model, "correction")
+    with taking_turn(Urgency.LONG_MESSAGE):
+        answer = await submit(scheduler, model, "answer")
     cancelled = await submit(scheduler, model, "cancelled")
     verdict = await submit(scheduler, model, "verdict")
     cancelled.cancel()
     model.gate.set()
-    await asyncio.gather(running, correction, verdict)
-    assert model.batches == [["running"], ["verdict"], ["correction"]]
+    await asyncio.gather(running, correction, answer, verdict)
+    assert model.batches == [["running"], ["verdict"], ["answer"], ["correction"]]
 
 
 @pytest.mark.parametrize(
@@ -130,26 +135,38 @@ async def test_a_deadline_counts_its_own_model_time_and_not_the_wait_behind_othe
 
 
 async def test_a_backlog_of_verdicts_does_not_starve_a_correction(scheduler, monkeypatch):
-    monkeypatch.setattr(scheduling, "_LEAST_SHARE_SECONDS", 0)
+    monkeypatch.setattr(urgency, "_LEAST_SHARE_SECONDS", 0)
     model = Model()
     model.gate.set()
-    with deferred():
+    with taking_turn(Urgency.CORRECTION):
         correction = asyncio.create_task(scheduler.run("model", model, ["correction"]))
     await scheduler.run("model", model, ["verdict"] * 40, batch_size=1)
     await correction
     assert 0 < model.batches.index(["correction"]) < 40
 
 
+@pytest.mark.parametrize("seconds", [0.01, 0.3, 2])
+def test_under_a_backlog_each_kind_of_work_has_its_share(seconds):
+    shares, served = Shares(), []
+    for _ in range(3000):
+        served.append(shares.favoured or Urgency.POST)
+        shares.record(served[-1], seconds, set(Urgency))
+    posts, long_messages, corrections = (served.count(own) / len(served) for own in Urgency)
+    assert posts > 0.5 and long_messages > 0.15 and corrections > 0.15
+
+
 async def test_a_verdict_keeps_the_models_between_its_steps(scheduler, monkeypatch):
-    monkeypatch.setattr(scheduling, "_HOLD_SECONDS", 1)
+    monkeypatch.setattr(scheduling, "_HOLD_SECONDS", 600)
+    monkeypatch.setattr(urgency, "_LEAST_SHARE_SECONDS", 600)
     model = Model()
-    first = await submit(scheduler, model, "first step")
-    with deferred():
-        correction = await submit(scheduler, model, "correction")
-    model.gate.set()
-    await first
-    await asyncio.sleep(0.01)
-    await scheduler.run("model", model, ["second step"])
+    with taking_turn(Urgency.POST):
+        first = await submit(scheduler, model, "first step")
+        with taking_turn(Urgency.CORRECTION):
+            correction = await submit(scheduler, model, "correction")
+        model.gate.set()
+        await first
+        await asyncio.sleep(0.01)
+        await scheduler.run("model", model, ["second step"])
     await correction
     assert model.batches == [["first step"], ["second step"], ["correction"]]
 

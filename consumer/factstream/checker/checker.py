@@ -18,7 +18,7 @@ from factstream.checker.snapshots import HeldSnapshots
 from factstream.correct.m2c import Rewrite
 from factstream.correct.settings import calls_for_correction
 from factstream.engines.local.devices import out_of_memory_as_outage
-from factstream.engines.local.scheduler import deferred
+from factstream.engines.local.urgency import Urgency, taking_turn
 from factstream.evidence.protocols import Evidence, EvidenceStore
 from factstream.language.markup import Sentence, find_sentences
 from factstream.runtime.errors import FactstreamError
@@ -41,6 +41,8 @@ from factstream_schemas import (
     Stance,
     Verdict,
 )
+
+_MAX_POST_SENTENCES = 5
 
 
 class Checker:
@@ -91,9 +93,17 @@ class Checker:
         return verdict
 
     async def _assess(self, check: ElementCheck | None, message: Message) -> results.Assessment:
-        text, split = message.text, self._resources.splitter
         with self._stage("sentences"):
-            sentences = await asyncio.to_thread(find_sentences, text, split)
+            sentences = await asyncio.to_thread(
+                find_sentences, message.text, self._resources.splitter
+            )
+        with taking_turn(_urgency(message, sentences)):
+            return await self._assess_sentences(check, message, sentences)
+
+    async def _assess_sentences(
+        self, check: ElementCheck | None, message: Message, sentences: list[Sentence]
+    ) -> results.Assessment:
+        text = message.text
         matches: list[FactCheckMatch] = []
         if check and (verifier := check.steps.context_verifier):
             outcomes = await self._against_context(check, verifier, message, sentences)
@@ -149,7 +159,7 @@ class Checker:
         snapshot = self._snapshots.get(verdict.id) or await resources.store.snapshot()
         evidence = _required(await snapshot.evidence_for(message, verdict.source))
         is_answer = message.prompt is not None or message.evidence is not None
-        with self._stage("correction"), deferred():
+        with self._stage("correction"), taking_turn(Urgency.CORRECTION):
             seen = await evidence_policy.for_corrections(evidence, sentences)
             check = resources.elementcheck(message, seen)
             corrector = await resources.corrector(check)
@@ -228,6 +238,12 @@ class Checker:
 
     def _stage(self, name: str) -> AbstractContextManager[object]:
         return self._metrics.stage_seconds.labels(name).time()
+
+
+def _urgency(message: Message, sentences: list[Sentence]) -> Urgency:
+    size = len(message.text) + sum(len(passage.text) for passage in message.evidence or ())
+    is_short = len(sentences) <= _MAX_POST_SENTENCES and size <= assertion.MAX_POST_CHARACTERS
+    return Urgency.POST if is_short else Urgency.LONG_MESSAGE
 
 
 def _changed(settings: CheckerSettings | None, changes: dict[str, Any]) -> CheckerSettings:

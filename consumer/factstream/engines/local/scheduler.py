@@ -5,10 +5,9 @@ import hashlib
 import logging
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
@@ -17,6 +16,7 @@ import torch
 from cachetools import LRUCache
 
 from factstream.engines.local.devices import is_out_of_memory, memory_outage
+from factstream.engines.local.urgency import Shares, Turn, current_turn
 from factstream.engines.usage import record_model_inputs
 from factstream.runtime.deadlines import not_counted
 from factstream.runtime.metrics import CheckerMetrics
@@ -27,12 +27,8 @@ logger = logging.getLogger(__name__)
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
-# With no share, a backlog of verdicts would starve a correction, and its commit with it.
-_DEFERRED_SHARE = 0.25
-# Corrections save their share up, so that they do not cut into a verdict that is soon done.
-_LEAST_SHARE_SECONDS = 0.5
-# A batch cannot be interrupted, and a verdict's next step is seldom further away than this.
-_HOLD_SECONDS = 0.02
+# A batch cannot be interrupted, and a caller's next step is seldom further away than this.
+_HOLD_SECONDS = 0.05
 _ITEMS_PER_TURN = 64
 # On a CPU a longer batch is no faster, takes more memory, and keeps the next verdict waiting.
 _BATCH_CHARACTERS = 2000
@@ -41,22 +37,10 @@ _GPU_BATCH_FACTOR = 16
 _REGROWTH = 1.001
 _REMEMBERED_OUTPUTS = 20_000
 
-_deferred: ContextVar[bool] = ContextVar("deferred", default=False)
-
-
-@contextmanager
-def deferred() -> Iterator[None]:
-    """Let other model work overtake what is asked for here, as verdicts overtake corrections."""
-    token = _deferred.set(True)
-    try:
-        yield
-    finally:
-        _deferred.reset(token)
-
 
 @dataclass
 class _Job:
-    deferred: bool
+    turn: Turn
     arrival: int
     name: str
     model: Callable[[list[Any]], Sequence[Any]]
@@ -83,9 +67,8 @@ class Scheduler:
         self._waiting: list[_Job] = []
         self._arrivals = count()
         self._runner: asyncio.Task[None] | None = None
-        self._owed_to_deferred = 0.0
-        self._favours_deferred = False
-        self._verdict_arrived = asyncio.Event()
+        self._shares = Shares()
+        self._changed = asyncio.Event()
 
     async def run(
         self,
@@ -142,15 +125,15 @@ class Scheduler:
         batch_size: int,
     ) -> list[Output]:
         loop = asyncio.get_running_loop()
-        urgency = (_deferred.get(), next(self._arrivals))
+        turn = current_turn()
+        turn.on_end, place = self._changed, (turn, next(self._arrivals))
         with not_counted() as charge:
             jobs = [
-                _Job(*urgency, name, model, item, length, batch_size, loop.create_future(), charge)
+                _Job(*place, name, model, item, length, batch_size, loop.create_future(), charge)
                 for item, length in sized
             ]
             self._waiting += jobs
-            if not _deferred.get():
-                self._verdict_arrived.set()
+            self._changed.set()
             if self._runner is None or self._runner.done():
                 self._runner = loop.create_task(self._drain())
             try:
@@ -168,40 +151,48 @@ class Scheduler:
         self._thread.shutdown()
 
     async def _drain(self) -> None:
-        after_verdict = False
         while batch := self._next_batch():
-            if batch[0].deferred and after_verdict and not self._favours_deferred:
-                after_verdict = False
-                await self._hold()
-                continue
-            after_verdict = not batch[0].deferred
-            contested = any(job.deferred != batch[0].deferred for job in self._waiting)
-            started = time.perf_counter()
+            started, served = time.perf_counter(), batch[0].turn.urgency
             await self._execute(batch)
-            owed = (_DEFERRED_SHARE - batch[0].deferred) * (time.perf_counter() - started)
-            if contested:
-                self._owed_to_deferred += owed
-            least = 0 if self._favours_deferred else _LEAST_SHARE_SECONDS
-            self._favours_deferred = self._owed_to_deferred > least
+            waiting = {job.turn.urgency for job in self._waiting if not job.result.cancelled()}
+            self._shares.record(served, time.perf_counter() - started, waiting)
+            await self._hold([job.turn for job in batch])
 
-    async def _hold(self) -> None:
-        self._verdict_arrived.clear()
+    async def _hold(self, served: Sequence[Turn]) -> None:
+        """Keep less urgent work back while those just served prepare their next step."""
+
+        def would_be_overtaken() -> bool:
+            first = self._first()
+            return (
+                first is not None
+                and first.turn.urgency is not self._shares.favoured
+                and any(not own.is_over and own.urgency < first.turn.urgency for own in served)
+            )
+
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._verdict_arrived.wait(), _HOLD_SECONDS)
+            async with asyncio.timeout(_HOLD_SECONDS):
+                while would_be_overtaken():
+                    self._changed.clear()
+                    await self._changed.wait()
+
+    def _first(self) -> _Job | None:
+        self._waiting = [job for job in self._waiting if not job.result.done()]
+        favoured = self._shares.favoured
+        return min(
+            self._waiting,
+            key=lambda job: (job.turn.urgency is not favoured, job.turn.urgency, job.arrival),
+            default=None,
+        )
 
     def _next_batch(self) -> list[_Job]:
-        self._waiting = [job for job in self._waiting if not job.result.done()]
-        if not self._waiting:
-            self._owed_to_deferred, self._favours_deferred = 0, False
+        if (first := self._first()) is None:
             return []
-        favoured = self._favours_deferred
-        first = min(self._waiting, key=lambda job: (job.deferred != favoured, job.arrival))
         # Padding is paid for, so a batch holds inputs of about one length.
         peers = [
             job
             for job in self._waiting
             if job.model == first.model
-            and job.deferred == first.deferred
+            and job.turn.urgency == first.turn.urgency
             and abs(job.length - first.length) <= 20 + first.length // 4
         ]
         peers.sort(key=lambda job: (job is not first, abs(job.length - first.length)))
