@@ -85,6 +85,24 @@ async def test_another_time_or_hidden_evidence_is_checked_anew(checker, real_emb
     assert (await hiding.verify(then)).sentences[0].reason == "no_evidence"
 
 
+async def test_an_update_keeps_the_findings_that_it_cannot_affect(checker, real_embedder, tmp_path):
+    async def index(**texts):
+        passages = [Passage(id=id_, text=text) for id_, text in texts.items()]
+        await build_index(tmp_path, passages, real_embedder)
+
+    mars, bees = "Mars has two moons.", "Bees make honey."
+    await index(mars=mars, bees=bees)
+    live = checker.with_settings(index=tmp_path, search_depth=1)
+    before = [await live.verify(text) for text in (mars, bees)]
+    await index(mars="Mars has five moons.")
+    with count_model_inputs() as counts:
+        kept = await live.verify(bees)
+    assert set(+counts) == {"embed"}
+    assert kept.sentences == before[1].sentences
+    assert kept.provenance != before[1].provenance
+    assert (before[0].label, (await live.verify(mars)).label) == ("supported", "refuted")
+
+
 async def test_it_can_be_turned_off(fresh):
     forgetful = fresh.with_settings(cache_megabytes=0)
     await forgetful.verify(FALSE)

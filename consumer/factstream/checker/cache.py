@@ -19,8 +19,8 @@ _ENTRY_OVERHEAD_BYTES = 400
 class ResultCache(Protocol):
     """Keeps results, which quote their messages. It may forget any of them at any time.
 
-    A key is a hash of the claim, the evidence's version, the models and the settings, so an entry
-    never needs invalidating. Either call may raise DependencyDown.
+    A key is a hash of the claim, the evidence or its version, the models and the settings, so an
+    entry never needs invalidating. Either call may raise DependencyDown.
     """
 
     async def get(self, key: str) -> bytes | None: ...

@@ -1,6 +1,7 @@
 """Which results a message may take from an earlier one, and what they depend on."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -12,15 +13,26 @@ from factstream.language.edits import shifted
 from factstream.runtime.metrics import CheckerMetrics
 from factstream.runtime.tasks import concurrently
 from factstream.verify.elementcheck import ElementCheck, Outcome
-from factstream.verify.steps import Claim
+from factstream.verify.steps import Claim, Finding, Inquiry, Verifier
 from factstream_schemas import Label, Message, SentenceCorrection, SentenceVerdict
 
 Result = TypeVar("Result")
 
 _ASSESSMENT, _OUTCOME = TypeAdapter(Assessment), TypeAdapter(Outcome)
-_CORRECTION = TypeAdapter(SentenceCorrection)
+_FINDING, _CORRECTION = TypeAdapter(Finding), TypeAdapter(SentenceCorrection)
 # The others are failures, which the next try may not have.
 _LASTING_REASONS = (None, "no_candidate", "not_supported", "error_outside_sentence")
+
+
+@dataclass(frozen=True)
+class _RememberingVerifier:
+    """A finding rests on its passages alone, so it outlives any update that leaves those be."""
+
+    verifier: Verifier
+    findings: ReadThrough[Finding]
+
+    async def verify(self, inquiries: Sequence[Inquiry]) -> list[Finding]:
+        return await self.findings.get(inquiries, lambda same: same, self.verifier.verify)
 
 
 class CachedSteps:
@@ -51,6 +63,7 @@ class CachedSteps:
             lambda a: all(s.label is not Label.UNCHECKED for s in a.sentences),
         )
         self._claims = results("claim", _OUTCOME, lambda o: o.finding.label is not Label.UNCHECKED)
+        self._findings = results("finding", _FINDING, lambda f: f.label is not Label.UNCHECKED)
         self._corrections = results(
             "correction", _CORRECTION, lambda c: c.reason in _LASTING_REASONS
         )
@@ -75,10 +88,11 @@ class CachedSteps:
         """A claim is self-contained, so the rest of its message is no part of the key."""
         if not self._applies_to(check):
             return await verify(check, claims)
+        verifier = _RememberingVerifier(check.steps.verifier, self._findings)
         return await self._claims.get(
             claims,
             lambda claim: (check.evidence.version, check.made_at, claim),
-            partial(verify, check),
+            partial(verify, replace(check, steps=replace(check.steps, verifier=verifier))),
         )
 
     async def corrections(

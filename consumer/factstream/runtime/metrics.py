@@ -16,7 +16,7 @@ class CheckerMetrics:
         )
         self.cache_lookups = Counter(
             "factstream_cache_lookups",
-            "Lookups of a message, a claim or a correction: hit, shared (in flight) or miss.",
+            "Lookups of a message, claim, finding or correction: hit, shared (in flight) or miss.",
             ["kind", "outcome"],
             registry=registry,
         )
