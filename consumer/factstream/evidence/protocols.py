@@ -82,6 +82,16 @@ class Gap:
     """True if most of the search was done."""
 
 
+@dataclass(frozen=True)
+class Glance:
+    """What a shallow search shows of how close the evidence comes to a query."""
+
+    similarity: float
+    """The cosine of the nearest passage."""
+    hits: Sequence[Hit]
+    """That passage, and the best few by words."""
+
+
 class Evidence(ABC):
     """One unchanging view of the passages that a message is checked against.
 
@@ -100,6 +110,10 @@ class Evidence(ABC):
     @abstractmethod
     async def search(self, query: str, k: int) -> list[Hit]:
         """Return the best k passages of each source, best first. They are reranked later."""
+
+    async def glance(self, query: str) -> Glance | None:
+        """Return None if there is no cheap way to tell. Every claim is then searched for."""
+        return None
 
     async def fact_checks(self, query: str, k: int) -> list[FactCheckHit]:
         """Return the published fact-checks that may be about the query. It is sent nowhere."""

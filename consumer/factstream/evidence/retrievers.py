@@ -11,6 +11,7 @@ from factstream.evidence.protocols import (
     Evidence,
     FactCheckHit,
     FactCheckIndex,
+    Glance,
     Hit,
     Reranker,
     Searchable,
@@ -24,6 +25,7 @@ from factstream.runtime.deadlines import not_counted
 _FUSION_DEPTH = 30
 # Far below the customary 60, at which two middling ranks push out either retriever's best hit.
 _RANK_OFFSET = 5
+_GLANCE_DEPTH = 3
 # Its own, so that an index on a server that hangs holds up no other work.
 _THREADS = ThreadPoolExecutor(16, thread_name_prefix="factstream-search")
 
@@ -59,6 +61,13 @@ class LocalEvidence(Evidence):
         depth = max(k, _FUSION_DEPTH)
         both = await asyncio.gather(self._lexical(query, depth), self._dense(query, depth))
         return fuse(both)[:k]
+
+    async def glance(self, query: str) -> Glance | None:
+        if self.version is None:  # The other sources were chosen for this very message.
+            return None
+        [index] = await self._opened()
+        [vector] = await self._models.embedder.embed_queries([query])
+        return await in_search_thread(_glance, index, query, vector)
 
     async def fact_checks(self, query: str, k: int) -> list[FactCheckHit]:
         if self._fact_checks is None:
@@ -130,6 +139,13 @@ async def in_search_thread(search: Callable[..., _Found], *arguments: object) ->
     """Make a blocking call to an index. A slow one is not the message's fault."""
     with not_counted():
         return await asyncio.get_running_loop().run_in_executor(_THREADS, search, *arguments)
+
+
+def _glance(index: Searchable, query: str, vector: Vectors) -> Glance | None:
+    if not (nearest := index.by_vector(vector, 1)):
+        return None
+    [(hit, similarity)] = nearest
+    return Glance(similarity, [hit, *index.by_words(query, _GLANCE_DEPTH, "bm25")])
 
 
 def fuse(rankings: Iterable[Sequence[Hit]]) -> list[Hit]:
