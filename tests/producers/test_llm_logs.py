@@ -419,11 +419,15 @@ LEAKS = {
     "x-api-key": "Zanzibar",
     "app": {"accessToken": "Zanzibar", "steps": [{"password": "Zanzibar"}]},
     "headers": {"x-tenant": "Zanzibar"},
+    "upstream": "sk-proj-ZanzibarZanzibar",
+    "auth": ["Bearer ZanzibarZanzibar"],
+    "database": "postgres://app:Zanzibar@db/answers",
     "note": "Asked: Is Zanzibar far?",
     "seen": ["Zanzibar is near."],
 }
 LABELS = {"prompt": "v7", "gen_ai.prompt.name": "Ferry desk", "team": "Port and piers"}
-LABELS |= {"max_tokens": 9, "trace_id": TRACE}
+LABELS |= {"max_tokens": 9, "trace_id": TRACE, "job": "task-0123456789abcdef"}
+LABELS |= {"page": "https://a.example:8443/@ann"}
 CHAT = [user(text("Is Zanzibar far?")), {"role": "tool", "content": "Zanzibar is near."}]
 
 

@@ -29,7 +29,9 @@ or inputs. The prompt is the user's last turn, and the latest turns before it ar
 The metadata has the `model`, `format`, `choice`, `finish_reason`, `trace_id` and `span_id`, and the
 request's and the entry's own metadata. Results repeat it, so it leaves out values that repeat the
 chat, and fields named as keys, tokens, passwords or headers. Under a name such as `prompt`, `query`
-or `output`, only a one-word label is kept. A secret under another name is not recognised.
+or `output`, only a one-word label is kept. Under any other name, a value is left out if it holds a
+bearer token, a JWT, a URL with a password, or a well-known vendor's key. Other secrets are not
+recognised.
 
 A single streamed chunk is skipped, but a list of all chunks as the `response` is read, as is the
 last event of a Responses stream. Outside server-sent events Gemini's last chunk looks like a whole

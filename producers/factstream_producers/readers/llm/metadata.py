@@ -12,6 +12,11 @@ _SECRET = re.compile(
     r"|authorization|cookie|header|connection[._-]?string)s?(?:\.|$)",
     re.IGNORECASE,
 )
+# A bearer token, a key of OpenAI, Anthropic, Google, AWS or Hugging Face, a JWT, or a URL's login.
+_SECRET_VALUE = re.compile(
+    r"\b(?:Bearer [\w+/=.~-]{16}|sk-[\w-]{16}|AIza[\w-]{35}|A[KS]IA[A-Z\d]{16}|hf_[A-Za-z]{30})"
+    r"|\.eyJ[\w-]{16}|://[^\s/@:]*+:[^\s/@]++@"
+)
 _CHAT = re.compile(
     r"(?:input|output|prompt|completion|content|message|instruction|argument|result|query|queries"
     r"|question|answer|text|history|document|chunk|passage|definition|template|variable|reasoning)"
@@ -40,9 +45,14 @@ def publishable(metadata: Object, said: Collection[str], prompt: str | None) -> 
         kept = {}
         for name, inner in value.items():
             is_secret = isinstance(inner, str | list | dict) and _SECRET.search(name)
+            is_secret = is_secret or any(map(_looks_secret, each(inner)))
             named = bool(is_in_chat or _CHAT.search(name)) and not _NAMES_SOMETHING.search(name)
             if not is_secret and (isinstance(inner, dict) or not is_chat(inner, named)):
                 kept[name] = sifted(inner, named)
         return kept
 
     return dict(sifted(metadata))
+
+
+def _looks_secret(value: Any) -> bool:
+    return isinstance(value, str) and _SECRET_VALUE.search(value) is not None
