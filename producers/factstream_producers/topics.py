@@ -90,6 +90,17 @@ async def _ensure(
         await close_client(admin.close())
 
 
+async def cleanup_policies(settings: KafkaSettings, names: list[str]) -> dict[str, str]:
+    """Return each topic's `cleanup.policy`, where the cluster tells it."""
+    admin = AIOKafkaAdminClient(**settings.client_options())
+    try:
+        async with broker_call(settings, "describe the topics"):
+            await admin.start()
+            return await configured(admin, ConfigResourceType.TOPIC, names, "cleanup.policy")
+    finally:
+        await close_client(admin.close())
+
+
 async def configured(
     admin: AIOKafkaAdminClient, kind: ConfigResourceType, names: list[str], setting: str
 ) -> dict[str, str]:

@@ -4,12 +4,15 @@ import asyncio
 import json
 
 import pytest
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource
 
 from factstream.cli.main import main
 from factstream.cli.settings import flag_name
 from factstream.stream.dead_letters import at_original_position
 from factstream.stream.dead_letters import dead_letters as letters_of
 from factstream.stream.transport import Partition, Record
+from factstream_producers.topics import cleanup_policies
 from factstream_schemas import DeadLetterReason
 from harness import ScriptedChecker, eventually
 
@@ -113,6 +116,27 @@ async def test_lists_and_filters_and_refuses_to_replay_what_was_cut(
     assert f"Cannot replay {cut.position}: it is truncated" in said
     values = await eventually(lambda: on_kafka.records(on_kafka.topics.posts_topic))
     assert [record.value for record in values] == [cut.value, whole.value, whole.value]
+
+
+async def test_nothing_is_replayed_into_a_compacted_topic(on_kafka, scripted, dead_letters):
+    sent = await on_kafka.post("crash", "a")
+    async with on_kafka.worker(scripted, attempts=1):
+        await on_kafka.committed_past(sent)
+    posts = on_kafka.topics.posts_topic
+    admin = AIOKafkaAdminClient(**on_kafka.settings.client_options())
+    await admin.start()
+    try:
+        await admin.alter_configs([ConfigResource("TOPIC", posts, {"cleanup.policy": "compact"})])
+    finally:
+        await admin.close()
+
+    async def is_compacted():
+        return await cleanup_policies(on_kafka.settings, [posts]) == {posts: "compact"}
+
+    await eventually(is_compacted)
+    status, _, said = await dead_letters("replay", "--all")
+    assert status == 2 and "is compacted" in said
+    assert len(await on_kafka.records(posts)) == 1
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from factstream.runtime.errors import FactstreamError
 from factstream.stream.dead_letters import replay_of
 from factstream_producers import KafkaSettings, read_outputs
 from factstream_producers.connection import broker_call, close_client
+from factstream_producers.topics import cleanup_policies
 from factstream_schemas import DeadLetter, DeadLetterReason, Topics
 
 
@@ -96,6 +97,14 @@ def _describe(letter: DeadLetter) -> str:
 
 
 async def _replay(settings: Settings, letters: Sequence[DeadLetter]) -> int:
+    topics = {letter.source.topic for letter in letters} & settings.inputs
+    for topic, policy in (await cleanup_policies(settings, sorted(topics))).items():
+        if "compact" in policy:
+            raise FactstreamError(
+                f"the topic '{topic}' is compacted, so a replayed record could displace a later "
+                "version of it. Check those records again with a worker in a new --group, with "
+                "--start-from."
+            )
     producer, refused = AIOKafkaProducer(**settings.producer_options()), 0
     try:
         async with broker_call(settings, "connect"):

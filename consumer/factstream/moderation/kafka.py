@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.admin.config_resource import ConfigResourceType
 from aiokafka.partitioner import DefaultPartitioner
 from aiokafka.protocol.metadata import MetadataRequest
 
@@ -19,7 +18,7 @@ from factstream.stream.transport import Headers, Record
 from factstream_producers import BrokerError, KafkaSettings
 from factstream_producers.connection import broker_call, close_client
 from factstream_producers.subscriber import TopicReader
-from factstream_producers.topics import configured, ensure_topics
+from factstream_producers.topics import cleanup_policies, ensure_topics
 
 logger = logging.getLogger(__name__)
 
@@ -136,13 +135,7 @@ class KafkaBroker:
         return self._watcher is not None
 
     async def _require_compacted(self, topic: str) -> None:
-        admin = AIOKafkaAdminClient(**self._settings.client_options())
-        try:
-            async with broker_call(self._settings, "describe the reviews topic"):
-                await admin.start()
-                found = await configured(admin, ConfigResourceType.TOPIC, [topic], "cleanup.policy")
-        finally:
-            await close_client(admin.close())
+        found = await cleanup_policies(self._settings, [topic])
         if (policy := found.get(topic, "compact")) != "compact":
             raise BrokerError(
                 f"the topic '{topic}' has cleanup.policy={policy}, so Kafka would drop old "
