@@ -19,6 +19,9 @@ When a worker or Kafka fails:
   them, the worker takes the fault to be its own. It exits with 2, and leaves the rest on the
   topics.
 
+A record that is too damaged to show its id gets a dead letter but no `unchecked` verdict, so an
+earlier verdict of that message stays. With `--keys-are-ids`, its key names it.
+
 Each commit tells the next owner whether this worker died. After two deaths without progress, a
 partition's records run one at a time for 20 s, and a record that runs alone at two more deaths is
 dead-lettered. A fatal record thus costs about four restarts. Too low a memory limit can blame an
