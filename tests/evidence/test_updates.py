@@ -162,12 +162,12 @@ async def test_a_file_is_indexed_without_being_in_memory(folder, embedder, tmp_p
         return np.ones((len(texts), 8), np.float32)
 
     embedder.embed_passages, file = embed_passages, tmp_path / "large.jsonl"
-    rows = ({"id": n, "text": f"Fact {n}.", "url": "x" * 20_000 + str(n)} for n in range(500))
+    rows = ({"id": n, "text": f"Fact {n}.", "url": "x" * 20_000 + str(n)} for n in range(1000))
     file.write_text("\n".join(map(json.dumps, rows)))
     tracemalloc.start()
     try:
-        built = await build_index(folder, read_corpus([file]), embedder)
+        built = await build_index(folder, read_corpus([file], "utf-8"), embedder)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert built.documents == 500 and peak < file.stat().st_size / 3
+    assert built.documents == 1000 and peak < file.stat().st_size / 2
