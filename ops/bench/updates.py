@@ -1,6 +1,7 @@
 """Changing one document among 100,000 passages against among 10,000, with no model.
 
-The figures are means, so that they include the merges that some updates set off.
+The ratios are of medians. The means include the merges that some updates set off, which cost most
+in the small index: Tantivy merges a segment of up to about 17,000 passages with the tiny ones.
 """
 
 import json
@@ -76,11 +77,15 @@ async def measure(data: Path) -> list[Row]:
             index.by_words(texts[update], 3, "bm25")
             index.by_vector(vectors[update], 1)
             costs[update, side] = built - started, written, time.perf_counter() - built
-    small, large = costs[1:].mean(axis=0) * [1000, 0.001, 1000]  # The first flushes the copy.
+    costs = costs[1:] * [1000, 0.001, 1000]  # The first update flushes the copy.
 
     def row(work: str, column: int, unit: str) -> Row:
-        figures = f"{large[column]:.0f} against {small[column]:.0f} {unit} among 10,000"
-        return Row(work, figures, large[column] / small[column], target=("≤", 2))
+        (small, large), means = np.median(costs[..., column], 0), costs[..., column].mean(0)
+        figures = (
+            f"{large:.0f} against {small:.0f} {unit} among 10,000 "
+            f"(means {means[1]:.0f} and {means[0]:.0f})"
+        )
+        return Row(work, figures, large / small, target=("≤", 2))
 
     return [
         row("Changing one document among 100,000 passages", 0, "ms"),

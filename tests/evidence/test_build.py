@@ -152,11 +152,18 @@ async def test_a_cancelled_build_leaves_nothing_behind(folder, documents, embedd
     before = await contents(folder), sorted(folder.rglob("*"))
     many = [Passage(text=f"Tower {number}.") for number in range(600)]
     build = asyncio.create_task(
-        build_index(folder, many, embedder, on_progress=lambda read: build.cancel())
+        build_index(folder, many, embedder, on_progress=lambda read: read == 600 and build.cancel())
     )
     with pytest.raises(asyncio.CancelledError):
         await build
     assert (await contents(folder), sorted(folder.rglob("*"))) == before
+
+
+async def test_progress_is_reported_while_nothing_changes(folder, embedder):
+    many, progress = [Passage(text=f"Tower {number}.") for number in range(600)], []
+    await build_index(folder, many, embedder)
+    await build_index(folder, many, embedder, on_progress=progress.append)
+    assert sorted(set(progress)) == [256, 512, 600]
 
 
 @pytest.mark.parametrize("room", [2_000, 20_000, 200_000])
@@ -199,7 +206,7 @@ if moment == "switching":
     Path.replace = stall
 documents = [Passage(id=name, text=f"Tower {name}.") for name in ["tower", *map(str, range(600))]]
 embedder = runpy.run_path(conftest)["WordEmbedder"]()
-progress = stall if moment == "embedding" else lambda read: None
+progress = lambda read: moment == "embedding" and read > 600 and stall()
 asyncio.run(build_index(Path(folder), documents, embedder, prune=True, on_progress=progress))
 """
 

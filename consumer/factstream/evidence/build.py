@@ -94,24 +94,25 @@ async def build_index(
         # One thread, so that a cancelled build is closed after its last step.
         with ThreadPoolExecutor(1, thread_name_prefix="factstream-build") as thread:
 
-            def write_and_read(last: list[Change], vectors: Vectors) -> list[Change]:
-                if last:
-                    draft.write(last, vectors)
-                return next(batches, [])
+            def write_and_read(changes: list[Change], vectors: Vectors) -> list[Change] | None:
+                if changes:
+                    draft.write(changes, vectors)
+                return next(batches, None)
 
             try:
+                # While one batch is embedded, the last is written and the next is read.
+                batch: list[Change] | None = []
                 last: list[Change] = []
                 vectors = await _embedded(last, embedder)
-                batch = await loop.run_in_executor(thread, write_and_read, last, vectors)
-                while batch or last:
+                while batch is not None or last:
                     reading = loop.run_in_executor(thread, write_and_read, last, vectors)
                     try:
-                        last, vectors = batch, await _embedded(batch, embedder)
+                        last = batch or []
+                        vectors = await _embedded(last, embedder)
                         batch = await reading
                     finally:
                         reading.cancel()
                     on_progress(plan.documents_read)
-                on_progress(plan.documents_read)
                 totals = await loop.run_in_executor(thread, draft.publish)
             finally:
                 await asyncio.shield(loop.run_in_executor(thread, draft.close))
@@ -132,19 +133,21 @@ async def _embedded(changes: list[Change], embedder: NamedEmbedder) -> Vectors:
     return np.concatenate(parts) if parts else np.empty((0, 0), np.float32)
 
 
-def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
+def _batches(changes: Iterable[Change | None]) -> Iterator[list[Change]]:
+    """Unchanged documents count too, so that a run of them shows progress and can be stopped."""
     batch, size = [], 0
     for change in changes:
-        batch.append(change)
-        if (size := size + max(len(change.rows), 1)) >= _AT_ONCE:
+        if change:
+            batch.append(change)
+        if (size := size + max(len(change.rows) if change else 0, 1)) >= _AT_ONCE:
             yield batch
             batch, size = [], 0
     yield batch
 
 
-def _chunks(items: Iterable[_Item], size: int | None = None) -> Iterator[list[_Item]]:
+def _chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     rest = iter(items)
-    while chunk := list(islice(rest, size or _AT_ONCE)):
+    while chunk := list(islice(rest, size)):
         yield chunk
 
 
@@ -165,7 +168,8 @@ class _Plan:
         fetched: FetchedChanges,
         prune: bool,
         keep_missing: bool,
-    ) -> Iterator[Change]:
+    ) -> Iterator[Change | None]:
+        """None stands for a document that changes nothing."""
         sourced: Iterable[tuple[Document, Origin | None]]
         if isinstance(documents, Corpus):
             mirror = Mirror(documents, self._draft, self._holds)
@@ -192,16 +196,17 @@ class _Plan:
             for document_id, old in self._unseen(mirror.placed):
                 yield Change(document_id, old, old._replace(origin=mirror.placed[document_id]))
 
-    def _additions(self, sourced: Iterable[tuple[Document, Origin | None]]) -> Iterator[Change]:
-        for chunk in _chunks(sourced):
+    def _additions(
+        self, sourced: Iterable[tuple[Document, Origin | None]]
+    ) -> Iterator[Change | None]:
+        for chunk in _chunks(sourced, _AT_ONCE):
             ids = [_id_of(document) for document, _ in chunk]
             stored = self._draft.stored(ids)
             for document_id, (document, origin) in zip(ids, chunk, strict=True):
                 self.documents_read += 1
-                if change := self._change(document_id, document, origin, stored.get(document_id)):
-                    yield change
+                yield self._change(document_id, document, origin, stored.get(document_id))
 
-    def _settled(self, fetched: FetchedChanges) -> Iterator[Change]:
+    def _settled(self, fetched: FetchedChanges) -> Iterator[Change | None]:
         firsts: dict[str, Document] = {}
         for document in fetched.documents:
             firsts.setdefault(_id_of(document), document)
@@ -224,7 +229,7 @@ class _Plan:
 
     def _unseen(self, ids: Iterable[str]) -> Iterator[tuple[str, Stored]]:
         """Yield those that the index has, and that this build has not yet dealt with."""
-        for chunk in _chunks(document_id for document_id in ids if document_id not in self._seen):
+        for chunk in _chunks((id_ for id_ in ids if id_ not in self._seen), _AT_ONCE):
             yield from self._draft.stored(chunk).items()
 
     def _holds(self, document: Document) -> bool:

@@ -1,17 +1,27 @@
 """The index on disk.
 
 `factstream-index.json` names the format, the current generation, the embedding model and the
-content's hash, and the running build holds `factstream-index.lock`. The format is 2 while there are
-fact-checks, so that factstream 0.1.0 refuses the index and cannot lose them.
+content's hash, and the running build holds `factstream-index.lock`. The format is 2. An index of
+format 1, from factstream 0.1.0, is read as it is and converted by its first change, with no
+embedding.
 
-Each `factstream-generation-N` has the terms and passages in `words/` (Tantivy), half-precision
-vectors in `vectors.usearch`, and perhaps `fact-checks/` and `lucene/`. `origins.json` lists the ids
-of each file, and `changes.json` those that the latest builds changed.
+Each `factstream-generation-N` has the terms and passages in `words/` (Tantivy), segments of
+half-precision vectors in `vectors/`, and perhaps `fact-checks/` and `lucene/`. `changes-*.json`
+list the ids that the latest builds changed.
 
-A build holds its documents in memory, writes the next generation, and then replaces the JSON file
-in one step. It needs room for a second copy of the vectors, and the previous generation stays until
-the next change. The version hashes the documents and the model's name, so it is the same on any
-machine. Dense search is exact up to 20,000 passages, and approximate above that.
+A build writes the next generation, and then replaces the JSON file in one step. The previous
+generation stays until the next change. The two share their unchanged files through hard links, or
+have copies where the file system has none. Now and then an update takes longer, because it merges
+segments. A Lucene index is written anew each time.
+
+While they are indexed, documents wait in `TMPDIR`, which needs room for three times their size.
+Memory grows only with the number of files and the largest document, and by about 600 MB for a
+segment of 500,000 vectors, which is the largest.
+
+The version hashes the documents and the model's name, so it is the same on any machine. An updated
+index finds what a new one with the same documents would, with two exceptions. Dense search is
+approximate in a segment of more than 25,000 passages, and where more than 64 passages tie for the
+last place by BM25, the order of indexing chooses among them.
 
 Removed text is no longer found, but can stay in the files until Tantivy merges them. To erase it
 from the disk, build a new index and delete the old one.
