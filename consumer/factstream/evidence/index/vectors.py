@@ -50,18 +50,18 @@ class _Matrix:
         """Scan in 8 bits, and keep every row that rounding may have pushed out of the best k."""
         if len(self._vectors) <= 8 * k + len(removed):
             return np.delete(np.arange(len(self._vectors)), removed)
-        packed, scales, error = self._rounded
-        codes, [scale], query_error = _in_8_bits(query[None])
-        scores = np.asarray(numkong.dots_packed(codes, packed))[0].astype(np.float32) * scales
+        codes, scales, error = self._rounded
+        query_codes, [scale], query_error = _in_8_bits(query[None])
+        scores = _dots(query_codes, codes).astype(np.float32) * scales
         scores[removed] = -np.inf
         margin = 2.01 * (error + query_error + error * query_error) / scale
         return np.flatnonzero(scores >= np.partition(scores, -k)[-k] - margin)
 
     @cached_property
-    def _rounded(self) -> tuple[Any, Vectors, float]:
+    def _rounded(self) -> tuple[NDArray[np.int8], Vectors, float]:
         parts = np.array_split(self._vectors, len(self._vectors) // 1000 + 1)
         codes, scales, errors = zip(*map(_in_8_bits, parts), strict=True)
-        return numkong.dots_pack(np.concatenate(codes)), np.concatenate(scales), max(errors)
+        return np.concatenate(codes), np.concatenate(scales), max(errors)
 
 
 class _Graph:
@@ -133,8 +133,8 @@ class Segment:
         """A row's cosine is the same to the last bit in any segment, which BLAS does not ensure."""
         if not len(rows):
             return {}
-        found = np.asarray(numkong.cdist(query[None], self.vectors.get(rows), metric="dot"))
-        return dict(zip(self.keys[rows].tolist(), found.ravel().tolist(), strict=True))
+        found = _dots(query[None], self.vectors.get(rows))
+        return dict(zip(self.keys[rows].tolist(), found.tolist(), strict=True))
 
 
 def read_segments(folder: Path) -> list[Segment]:
@@ -262,6 +262,10 @@ def _in_8_bits(halves: _Halves) -> tuple[NDArray[np.int8], Vectors, float]:
     codes = np.rint(vectors / scales)
     error = np.linalg.norm(vectors - codes * scales, axis=1).max()
     return codes.astype(np.int8), scales[:, 0], float(error) + 1e-6
+
+
+def _dots(query: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(numkong.cdist(query, rows, metric="dot")).ravel()
 
 
 def _among(ordered: NDArray[Any], values: NDArray[Any]) -> NDArray[np.bool_]:
