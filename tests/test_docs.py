@@ -63,22 +63,24 @@ def test_every_command_is_accepted_and_every_flag_exists():
             parser.parse_args(shlex.split(line, comments=True))
 
 
-@pytest.mark.parametrize(
-    ("page", "shown"),
-    [
-        ("start", r"REFUTED  p1(?s:.*)\+ The Harbour Museum closes at 6 pm on Fridays\."),
-        ("evidence", r"REFUTED(?s:.*)'False'"),
-        ("accuracy", r"(?i)balanced.accuracy\D+100"),
-    ],
-    ids=["start", "evidence", "accuracy"],
-)
-async def test_the_opening_commands_work(page, shown, checker, tmp_path, monkeypatch, capsys):
+OPENINGS = {
+    "README.md": r"\+ The Eiffel Tower was completed in 1889\.",
+    "docs/start.md": r"REFUTED  p1(?s:.*)\+ The Harbour Museum closes at 6 pm on Fridays\.",
+    "docs/evidence.md": r"REFUTED(?s:.*)'False'",
+    "docs/accuracy.md": r"(?i)balanced.accuracy\D+100",
+}
+
+
+@pytest.mark.parametrize("page", OPENINGS)
+async def test_the_opening_commands_work(page, checker, tmp_path, monkeypatch, capsys):
     @asynccontextmanager
     async def already_loaded(settings):
         yield checker.with_settings(index=settings.index, correct=settings.correct)
 
     monkeypatch.chdir(tmp_path)
-    for line in examples(f"docs/{page}.md", "sh")[0].splitlines():
+    (tmp_path / "consumer").symlink_to(ROOT / "consumer")
+    script = next(code for code in examples(page, "sh") if "factstream" in code)
+    for line in script.splitlines():
         program, *words = shlex.split(line)
         if program != "factstream":
             subprocess.run(line, shell=True, check=True)  # noqa: ASYNC221
@@ -93,4 +95,4 @@ async def test_the_opening_commands_work(page, shown, checker, tmp_path, monkeyp
             flags = {name: value for name, value in vars(arguments).items() if name in known}
             settings = load_settings(command.Settings, flags, None, known)
             assert await command.run(settings, arguments) == 0
-    assert re.search(shown, capsys.readouterr().out)
+    assert re.search(OPENINGS[page], capsys.readouterr().out)
