@@ -1,5 +1,4 @@
 PYTHON ?= python3
-PORT ?= 9092
 DATA ?= data
 export UV_COMPILE_BYTECODE ?= 1
 
@@ -9,7 +8,7 @@ INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt
 # vLLM pins a torch of its own.
 PINNED_EXTRAS := --extra avro --extra dev --extra parquet --extra pyserini --extra sat
 
-.PHONY: help install demo test test-llm lint format broker chaos bench fit generate constraints
+.PHONY: help install demo test test-llm lint format broker opensearch chaos bench fit generate constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -36,8 +35,11 @@ format: .venv/.installed-for-tests ## Format the code
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-broker: ## Run a throwaway Kafka on PORT; needs Java 17+ and Maven
-	@exec $(PYTHON) ops/broker.py --port $(PORT)
+broker: ## Run a throwaway Kafka on PORT (9092); needs Java 17+ and Maven
+	@exec $(PYTHON) ops/broker.py $(if $(PORT),--port $(PORT))
+
+opensearch: ## Run a throwaway OpenSearch on PORT (9200); needs micromamba, Java and Maven
+	@exec $(PYTHON) ops/opensearch_server.py $(if $(PORT),--port $(PORT))
 
 chaos: install ## Audit workers under faults; ARGS go to ops/chaos. Needs Java 17+ and Maven
 	PYTHONPATH=ops $(BIN)/python -m chaos $(ARGS)

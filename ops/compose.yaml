@@ -16,6 +16,7 @@ x-factstream: &factstream
   env_file: [.env]
   depends_on:
     kafka: {condition: service_healthy}
+    opensearch: {condition: service_healthy, required: false}
   volumes:
     - index:/data/index:ro
     - models:/data/models
@@ -50,6 +51,24 @@ services:
       test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/19092"]
       interval: 5s
       start_period: 2m
+
+  # Set COMPOSE_PROFILES=opensearch and FACTSTREAM_INDEX=http://opensearch:9200/evidence in .env.
+  opensearch:
+    <<: *service
+    profiles: [opensearch]
+    image: opensearchproject/opensearch:3.5.0
+    volumes: ["opensearch:/usr/share/opensearch/data"]
+    stop_grace_period: 60s
+    environment:
+      discovery.type: single-node
+      OPENSEARCH_JAVA_OPTS: -Xms${OPENSEARCH_HEAP:-1g} -Xmx${OPENSEARCH_HEAP:-1g}
+      # It has no login, and so no published port.
+      DISABLE_INSTALL_DEMO_CONFIG: "true"
+      DISABLE_SECURITY_PLUGIN: "true"
+    healthcheck:
+      test: [CMD, curl, -fs, "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow&timeout=3s"]
+      interval: 5s
+      start_period: 3m
 
   worker:
     <<: *factstream
@@ -178,6 +197,7 @@ services:
 volumes:
   kafka:
   index:
+  opensearch:
   models:
   state:
   prometheus:

@@ -4,13 +4,18 @@ import os
 from pathlib import Path
 from uuid import uuid4
 
+import httpx
 import pytest
 from hypothesis import settings
+from xdist.scheduler import LoadFileScheduling
 
-from broker import Broker, missing_tools
+import broker as kafka_server
+import opensearch_server
+from broker import Broker
 from factstream_producers import KafkaSettings
 from factstream_producers.topics import ensure_topics
 from factstream_schemas import Topics
+from throwaway import CannotStart, require_tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,9 +41,52 @@ def _without_the_developers_settings(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def java_tools():
-    if missing := missing_tools():
-        refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        refuse(f"Kafka needs Java 17+ and Maven; not found: {', '.join(missing)}")
+    _require(kafka_server.TOOLS)
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    """The address in TEST_OPENSEARCH, or else that of a real one that this run starts."""
+    if named := os.environ.get("TEST_OPENSEARCH"):
+        yield named
+        return
+    _require(opensearch_server.TOOLS)
+    with opensearch_server.OpenSearch() as server:
+        yield server.address
+
+
+@pytest.fixture
+def address(opensearch, monkeypatch):
+    """A name in OpenSearch that no other test uses. Its versions are picked up at once."""
+    monkeypatch.setattr("factstream.evidence.opensearch.snapshot._POLL_SECONDS", 0)
+    monkeypatch.setattr("factstream.evidence.opensearch.snapshot._POLL_PATIENCE_SECONDS", 240)
+    yield (address := f"{opensearch}/test-{uuid4().hex}")
+    httpx.delete(f"{address}*", timeout=None).raise_for_status()
+
+
+@pytest.fixture
+def place(request, tmp_path):
+    """Where an index can be built: a folder, unless the test is marked with `both_stores`."""
+    in_opensearch = getattr(request, "param", None) == "opensearch"
+    return request.getfixturevalue("address") if in_opensearch else tmp_path / "index"
+
+
+def _require(tools):
+    try:
+        require_tools(tools)
+    except CannotStart as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+
+
+class _ByFileOrServer(LoadFileScheduling):
+    """One process takes all the tests with "opensearch" in their ids, so that it starts once."""
+
+    def _split_scope(self, nodeid):
+        return "opensearch" if "opensearch" in nodeid else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFileOrServer(config, log) if config.getoption("dist") == "loadfile" else None
 
 
 @pytest.fixture(autouse=True)

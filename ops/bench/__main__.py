@@ -24,6 +24,7 @@ BENCHMARKS = (
     "workers",
     "index",
     "updates",
+    "opensearch",
     "matching",
     "grouping",
     "reviews",

@@ -131,11 +131,11 @@ groups:
             Messages have waited 2 minutes for an outside service. Workers resume by themselves, and
             nothing is lost or labelled meanwhile. The log line "Pausing at" has the cause.
 
-            For `llm`, run `factstream doctor`. For `wikipedia`, `serper`, `searxng` or `jina`,
-            check the service and its key, or restart without `--web-search` and `--web-topics`. For
-            `schema_registry`, check its address and login. For `reviews`, check the reviews topic
-            and its access rules. For `gpu`, free some of its memory. For `web-usage-file`, make its
-            disk writable.
+            For `llm` or `opensearch`, run `factstream doctor`. For `wikipedia`, `serper`, `searxng`
+            or `jina`, check the service and its key, or restart without `--web-search` and
+            `--web-topics`. For `schema_registry`, check its address and login. For `reviews`, check
+            the reviews topic and its access rules. For `gpu`, free some of its memory. For
+            `web-usage-file`, make its disk writable.
           runbook: docs/reference/alerts.md#dependency-down
 
       - alert: FactstreamWebBudgetSpent

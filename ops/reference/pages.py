@@ -198,6 +198,7 @@ def _evidence() -> Iterator[str]:
             "Fact-checks": "factstream.evidence.ingest.fact_checks",
             "Ratings": "factstream.evidence.ratings",
             "The index folder": "factstream.evidence.index",
+            "OpenSearch": "factstream.evidence.opensearch",
             "Feeds and sitemaps": "factstream.evidence.feeds",
             "Web search": "factstream.evidence.web",
             "Live Wikipedia": "factstream.evidence.web.wikipedia",

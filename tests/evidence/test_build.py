@@ -14,66 +14,73 @@ from factstream.evidence.build import build_index
 from factstream.evidence.index.manifest import MANIFEST_FILE
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
+from stores import both_stores
 
 MOVED = Passage(id="tower", title="Eiffel Tower", text="The Eiffel Tower was moved to Lyon.")
 
 
 @pytest.fixture
 def contents(open_sources, evidence_of):
-    async def texts_by_id(folder):
-        evidence = await evidence_of(open_sources(folder))
+    async def texts_by_id(place):
+        evidence = await evidence_of(open_sources(place))
         return {hit.id: hit.text for hit in await evidence.search("tower", 10_000)}
 
     return texts_by_id
 
 
-async def test_an_update_embeds_only_what_changed(folder, documents, embedder, contents):
-    await build_index(folder, documents, embedder)
+@both_stores
+async def test_an_update_embeds_only_what_changed(place, documents, embedder, contents):
+    await build_index(place, documents, embedder)
     embedder.embedded.clear()
     new = Passage(id="moon", text="The Moon orbits the Earth.")
-    report = await build_index(folder, [MOVED, new, documents[1]], embedder, remove=["bees"])
+    report = await build_index(place, [MOVED, new, documents[1]], embedder, remove=["bees"])
 
     assert (report.added, report.replaced, report.removed, report.unchanged) == (1, 1, 1, 1)
     assert len(embedder.embedded) == 2
     kept = [document for document in documents if document.id != "bees"]
-    assert await contents(folder) == {item.id: item.text for item in [*kept, MOVED, new]}
+    assert await contents(place) == {item.id: item.text for item in [*kept, MOVED, new]}
     assert report.documents == report.passages == 6
 
 
-async def test_a_shorter_replacement_leaves_no_old_passage(folder, embedder, contents):
+@both_stores
+async def test_a_shorter_replacement_leaves_no_old_passage(place, embedder, contents):
     long = Passage(id="tower", text=" ".join(f"Tower {n} is old." for n in range(400)))
-    assert (await build_index(folder, [long], embedder)).passages > 3
-    assert (await build_index(folder, [MOVED], embedder)).passages == 1
-    assert await contents(folder) == {"tower": MOVED.text}
+    assert (await build_index(place, [long], embedder)).passages > 3
+    assert (await build_index(place, [MOVED], embedder)).passages == 1
+    assert await contents(place) == {"tower": MOVED.text}
 
 
-async def test_prune_keeps_only_what_is_given(folder, documents, embedder, contents):
-    await build_index(folder, documents, embedder)
+@both_stores
+async def test_prune_keeps_only_what_is_given(place, documents, embedder, contents):
+    await build_index(place, documents, embedder)
     with pytest.raises(FactstreamError, match="no documents"):
-        await build_index(folder, [], embedder, prune=True)
-    assert (await build_index(folder, documents[:2], embedder, prune=True)).removed == 4
-    assert set(await contents(folder)) == {"tower", "curie"}
+        await build_index(place, [], embedder, prune=True)
+    assert (await build_index(place, documents[:2], embedder, prune=True)).removed == 4
+    assert set(await contents(place)) == {"tower", "curie"}
 
 
-async def test_an_index_can_be_emptied_and_filled_again(folder, documents, embedder, contents):
-    await build_index(folder, documents, embedder)
-    await build_index(folder, [], embedder, remove=[document.id for document in documents])
-    assert await contents(folder) == {}
-    await build_index(folder, documents, embedder)
-    assert len(await contents(folder)) == len(documents)
+@both_stores
+async def test_an_index_can_be_emptied_and_filled_again(place, documents, embedder, contents):
+    await build_index(place, documents, embedder)
+    await build_index(place, [], embedder, remove=[document.id for document in documents])
+    assert await contents(place) == {}
+    await build_index(place, documents, embedder)
+    assert len(await contents(place)) == len(documents)
 
 
-async def test_the_version_follows_content_and_not_history(tmp_path, documents, embedder):
-    direct = await build_index(tmp_path / "a", documents, embedder)
-    other = await build_index(tmp_path / "b", [MOVED, *reversed(documents[1:])], embedder)
+@both_stores
+async def test_the_version_follows_content_and_not_history(place, documents, embedder):
+    direct = await build_index(f"{place}-direct", documents, embedder)
+    other = await build_index(place, [MOVED, *reversed(documents[1:])], embedder)
     assert other.version != direct.version
-    assert (await build_index(tmp_path / "b", documents, embedder)).version == direct.version
+    assert (await build_index(place, documents, embedder)).version == direct.version
 
 
-async def test_documents_with_no_id_are_not_indexed_twice(folder, embedder):
+@both_stores
+async def test_documents_with_no_id_are_not_indexed_twice(place, embedder):
     nameless = [Passage(text="One fact."), Passage(text="Another fact.")]
-    await build_index(folder, nameless, embedder)
-    report = await build_index(folder, nameless[::-1], embedder)
+    await build_index(place, nameless, embedder)
+    report = await build_index(place, nameless[::-1], embedder)
     assert (report.unchanged, report.documents) == (2, 2)
 
 
@@ -86,25 +93,25 @@ async def test_documents_with_no_id_are_not_indexed_twice(folder, embedder):
         ([Passage(id="x" * 1001, text="Text.")], [], "longer than 1,000"),
     ],
 )
+@both_stores
 async def test_a_refused_build_changes_nothing(
-    folder, documents, embedder, contents, given, remove, cause
+    place, documents, embedder, contents, tmp_path, given, remove, cause
 ):
-    await build_index(folder, documents, embedder)
-    before = await contents(folder), sorted(folder.rglob("*"))
+    await build_index(place, documents, embedder)
+    before = await contents(place), sorted(tmp_path.rglob("*"))
     with pytest.raises(FactstreamError, match=cause):
-        await build_index(folder, given, embedder, remove=remove)
-    assert (await contents(folder), sorted(folder.rglob("*"))) == before
+        await build_index(place, given, embedder, remove=remove)
+    assert (await contents(place), sorted(tmp_path.rglob("*"))) == before
 
 
-async def test_another_embedding_model_is_refused_by_name(
-    folder, documents, embedder, open_sources
-):
-    await build_index(folder, documents, embedder)
+@both_stores
+async def test_another_embedding_model_is_refused_by_name(place, documents, embedder, open_sources):
+    await build_index(place, documents, embedder)
     embedder.name = "other-model"
     with pytest.raises(FactstreamError, match=r"'word-counts'.*'other-model'"):
-        open_sources(folder)
+        open_sources(place)
     with pytest.raises(FactstreamError, match=r"'word-counts'.*'other-model'"):
-        await build_index(folder, [MOVED], embedder)
+        await build_index(place, [MOVED], embedder)
 
 
 async def test_a_folder_of_other_files_is_left_alone(tmp_path, documents, embedder):
@@ -142,9 +149,10 @@ async def test_opening_needs_no_right_to_write_or_own(folder, documents, embedde
     assert len({file.stat().st_mode & 0o044 for file in before if file.suffix != ".lock"}) == 1
 
 
-async def test_builders_at_the_same_time_lose_nothing(folder, documents, embedder, contents):
-    await asyncio.gather(*(build_index(folder, [item], embedder) for item in documents[:4]))
-    assert set(await contents(folder)) == {item.id for item in documents[:4]}
+@both_stores
+async def test_builders_at_the_same_time_lose_nothing(place, documents, embedder, contents):
+    await asyncio.gather(*(build_index(place, [item], embedder) for item in documents[:4]))
+    assert set(await contents(place)) == {item.id for item in documents[:4]}
 
 
 async def test_a_cancelled_build_leaves_nothing_behind(folder, documents, embedder, contents):
@@ -248,17 +256,20 @@ async def test_a_killed_first_build_does_not_block_the_next(folder, embedder, co
     assert await contents(folder) == {"tower": MOVED.text}
 
 
-async def test_a_held_snapshot_outlives_its_files(folder, documents, embedder, open_sources):
-    await build_index(folder, documents, embedder)
-    sources = open_sources(folder)
+@both_stores
+async def test_a_held_snapshot_outlives_later_builds(
+    place, documents, embedder, open_sources, tmp_path
+):
+    await build_index(place, documents, embedder)
+    sources = open_sources(place)
     held = await sources.snapshot()
     assert await sources.snapshot() is held
     for number in range(3):
-        await build_index(folder, [MOVED, Passage(text=f"Fact {number}.")], embedder)
+        await build_index(place, [MOVED, Passage(text=f"Fact {number}.")], embedder)
 
     newest = await sources.snapshot()
     assert newest.index.version != held.index.version
-    assert len(list(folder.glob("factstream-generation-*"))) == 2
+    assert len(list(tmp_path.glob("*/factstream-generation-*"))) <= 2
     [vector] = await embedder.embed_queries(["Eiffel Tower"])
     for snapshot, text in ((held.index, documents[0].text), (newest.index, MOVED.text)):
         assert snapshot.by_words("Eiffel", 1, "bm25")[0].text == text

@@ -4,28 +4,30 @@ import pytest
 
 from factstream.evidence.build import build_index
 from factstream.evidence.index import changes
-from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.protocols import FactCheck
-from factstream.evidence.settings import EvidenceSettings
 from factstream_schemas import Passage
+from stores import both_stores
 
 
 @pytest.fixture
-def build(folder, embedder):
+def build(place, embedder, open_sources):
     async def built(*documents, **options):
-        await build_index(folder, documents, embedder, **options)
-        return open_index(folder, EvidenceSettings(embedding_model=embedder.name))
+        await build_index(place, documents, embedder, **options)
+        return (await open_sources(place).snapshot()).index
 
     return built
 
 
-async def test_added_replaced_and_removed_ids_are_known_for_each_version(build, documents, folder):
+@both_stores
+async def test_added_replaced_and_removed_ids_are_known_for_each_version(
+    build, documents, tmp_path
+):
     first = (await build(*documents)).version
     second = (await build(*documents, Passage(id="new", text="Owls hunt at night."))).version
     await build(FactCheck("check", "Owls", "Owls are blind.", rating="False"))
     index = await build(Passage(id="nile", text="The Nile is long."), remove=["bees"])
 
-    assert not (folder / "factstream-generation-1").exists()
+    assert not list(tmp_path.rglob("factstream-generation-1"))
     assert index.changed_since(first) == {"new", "check", "nile", "bees"}
     assert index.changed_since(second) == {"check", "nile", "bees"}
     assert index.changed_since(index.version) == set()

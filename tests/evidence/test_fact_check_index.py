@@ -4,13 +4,14 @@ from itertools import permutations
 import pytest
 
 from factstream.evidence.build import build_index
-from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.protocols import FactCheck
 from factstream.evidence.ratings import truth_of
 from factstream.evidence.settings import EvidenceSettings
+from factstream.evidence.stores import live_index
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Passage
+from stores import both_stores
 
 HOAX = FactCheck(
     "sold",
@@ -24,8 +25,8 @@ HOAX = FactCheck(
 
 
 @pytest.fixture
-def opened(folder, embedder):
-    return lambda: open_index(folder, EvidenceSettings(embedding_model=embedder.name))
+def opened(place, embedder):
+    return lambda: live_index(EvidenceSettings(index=place, embedding_model=embedder.name)).current
 
 
 @pytest.fixture
@@ -37,31 +38,39 @@ def read(tmp_path):
     return read_file
 
 
+async def checks(index, embedder):
+    [vector] = await embedder.embed_queries([HOAX.text])
+    return [check for check, _ in index.fact_checks.near(HOAX.text, vector, 20)]
+
+
 async def search(index, embedder):
     [vector] = await embedder.embed_queries([HOAX.text])
     return index.by_words(HOAX.text, 20, "bm25") + [h for h, _ in index.by_vector(vector, 20)]
 
 
-async def test_fact_checks_are_searched_apart_from_passages(folder, documents, embedder, opened):
-    built = await build_index(folder, [*documents[:3], HOAX, *documents[3:]], embedder)
+@both_stores
+async def test_fact_checks_are_searched_apart_from_passages(place, documents, embedder, opened):
+    built = await build_index(place, [*documents[:3], HOAX, *documents[3:]], embedder)
     assert built.size == "6 documents in 6 passages and 1 fact-check"
     assert HOAX.titled_text in embedder.embedded
-    assert await search(opened().fact_checks, embedder) == [HOAX, HOAX]
+    assert await checks(opened(), embedder) == [HOAX]
     found = await search(opened(), embedder)
     assert {hit.id for hit in found} == {document.id for document in documents}
 
 
-async def test_an_index_may_have_fact_checks_alone(folder, documents, embedder, opened):
+@both_stores
+async def test_an_index_may_have_fact_checks_alone(place, documents, embedder, opened):
     long = replace(HOAX, text="The Eiffel Tower was sold. " * 100)
-    assert (await build_index(folder, [long], embedder)).size == "1 fact-check"
+    assert (await build_index(place, [long], embedder)).size == "1 fact-check"
     assert await search(opened(), embedder) == []
-    await build_index(folder, documents, embedder)
-    assert await search(opened().fact_checks, embedder) == [long, long]
+    await build_index(place, documents, embedder)
+    assert await checks(opened(), embedder) == [long]
 
 
-async def test_without_its_fact_checks_an_index_is_as_it_was(folder, documents, embedder, opened):
+@both_stores
+async def test_without_its_fact_checks_an_index_is_as_it_was(place, documents, embedder, opened):
     async def build(*arguments, **options):
-        return (await build_index(folder, *arguments, embedder, **options)).version
+        return (await build_index(place, *arguments, embedder, **options)).version
 
     before = await build(documents)
     assert await build([HOAX]) != before
@@ -70,27 +79,30 @@ async def test_without_its_fact_checks_an_index_is_as_it_was(folder, documents, 
     assert await build(documents, prune=True) == before
 
 
-async def test_a_fact_check_replaces_the_passage_with_its_id(folder, embedder, opened):
-    await build_index(folder, [Passage(id="sold", text=HOAX.text)], embedder)
+@both_stores
+async def test_a_fact_check_replaces_the_passage_with_its_id(place, embedder, opened):
+    await build_index(place, [Passage(id="sold", text=HOAX.text)], embedder)
     held = opened()
-    built = await build_index(folder, [HOAX], embedder)
+    built = await build_index(place, [HOAX], embedder)
     assert (built.replaced, built.documents, built.fact_checks) == (1, 0, 1)
     assert await search(opened(), embedder) == [] and held.fact_checks is None
 
 
-async def test_a_new_rating_replaces_the_old_one_without_an_id(folder, embedder, opened):
+@both_stores
+async def test_a_new_rating_replaces_the_old_one_without_an_id(place, embedder, opened):
     check = replace(HOAX, id="")
-    await build_index(folder, [check], embedder)
-    assert (await build_index(folder, [check], embedder)).unchanged == 1
-    assert (await build_index(folder, [replace(check, rating="True")], embedder)).replaced == 1
-    assert [hit.rating for hit in await search(opened().fact_checks, embedder)] == ["True"] * 2
+    await build_index(place, [check], embedder)
+    assert (await build_index(place, [check], embedder)).unchanged == 1
+    assert (await build_index(place, [replace(check, rating="True")], embedder)).replaced == 1
+    assert [hit.rating for hit in await checks(opened(), embedder)] == ["True"]
 
 
-async def test_a_failed_build_changes_no_fact_check(folder, embedder, opened):
-    await build_index(folder, [HOAX], embedder)
+@both_stores
+async def test_a_failed_build_changes_no_fact_check(place, embedder, opened):
+    await build_index(place, [HOAX], embedder)
     with pytest.raises(FactstreamError, match="given twice"):
-        await build_index(folder, [replace(HOAX, rating="True"), HOAX], embedder)
-    assert await search(opened().fact_checks, embedder) == [HOAX, HOAX]
+        await build_index(place, [replace(HOAX, rating="True"), HOAX], embedder)
+    assert await checks(opened(), embedder) == [HOAX]
 
 
 def test_a_table_or_json_with_a_claim_holds_fact_checks(read):
@@ -191,14 +203,15 @@ def test_an_ordinary_corpus_may_have_ratings_of_its_own(read, table):
     assert read("a.csv", table).documents == [Passage(text=text) for text in ("A.", "B.", "C.")]
 
 
+@both_stores
 async def test_two_tables_that_number_their_rows_do_not_replace_each_other(
-    folder, embedder, tmp_path
+    place, embedder, tmp_path
 ):
     pages, checks = tmp_path / "pages.csv", tmp_path / "checks.csv"
     pages.write_text("id,text\n1,The museum opens at nine.\n")
     checks.write_text("id,claim,rating\n1,The museum was sold.,False\n")
-    await build_index(folder, read_corpus([pages]), embedder)
+    await build_index(place, read_corpus([pages]), embedder)
     with pytest.raises(FactstreamError, match="cannot share the id '1'"):
-        await build_index(folder, read_corpus([checks]), embedder)
+        await build_index(place, read_corpus([checks]), embedder)
     pages.write_text(checks.read_text())
-    assert (await build_index(folder, read_corpus([pages]), embedder)).fact_checks == 1
+    assert (await build_index(place, read_corpus([pages]), embedder)).fact_checks == 1

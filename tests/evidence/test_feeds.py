@@ -29,11 +29,11 @@ from factstream.evidence.feeds.fetcher import Download, Fetcher, Network
 from factstream.evidence.feeds.listings import read_listing
 from factstream.evidence.feeds.settings import FeedSettings
 from factstream.evidence.feeds.state import SourceState
-from factstream.evidence.index.contents import Contents
 from factstream.evidence.index.manifest import read_manifest
 from factstream.runtime.errors import FactstreamError
 from loopback import serving
 from pdf_files import lines, pdf
+from stores import both_stores
 from web_servers import hang_up, reply, stall
 
 PARSER = build_parser()
@@ -128,25 +128,25 @@ async def all_on_loopback(host):
 
 
 @pytest.fixture
-def index(folder, embedder, capsys, monkeypatch):
+def index(place, embedder, open_sources, capsys, monkeypatch):
     monkeypatch.setattr(command._Update, "_embedder", embedder)
     transport = httpx.AsyncHTTPTransport(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     monkeypatch.setattr(fetcher, "Network", partial(Network, all_on_loopback, transport))
 
     async def run(*arguments, **changes):
         settings = command.Settings(
-            index=folder, embedding_model=embedder.name, **{"feed_delay": 0} | changes
+            index=place, embedding_model=embedder.name, **{"feed_delay": 0} | changes
         )
         parsed = PARSER.parse_args(["index", *map(str, arguments)])
         status = await command.run(settings, parsed)
-        contents = Contents.open(folder, read_manifest(folder))
-        hits = [entry.hit for entry in contents.passages.words.scan()]
-        checks = contents.fact_checks.words.scan() if contents.fact_checks else []
+        built = (await open_sources(place).snapshot()).index
+        [vector] = await embedder.embed_queries(["any"])
+        checks = built.fact_checks.near("", vector, 1000) if built.fact_checks else []
         return SimpleNamespace(
             status=status,
             said="".join(capsys.readouterr()),
-            hits={hit.id.rpartition("/")[2]: hit for hit in hits},
-            checks=[entry.hit for entry in checks],
+            hits={hit.id.rpartition("/")[2]: hit for hit, _ in built.by_vector(vector, 1000)},
+            checks=[check for check, _ in checks],
         )
 
     return run
@@ -186,6 +186,7 @@ def test_a_page_is_read_as_it_was_sent_whatever_it_declares(declared, sent, dama
     assert passage.text == text
 
 
+@both_stores
 async def test_only_what_changed_is_fetched_and_old_news_stays(site, index, embedder):
     site.publish("a", "b", "c")
     site.pages["/feed"] = atom(a=OLD, b=OLD)
@@ -268,6 +269,7 @@ async def test_a_news_sitemap_forgets_nothing_but_a_withdrawn_page_goes(site, in
     assert (hit.id, hit.date) == (f"{site.url}/a", "2026-01-04")
 
 
+@both_stores
 async def test_a_page_that_another_source_lists_is_not_withdrawn(site, index):
     site.publish("a", "b")
     site.pages |= {"/map": sitemap({"a": OLD, "b": OLD}), "/feed": rss("/a")}
@@ -447,6 +449,7 @@ async def test_what_is_no_article_is_reported_and_not_downloaded_again(site, ind
 
 
 @pytest.mark.parametrize("killed_in", ["build", "remember"])
+@both_stores
 async def test_a_killed_run_loses_nothing(site, index, monkeypatch, killed_in):
     def kill(*_, **__):
         raise FactstreamError("killed")
@@ -500,6 +503,7 @@ async def test_a_fact_checkers_article_gives_checks_and_no_prose(site, index):
     ]
 
 
+@both_stores
 async def test_a_claimreview_feed_adds_and_replaces_until_it_is_pruned(site, index):
     def publish(*claims):
         items = [{"item": [REVIEW | {"claimReviewed": claim}]} for claim in claims]

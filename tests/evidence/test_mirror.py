@@ -15,6 +15,7 @@ from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.ingest.mirror import UNKNOWN_PAGE
 from factstream.evidence.storage import Change
 from factstream_schemas import Passage
+from stores import both_stores
 
 HOURS, SHOP, BEES = "It closes at six.", "The shop sells maps.", "Bees make honey."
 
@@ -34,14 +35,14 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def index(home, folder, embedder, open_sources, evidence_of, monkeypatch):
+def index(home, place, embedder, open_sources, evidence_of, monkeypatch):
     """Index the paths from the directory `at`, and return each text in the index by its id."""
 
     async def run(*paths, at=".", **options):
         with monkeypatch.context() as patch:
             patch.chdir(at)
-            await build_index(folder, read_corpus(map(Path, paths)), embedder, **options)
-        hits = await (await evidence_of(open_sources(folder))).search("any", 1000)
+            await build_index(place, read_corpus(map(Path, paths)), embedder, **options)
+        hits = await (await evidence_of(open_sources(place))).search("any", 1000)
         return {hit.id: hit.text for hit in hits}
 
     return run
@@ -62,11 +63,12 @@ def forget_origins(folder, embedder):
     return forget
 
 
-async def test_what_a_folder_lost_is_removed_and_nothing_else(index, folder, embedder):
+@both_stores
+async def test_what_a_folder_lost_is_removed_and_nothing_else(index, place, embedder):
     write({"docs/a.jsonl": '{"id": "r1", "text": "One."}\n{"text": "Two."}', "docs2/a.md": "Next."})
     write({"docs/table.csv": "id,text\nc1,Named by itself.\n"})
     await index("docs", "docs2", "notes", "docs/table.csv")
-    await build_index(folder, [Passage(id="docs/api.md", text="From Python.")], embedder)
+    await build_index(place, [Passage(id="docs/api.md", text="From Python.")], embedder)
     shutil.rmtree("docs/sub")
     write({"docs/a.jsonl": '{"text": "Three."}'})
 
@@ -90,12 +92,14 @@ async def test_a_folder_is_the_same_from_any_directory(index, embedder, path, at
     assert await index(path, at=at) == {"docs/hours.md": "It closes at five."}
 
 
+@both_stores
 async def test_a_new_page_does_not_take_the_id_that_another_keeps(index):
     await index(".", at="docs")
     write({"docs/sub/hours.md": "Another page."})
     assert sorted((await index("..", at="docs/sub")).values()) == ["Another page.", HOURS, SHOP]
 
 
+@both_stores
 async def test_a_file_that_cannot_be_read_keeps_its_documents(index):
     write({"docs/a.jsonl": '{"id": "r1", "text": "One."}\n{"id": "r2", "text": "Two."}'})
     before = await index("docs")
@@ -104,6 +108,7 @@ async def test_a_file_that_cannot_be_read_keeps_its_documents(index):
     assert await index("docs") == before
 
 
+@both_stores
 async def test_a_repointed_link_and_a_moved_checkout_are_the_same_folder(index, home):
     Path("current").symlink_to("docs")
     await index("current")

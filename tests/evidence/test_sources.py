@@ -6,14 +6,15 @@ from factstream import Checker
 from factstream.evidence.build import build_index
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Message, Passage
+from stores import both_stores
 
 CONTEXT = [Passage(text="The museum closes at six."), Passage(id="shop", text="A tower of books.")]
 
 
 @pytest.fixture
-async def index(folder, documents, embedder):
-    await build_index(folder, documents, embedder)
-    return folder
+async def index(place, documents, embedder):
+    await build_index(place, documents, embedder)
+    return place
 
 
 async def test_no_index_and_no_context_is_no_source(open_sources, evidence_of):
@@ -22,10 +23,11 @@ async def test_no_index_and_no_context_is_no_source(open_sources, evidence_of):
     assert "no index" in sources.describe()
 
 
-def test_a_missing_index_says_how_to_build_one(folder, open_sources):
+@both_stores
+def test_a_missing_index_says_how_to_build_one(place, open_sources, tmp_path):
     with pytest.raises(FactstreamError, match="factstream index FILE"):
-        open_sources(folder)
-    assert not folder.exists()
+        open_sources(place)
+    assert not list(tmp_path.iterdir())
 
 
 async def test_context_replaces_the_index(index, open_sources, evidence_of):
@@ -41,6 +43,7 @@ async def test_empty_context_finds_nothing(index, open_sources, evidence_of, con
     assert await evidence.rankings("Eiffel Tower", 5) == {"bm25": [], "dense": []}
 
 
+@both_stores
 async def test_a_setting_adds_the_index_to_context(index, open_sources, evidence_of):
     evidence = await evidence_of(open_sources(index, context_with_index=True), evidence=CONTEXT)
     assert {hit.id for hit in await evidence.search("Eiffel tower", 2)} == {"shop", "tower"}
@@ -65,6 +68,7 @@ async def test_oversized_context_is_refused(context, limit):
         await Checker().verify(Message(text="", evidence=context))
 
 
+@both_stores
 async def test_hiding_a_long_document_still_gives_k_hits(
     index, embedder, open_sources, evidence_of
 ):
@@ -82,14 +86,17 @@ async def test_hiding_a_long_document_still_gives_k_hits(
         ("MÉDITERRANEAN", "nile"),
         ("leaning", "pisa"),
         ('NOT -Nile "( id:bees* \\ [a TO', "nile"),
+        pytest.param("Nile " + " ".join(map(str, range(2000))), "nile", id="many words"),
     ],
 )
+@both_stores
 async def test_words_match_as_words(index, open_sources, evidence_of, query, found):
     evidence = await evidence_of(open_sources(index))
     assert found in [hit.id for hit in (await evidence.rankings(query, 2))["bm25"]]
 
 
 @pytest.mark.parametrize("query", ["", "the", "*", "😀\0"])
+@both_stores
 async def test_a_query_with_no_terms_matches_no_words(index, open_sources, evidence_of, query):
     evidence = await evidence_of(open_sources(index, retrievers=["bm25"]))
     assert await evidence.rankings(query, 3) == {"bm25": []}

@@ -42,7 +42,7 @@ def results(index, query, vector):
     for k in (1, 3, 30):
         found += [index.by_words(query, k, "bm25"), index.by_vector(vector, k)]
         if checks := index.fact_checks:
-            found += [checks.near(query, vector, k), list(map(checks.rarity, query.split()))]
+            found += [checks.near(query, vector, k), checks.uses(query.split())]
     return found
 
 

@@ -19,6 +19,7 @@ from factstream_schemas import Label, Message, Passage, parse_output, result_key
 from feed_records import encoded
 from harness import eventually
 from review_rig import as_first_release_reads, decision, moderation_on
+from stores import both_stores
 
 RELEASE = Path(__file__).parents[1] / "release/0.1.0"
 NILE = Passage(id="nile", title="Nile", text="The Nile flows into the Mediterranean Sea.")
@@ -74,8 +75,8 @@ class Rig:
 
 
 @pytest.fixture
-async def rig(on_kafka, command, checker, real_embedder, tmp_path, monkeypatch):
-    rig, check = Rig(on_kafka, command, checker, real_embedder, tmp_path / "index"), Checker.check
+async def rig(on_kafka, command, checker, real_embedder, place, monkeypatch):
+    rig, check = Rig(on_kafka, command, checker, real_embedder, place), Checker.check
 
     @asynccontextmanager
     async def loaded(settings, **_):
@@ -120,6 +121,7 @@ async def test_only_what_new_evidence_changes_is_reissued(rig, capsys):
     assert (rig.checked, await rig.published()) == ([], before + 2)
 
 
+@both_stores
 async def test_following_sees_changed_and_removed_documents_and_fact_checks(
     rig, monkeypatch, caplog
 ):

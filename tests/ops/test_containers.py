@@ -77,6 +77,14 @@ def test_vllm_and_gpus_are_used_only_when_asked_for(compose):
     assert with_gpu["worker"]["deploy"]["replicas"] == 3
 
 
+def test_the_documented_profile_puts_the_index_on_the_stacks_own_server(compose, monkeypatch):
+    lines = re.search(r"`(COMPOSE_PROFILES=opensearch)` and `(.*?)`", DOCS).groups()
+    services = compose(TOKEN + "\n".join(lines))
+    address = settings_of(services["worker"], "worker", monkeypatch).index
+    assert address.server == "http://opensearch:9200" and "ports" not in services["opensearch"]
+    assert services["worker"]["depends_on"]["opensearch"]["condition"] == "service_healthy"
+
+
 def test_there_is_no_default_login(compose, services):
     assert "FACTSTREAM_MONITOR_TOKEN" in compose("")
     assert (

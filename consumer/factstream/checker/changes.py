@@ -8,8 +8,8 @@ from cachetools import LRUCache, RRCache
 
 from factstream.checker.resources import Resources
 from factstream.engines.local.embedding import ENCODER
-from factstream.evidence.index.snapshot import Generation
-from factstream.evidence.protocols import Evidence, Hit, Vectors
+from factstream.evidence.protocols import Evidence, Hit, TrackedIndex, Vectors
+from factstream.evidence.retrievers import in_search_thread
 from factstream.evidence.sources import Snapshot
 from factstream.language.en.casing import in_sentence_case
 from factstream.language.markup import find_sentences, topic_wording
@@ -40,7 +40,7 @@ class ChangeScreen:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._models = resources.engine.retrieval
-        self._index: Generation | None = None
+        self._index: TrackedIndex | None = None
         self._changes = LRUCache[str, _Change | None](8)
         self._document_vectors: dict[str, Vectors] = {}
         # Each pass asks in the same order, which would empty a cache that drops the oldest.
@@ -57,17 +57,17 @@ class ChangeScreen:
         version = index.version
         self._evidence: Evidence = await evidence.local()
         if index is not self._index:
-            self._index = index if isinstance(index, Generation) else None
+            self._index = index if isinstance(index, TrackedIndex) else None
             self._changes.clear()
             self._document_vectors.clear()
         return version
 
-    def knows(self, version: str) -> bool:
+    async def knows(self, version: str) -> bool:
         """Tell whether the index has a record of what changed since that version."""
-        return self._index is not None and self._index.changed_since(version) is not None
+        return await self._changed_ids(version) is not None
 
     def holds(self, citation: Citation) -> bool:
-        """Tell whether the index is known to have that quote still, from the same source."""
+        """Tell whether the index still has that quote, from the same source. Blocks."""
         hits = self._index.passages_of(citation.id) if self._index else []
         return any(citation.quote in h.text and h.cite(citation.quote) == citation for h in hits)
 
@@ -83,10 +83,13 @@ class ChangeScreen:
             return False
         return await self._is_found(verdict, change.ids)
 
+    async def _changed_ids(self, version: str) -> frozenset[str] | None:
+        return await in_search_thread(self._index.changed_since, version) if self._index else None
+
     async def _change_since(self, version: str) -> _Change | None:
         async with self._loading:
             if version not in self._changes:
-                ids = self._index.changed_since(version) if self._index else None
+                ids = await self._changed_ids(version)
                 self._changes[version] = None if ids is None else await self._embedded(ids)
             return self._changes[version]
 
@@ -94,7 +97,7 @@ class ChangeScreen:
         embedder, most = self._models.embedder, _MOST_PASSAGES_TO_EMBED
         if self._index is None or embedder.name != ENCODER or len(ids) > most:
             return _Change(ids, None)
-        documents = {name: self._index.passages_of(name) for name in ids}
+        documents = {name: await in_search_thread(self._index.passages_of, name) for name in ids}
         if sum(map(len, documents.values())) > most:
             return _Change(ids, None)
         for name in ids - self._document_vectors.keys():

@@ -159,7 +159,11 @@ class Checker:
         snapshot = self._snapshots.get(verdict.id) or await resources.store.snapshot()
         evidence = _required(await snapshot.evidence_for(message, verdict.source))
         is_answer = message.prompt is not None or message.evidence is not None
-        with self._stage("correction"), taking_turn(Urgency.CORRECTION):
+        with (
+            self._stage("correction"),
+            taking_turn(Urgency.CORRECTION),
+            self._snapshots.unless_gone(verdict.id),
+        ):
             seen = await evidence_policy.for_corrections(evidence, sentences)
             check = resources.elementcheck(message, seen)
             corrector = await resources.corrector(check)

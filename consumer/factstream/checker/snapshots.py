@@ -1,8 +1,11 @@
 """Holds the evidence that a refuted verdict saw, until the verdict is corrected."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from cachetools import FIFOCache
 
-from factstream.evidence.protocols import EvidenceStore
+from factstream.evidence.protocols import EvidenceStore, SnapshotGone
 
 # Some verdicts are never corrected, and a held index keeps its deleted files on the disk.
 _MAX_VERDICTS = 10_000
@@ -27,6 +30,15 @@ class HeldSnapshots:
 
     def get(self, verdict_id: str) -> EvidenceStore | None:
         return self._by_verdict.get(verdict_id)
+
+    @contextmanager
+    def unless_gone(self, verdict_id: str) -> Iterator[None]:
+        """If the store loses the held version, the next attempt takes the current one."""
+        try:
+            yield
+        except SnapshotGone:
+            self.release(verdict_id)
+            raise
 
     def release(self, verdict_id: str) -> None:
         self._by_verdict.pop(verdict_id, None)

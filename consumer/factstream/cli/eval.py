@@ -26,6 +26,7 @@ from factstream.evaluate.cases import (
     with_label,
 )
 from factstream.evaluate.gold import Trial, prepare_trials, with_gold_passages
+from factstream.evidence.opensearch.address import IndexAddress
 from factstream.runtime.errors import FactstreamError
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         cases = _cases(settings, arguments)
         corpus = read_evidence(arguments.folder, cases, arguments.fact_checks)
         against_fact_checks = not _why_no_matching(cases, arguments) and meets_fact_checks(
-            cases, corpus, settings.index
+            cases, corpus, settings
         )
         trials = prepare_trials(cases, corpus, _mode(arguments))
         output = arguments.out and OutputFolder(arguments.out)
@@ -186,7 +187,7 @@ def _why_no_matching(cases: Sequence[Case], arguments: argparse.Namespace) -> st
 @asynccontextmanager
 async def _index_for(
     trials: Sequence[Trial], corpus: Sequence["Document"] | None, settings: Settings, web_only: bool
-) -> AsyncIterator[Path | None]:
+) -> AsyncIterator[Path | IndexAddress | None]:
     from factstream.evaluate.corpus import index_documents
 
     if trials[0].case.kind == Kind.CHECKWORTHINESS or web_only:

@@ -1,8 +1,9 @@
 """Build or update an evidence index.
 
 Reads JSON Lines, CSV, text, Markdown, HTML, PDF, Word and published fact-checks. A document
-replaces the one with its id, and what a folder no longer has is removed. The change is made whole
-or not at all, and running workers pick it up.
+replaces the one with its id, and what a folder no longer has is removed. Running workers pick the
+change up. A folder takes it whole or not at all. OpenSearch takes it in batches, from any number of
+machines, and a run that was stopped goes on when it is run again.
 
 Exits with 1 if a feed or one of its pages could not be fetched, and the rest was indexed.
 """
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from factstream.evidence.build import BuildReport, FetchedChanges
     from factstream.evidence.ingest.corpus import Corpus
     from factstream.evidence.protocols import Document, NamedEmbedder
+    from factstream.evidence.storage import Storage
 
 _PROBLEMS_SHOWN = 20
 _RATINGS_SHOWN = 8
@@ -87,23 +89,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
-    from factstream.evidence.index.draft import require_buildable
-    from factstream.evidence.index.manifest import read_manifest
+    from factstream.evidence.stores import storage_of
 
-    if settings.index is None:
-        raise FactstreamError("say where the index goes, with --index DIR")
+    storage = storage_of(settings, arguments.lucene)
     if not (arguments.files or arguments.remove or arguments.lucene):
         raise FactstreamError("name the files, folders or feeds to index, or an id to --remove")
     if arguments.prune and arguments.keep_missing:
         raise FactstreamError("--prune removes what --keep-missing would keep: give one of them")
     if arguments.every and (arguments.remove or not arguments.files):
         raise FactstreamError("--every needs files, folders or feeds, and cannot repeat --remove")
-    if not arguments.files and read_manifest(settings.index) is None:
+    if not arguments.files and storage.totals() is None:
         raise FactstreamError(f"there is no index in {settings.index} to change")
     # Mistakes are reported before the seconds that a model takes to load.
-    require_buildable(settings.index, settings.embedding_model, arguments.lucene)
+    storage.require_buildable(settings.embedding_model)
     async with AsyncExitStack() as cleanup:
-        update = _Update(settings.index, settings, arguments, cleanup)
+        update = _Update(storage, settings, arguments, cleanup)
         if arguments.every:
             await repeat(update.run, arguments.every)
         return await update.run()
@@ -114,7 +114,7 @@ class _Update:
 
     def __init__(
         self,
-        folder: Path,
+        storage: "Storage",
         settings: Settings,
         arguments: argparse.Namespace,
         cleanup: AsyncExitStack,
@@ -124,7 +124,7 @@ class _Update:
         from factstream.evidence.feeds.addresses import SourceAddress
         from factstream.evidence.feeds.fetcher import Network
 
-        self._folder, self._settings, self._arguments = folder, settings, arguments
+        self._storage, self._settings, self._arguments = storage, settings, arguments
         self._cleanup = cleanup
         self._files = [Path(name) for name in arguments.files if not is_address(name)]
         self._sources = [SourceAddress(name) for name in arguments.files if is_address(name)]
@@ -146,7 +146,7 @@ class _Update:
             report(f"Fetching {counted(len(self._sources), 'source')}.")
         fetched = await fetch_sources(
             self._sources,
-            self._folder,
+            self._storage,
             settings,
             self._network,
             keep_missing=arguments.keep_missing,
@@ -158,7 +158,7 @@ class _Update:
         built = await self._build(corpus, changes, arguments.prune and fetched.may_prune)
         fetched.remember()
         ratings = _ratings_summary(chain(corpus, changes.documents), settings.ratings)
-        for line in (_summary(self._folder, built), *ratings):
+        for line in (_summary(str(settings.index), built), *ratings):
             stdout.print(printable(line), soft_wrap=True)
         return 1 if fetched.has_failures else 0
 
@@ -166,24 +166,23 @@ class _Update:
         self, corpus: "Corpus", changes: "FetchedChanges", prune: bool
     ) -> "BuildReport":
         from factstream.evidence.build import BuildReport, build_index
-        from factstream.evidence.index.manifest import read_manifest
+        from factstream.evidence.storage import size_of
 
         arguments, total = self._arguments, len(corpus) + len(changes.documents)
         if not (total or changes.withdrawn or prune or arguments.remove or arguments.lucene):
-            if (manifest := read_manifest(self._folder)) is None:
+            if (totals := self._storage.totals()) is None:
                 raise FactstreamError("no source gave a document, so no index was made")
-            return BuildReport(size=manifest.size, version=manifest.version)
+            return BuildReport(size=size_of(totals), version=totals.version)
         embedder = self._embedder
         with progress_bar() as bar:
             task = bar.add_task("Indexing documents", total=total)
             return await build_index(
-                self._folder,
+                self._storage,
                 corpus,
                 embedder,
                 remove=arguments.remove,
                 prune=prune,
                 keep_missing=arguments.keep_missing,
-                lucene=arguments.lucene,
                 fetched=changes,
                 on_progress=lambda read: bar.update(task, completed=read),
             )
@@ -221,7 +220,7 @@ def _report_unread(corpus: "Corpus", skip: bool) -> None:
         )
 
 
-def _summary(folder: Path, built: "BuildReport") -> str:
+def _summary(index: str, built: "BuildReport") -> str:
     changes = {
         "added": built.added,
         "replaced": built.replaced,
@@ -230,7 +229,7 @@ def _summary(folder: Path, built: "BuildReport") -> str:
         "without text": built.empty,
     }
     done = ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
-    return f"{done or 'No document changed'}. {folder} has {built.size}, version {built.version}."
+    return f"{done or 'No document changed'}. {index} has {built.size}, version {built.version}."
 
 
 def _ratings_summary(

@@ -9,10 +9,11 @@ from factstream.checker.settings import CheckerSettings
 from factstream.evaluate.cases import NO_ANSWER, Case, Kind
 from factstream.evaluate.files import json_objects
 from factstream.evidence.build import build_index
-from factstream.evidence.index.manifest import read_manifest
 from factstream.evidence.ingest.corpus import Corpus, read_corpus
 from factstream.evidence.ingest.fact_checks import fact_check_from, note_on_date
 from factstream.evidence.protocols import Document, FactCheck
+from factstream.evidence.settings import IndexSettings
+from factstream.evidence.stores import storage_of
 from factstream.runtime.errors import FactstreamError
 
 logger = logging.getLogger(__name__)
@@ -34,13 +35,13 @@ def read_evidence(
 
 
 def meets_fact_checks(
-    cases: Sequence[Case], corpus: Sequence[Document] | None, index: Path | None
+    cases: Sequence[Case], corpus: Sequence[Document] | None, settings: IndexSettings
 ) -> bool:
     """Say whether the cases will meet fact-checks. Raise if they need some that they will not."""
     known = {document.id for document in corpus or () if isinstance(document, FactCheck)}
-    manifest = index and read_manifest(index)
+    totals = settings.index and storage_of(settings).totals()
     # An index that is not there is for the checker to report.
-    has_any = (not manifest or manifest.fact_checks > 0) if index else bool(known)
+    has_any = (not totals or totals.fact_checks > 0) if settings.index else bool(known)
     if not has_any and cases[0].kind == Kind.UNLABELLED:
         raise FactstreamError(f"{NO_ANSWER}, unless the set is checked against fact-checks")
     if not has_any and cases[0].kind == Kind.MATCHING:

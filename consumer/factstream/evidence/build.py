@@ -6,14 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import orjson
 
-from factstream.evidence.index.draft import FolderStorage
 from factstream.evidence.ingest.corpus import Corpus
 from factstream.evidence.ingest.fact_checks import fact_check_id
 from factstream.evidence.ingest.mirror import Mirror
@@ -21,21 +18,23 @@ from factstream.evidence.ingest.records import MAX_ID_CHARACTERS
 from factstream.evidence.ingest.spool import Spool
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Document, FactCheck, Hit, NamedEmbedder, Vectors
+from factstream.evidence.settings import IndexSettings
 from factstream.evidence.storage import (
     Change,
     Draft,
     Origin,
     Storage,
     Stored,
+    chunks,
     passage_key,
     size_of,
 )
+from factstream.evidence.stores import storage_of
 from factstream.runtime.errors import FactstreamError
 
 logger = logging.getLogger(__name__)
 
 _AT_ONCE = 256
-_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -65,7 +64,7 @@ class FetchedChanges:
 
 
 async def build_index(
-    folder: Path | Storage,
+    folder: Path | str | IndexSettings | Storage,
     documents: Iterable[Document],
     embedder: NamedEmbedder,
     *,
@@ -84,9 +83,11 @@ async def build_index(
     documents are embedded.
 
     A folder takes all the changes or none, and waits for any other build in it. `lucene` adds a
-    Lucene index to it, which later builds keep up.
+    Lucene index to it, which later builds keep up. OpenSearch takes them in batches, from any
+    number of builds at once: give its address, or settings that also have its login.
     """
-    storage = FolderStorage(folder, lucene) if isinstance(folder, Path) else folder
+    index = IndexSettings(index=folder) if isinstance(folder, Path | str) else folder
+    storage = storage_of(index, lucene) if isinstance(index, IndexSettings) else index
     async with storage.draft(embedder.name) as draft:
         plan = _Plan(draft)
         changes = plan.changes(documents, remove, fetched or FetchedChanges(), prune, keep_missing)
@@ -129,7 +130,7 @@ async def build_index(
 async def _embedded(changes: list[Change], embedder: NamedEmbedder) -> Vectors:
     texts = (hit.titled_text for change in changes for _, hit in change.rows)
     # A batch ends with a whole document, which may be a book.
-    parts = [await embedder.embed_passages(part) for part in _chunks(texts, 2 * _AT_ONCE)]
+    parts = [await embedder.embed_passages(part) for part in chunks(texts, 2 * _AT_ONCE)]
     return np.concatenate(parts) if parts else np.empty((0, 0), np.float32)
 
 
@@ -143,12 +144,6 @@ def _batches(changes: Iterable[Change | None]) -> Iterator[list[Change]]:
             yield batch
             batch, size = [], 0
     yield batch
-
-
-def _chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
-    rest = iter(items)
-    while chunk := list(islice(rest, size)):
-        yield chunk
 
 
 class _Plan:
@@ -199,7 +194,7 @@ class _Plan:
     def _additions(
         self, sourced: Iterable[tuple[Document, Origin | None]]
     ) -> Iterator[Change | None]:
-        for chunk in _chunks(sourced, _AT_ONCE):
+        for chunk in chunks(sourced, _AT_ONCE):
             ids = [_id_of(document) for document, _ in chunk]
             stored = self._draft.stored(ids)
             for document_id, (document, origin) in zip(ids, chunk, strict=True):
@@ -229,7 +224,7 @@ class _Plan:
 
     def _unseen(self, ids: Iterable[str]) -> Iterator[tuple[str, Stored]]:
         """Yield those that the index has, and that this build has not yet dealt with."""
-        for chunk in _chunks((id_ for id_ in ids if id_ not in self._seen), _AT_ONCE):
+        for chunk in chunks((id_ for id_ in ids if id_ not in self._seen), _AT_ONCE):
             yield from self._draft.stored(chunk).items()
 
     def _holds(self, document: Document) -> bool:

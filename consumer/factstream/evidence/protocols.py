@@ -1,13 +1,14 @@
 """The contracts of evidence, and what evidence needs from models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from factstream.runtime.errors import DependencyDown
 from factstream_schemas import Citation, Message, Origin, Passage, Source
 
 Vectors = NDArray[np.float32]
@@ -90,6 +91,10 @@ class Glance:
     """The cosine of the nearest passage."""
     hits: Sequence[Hit]
     """That passage, and the best few by words."""
+
+
+class SnapshotGone(DependencyDown):
+    """No wait will bring this version back, but the store may have a newer one."""
 
 
 class Evidence(ABC):
@@ -222,8 +227,8 @@ class FactCheckIndex(Protocol):
     def near(self, query: str, vector: Vectors, k: int) -> list[tuple[Hit, float]]:
         """Return the best k by words and the best k by vector, each with its cosine."""
 
-    def rarity(self, term: str) -> float:
-        """Return the term's inverse document frequency, scaled to lie between 0 and 1."""
+    def uses(self, terms: Collection[str]) -> dict[str, int]:
+        """Return how many fact-checks have each term."""
 
 
 class IndexSnapshot(Searchable, Protocol):
@@ -239,3 +244,13 @@ class IndexSnapshot(Searchable, Protocol):
     @property
     def fact_checks(self) -> FactCheckIndex | None:
         """Its hits are FactChecks, which the index's own searches never return. None if none."""
+
+
+@runtime_checkable
+class TrackedIndex(Protocol):
+    """A snapshot that knows its documents and its past. Its calls block."""
+
+    def changed_since(self, version: str) -> frozenset[str] | None:
+        """Return the ids that were added, replaced or removed, or None if that is not known."""
+
+    def passages_of(self, document_id: str) -> list[Hit]: ...

@@ -2,21 +2,46 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    PlainSerializer,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
+from factstream.evidence.opensearch.address import IndexAddress
 from factstream.evidence.ratings import Truth
 from factstream.evidence.web.settings import WebSettings
 
 Retriever = Literal["bm25", "dense", "colbert", "cross-encoder", "lucene-bm25", "rm3"]
 
 LUCENE_RETRIEVERS: frozenset[Retriever] = frozenset({"lucene-bm25", "rm3"})
+_Address = Annotated[InstanceOf[IndexAddress], PlainSerializer(str)]
 
 
 class IndexSettings(BaseModel):
-    index: Path | None = Field(
-        None, description="The folder of an evidence index: factstream's own, or a Lucene one."
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    index: Path | _Address | None = Field(
+        None,
+        description="An evidence index: a folder with factstream's own or a Lucene one, or "
+        "http(s)://HOST:PORT/NAME for one in OpenSearch.",
+    )
+    index_username: str | None = Field(None, description="The user in OpenSearch.")
+    index_password: SecretStr | None = Field(
+        None, description="That user's password. Prefer the variable."
+    )
+    index_cafile: Path | None = Field(
+        None, description="The PEM authorities that vouch for OpenSearch, if not the system's."
+    )
+    index_timeout: float = Field(
+        10, gt=0, le=3600, description="Seconds after which a search in OpenSearch is an outage."
     )
     embedding_model: str = Field(
         "sentence-transformers/all-MiniLM-L6-v2",
@@ -27,6 +52,20 @@ class IndexSettings(BaseModel):
         description="What fact-checks' ratings mean, where the built-in list is not to decide: "
         "`Satire=false,Mostly true=mixed`. Each is false, true, mixed or unknown.",
     )
+
+    @field_validator("index", mode="before")
+    @classmethod
+    def _read_address(cls, value: Any) -> Any:
+        return (isinstance(value, str | Path) and IndexAddress.parse(str(value))) or value
+
+    @model_validator(mode="after")
+    def _fits_the_address(self) -> Self:
+        if bool(self.index_username) != bool(self.index_password):
+            raise ValueError("give both index_username and index_password, or neither")
+        # Ignored, it would leave the operator sure of a protection that is off.
+        if self.index_cafile and str(self.index).startswith("http://"):
+            raise ValueError("index_cafile has no effect unless the index starts with https://")
+        return self
 
     @field_validator("ratings", mode="before")
     @classmethod

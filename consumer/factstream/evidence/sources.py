@@ -6,7 +6,6 @@ from functools import partial
 from typing import Self
 
 from factstream.evidence.context import documents_of, index_context, index_passages
-from factstream.evidence.index.live import LiveIndex
 from factstream.evidence.protocols import (
     Evidence,
     EvidenceStore,
@@ -17,6 +16,7 @@ from factstream.evidence.protocols import (
 )
 from factstream.evidence.retrievers import LocalEvidence
 from factstream.evidence.settings import EvidenceSettings
+from factstream.evidence.stores import live_index
 from factstream.evidence.web.client import WebClient
 from factstream.evidence.web.evidence import WebEvidence
 from factstream.evidence.web.lookup import Lookup
@@ -96,7 +96,7 @@ class ConfiguredStore(EvidenceStore):
         `webs` holds a client for each set of web settings, so that variants share its cache.
         """
         self._metrics = metrics or CheckerMetrics()
-        self._index = LiveIndex(settings.index, settings) if settings.index else None
+        self._index = live_index(settings, self._metrics)
         self._webs = {} if webs is None else webs
         key = tuple(getattr(settings, name) for name in WebSettings.model_fields)
         if settings.web_search and key not in self._webs:

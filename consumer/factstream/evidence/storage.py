@@ -4,10 +4,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import NamedTuple, Protocol
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from factstream.evidence.protocols import Hit, Vectors
 
+if TYPE_CHECKING:
+    from factstream.evidence.feeds.state import States
+
+_Item = TypeVar("_Item")
 Row = tuple[int, Hit]
 """A passage, after its key."""
 
@@ -88,6 +93,19 @@ class Draft(Protocol):
 
 
 class Storage(Protocol):
+    """The place of an index, which need not exist yet. Its plain calls block."""
+
+    def totals(self) -> Totals | None:
+        """Return None if nothing was ever published here."""
+
+    def require_buildable(self, embedding_model: str) -> None:
+        """Raise at once what `draft` would."""
+
+    def holding(self, ids: Collection[str]) -> set[str]:
+        """Return those of the ids that the index has."""
+
+    def feed_states(self) -> "States": ...
+
     def draft(self, embedding_model: str) -> AbstractAsyncContextManager[Draft]:
         """Refuse another model's index. Errors of the build pass through here, to be named."""
 
@@ -95,6 +113,12 @@ class Storage(Protocol):
 def passage_key(digest: bytes, position: int) -> int:
     """Return 63 bits, which also order the passages that a search finds equally good."""
     return int.from_bytes(sha256(digest + position.to_bytes(4)).digest()[:8]) >> 1
+
+
+def chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    rest = iter(items)
+    while chunk := list(islice(rest, size)):
+        yield chunk
 
 
 def size_of(totals: Totals) -> str:

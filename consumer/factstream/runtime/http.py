@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -111,20 +112,14 @@ class Service:
 
         Raises DependencyDown, from the last Unavailable, when the attempts or the time run out.
         """
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Unavailable)
-            & retry_if_not_exception_type(NotWorthRetrying),
-            wait=_backoff,
-            stop=stop_after_attempt(self._attempts) | stop_before_delay(self._timeout),
-            reraise=True,
-        )
+        retrying = AsyncRetrying(**retry_policy(self._attempts, self._timeout))
 
         async def attempt() -> Answer:
             if before_attempt:
                 await before_attempt()
-            return await self._attempt(
-                step, self._client.build_request(method, path, **request), read
-            )
+            built = self._client.build_request(method, path, **request)
+            with counted_call(self._metrics, self.name, step):
+                return read(await fetch(self._client, built, self._timeout))
 
         # The slot is kept through the backoff, so that an overloaded service gets fewer requests.
         with not_counted():
@@ -137,31 +132,46 @@ class Service:
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _attempt(
-        self, step: str, request: httpx.Request, read: Callable[[Reply], Answer]
-    ) -> Answer:
-        try:
-            with self._metrics.service_seconds.labels(self.name, step).time():
-                reply = await fetch(self._client, request, self._timeout)
-            answer = read(reply)
-        except Exception as error:
-            outcome = "unavailable" if isinstance(error, Unavailable) else "rejected"
-            self._metrics.service_calls.labels(self.name, step, outcome).inc()
-            raise
-        self._metrics.service_calls.labels(self.name, step, "answered").inc()
-        return answer
+
+def retry_policy(attempts: int, seconds: float) -> dict[str, Any]:
+    """Return tenacity's arguments for a call that raises Unavailable."""
+    return {
+        "retry": retry_if_exception_type(Unavailable)
+        & retry_if_not_exception_type(NotWorthRetrying),
+        "wait": _backoff,
+        "stop": stop_after_attempt(attempts) | stop_before_delay(seconds),
+        "reraise": True,
+    }
+
+
+@contextmanager
+def counted_call(metrics: CheckerMetrics, service: str, step: str) -> Iterator[None]:
+    try:
+        with metrics.service_seconds.labels(service, step).time():
+            yield
+    except Exception as error:
+        outcome = "unavailable" if isinstance(error, Unavailable) else "rejected"
+        metrics.service_calls.labels(service, step, outcome).inc()
+        raise
+    metrics.service_calls.labels(service, step, "answered").inc()
 
 
 async def fetch(client: httpx.AsyncClient, request: httpx.Request, seconds: float) -> Reply:
     """Make one attempt. Raises Unavailable if there is no whole reply in time."""
-    try:
+    with named_failures(seconds):
         async with asyncio.timeout(seconds):
             response = await client.send(request, stream=True)
             try:
                 return Reply(response.status_code, response.headers, await _body(response))
             finally:
                 await response.aclose()
-    except TimeoutError:
+
+
+@contextmanager
+def named_failures(seconds: float) -> Iterator[None]:
+    try:
+        yield
+    except (TimeoutError, httpx.ReadTimeout):
         raise Unavailable(f"did not answer within {seconds:g} s") from None
     except httpx.ConnectError as error:
         raise Unavailable(f"cannot be reached: {error}") from None

@@ -35,8 +35,8 @@ class CheckerMetrics:
         )
         self.service_calls = Counter(
             "factstream_service_calls",
-            "Requests to the LLM server and the web services, retries included: answered, "
-            "rejected or unavailable.",
+            "Requests to the LLM server, OpenSearch and the web services, retries included: "
+            "answered, rejected or unavailable.",
             ["service", "step", "outcome"],
             registry=registry,
         )

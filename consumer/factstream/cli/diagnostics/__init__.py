@@ -9,7 +9,8 @@ start or a setting that you may not have meant.
   topic has one replica on several brokers.
 - The LLM does not answer a short prompt in JSON within 20 s, or its key, credit, model or window is
   wrong.
-- The index is missing, damaged or built with another embedding model.
+- The index is missing, damaged or built with another embedding model, or OpenSearch cannot be
+  reached or refuses the login or a search.
 - The web usage file is not writable, or the named wiki does not answer.
 - A model is not cached and cannot be downloaded, or `--device` names a GPU that cannot be used.
 """

@@ -7,8 +7,8 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from factstream.cli.diagnostics.diagnosis import Diagnosis
-from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.settings import EvidenceSettings
+from factstream.evidence.stores import live_index
 from factstream.evidence.web.wikipedia import Wikipedia
 from factstream.runtime.metrics import CheckerMetrics
 
@@ -16,8 +16,9 @@ _SECONDS = 20
 
 
 def check_index(settings: EvidenceSettings) -> Iterator[Diagnosis]:
-    if settings.index:
-        index = open_index(settings.index, settings)
+    if live := live_index(settings):
+        index = live.current
+        index.by_words("test", 1, "bm25")  # In OpenSearch, a search needs its own permission.
         yield Diagnosis(
             "ok", "index", f"{settings.index}: {index.summary}, version {index.version}."
         )

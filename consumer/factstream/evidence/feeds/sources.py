@@ -3,16 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from factstream.evidence.build import FetchedChanges
 from factstream.evidence.feeds.addresses import SourceAddress
 from factstream.evidence.feeds.crawl import Crawl
 from factstream.evidence.feeds.fetcher import Network
 from factstream.evidence.feeds.settings import FeedSettings
-from factstream.evidence.feeds.state import SourceState, StateFolder
-from factstream.evidence.index.contents import Contents
-from factstream.evidence.index.manifest import read_manifest
+from factstream.evidence.feeds.state import SourceState, States
+from factstream.evidence.storage import Storage
 from factstream.runtime.tasks import concurrently
 
 
@@ -21,7 +19,7 @@ class Fetched:
     """Its calls block. Call `begin`, then build the index, then call `remember`."""
 
     crawls: list[Crawl]
-    states: StateFolder
+    states: States
 
     @property
     def has_failures(self) -> bool:
@@ -52,24 +50,23 @@ class Fetched:
 
 async def fetch_sources(
     sources: Sequence[SourceAddress],
-    index: Path,
+    index: Storage,
     settings: FeedSettings,
     network: Network,
     *,
     keep_missing: bool = False,
 ) -> Fetched:
-    """It changes nothing on disk. One source's failure does not stop the others."""
+    """It stores nothing. One source's failure does not stop the others."""
     by_key = {source.key: source for source in sources}
-    states = await asyncio.to_thread(_states, index, list(by_key))
-    crawls = [Crawl(by_key[key], state, settings, network) for key, state in states.items()]
+    states = index.feed_states()
+    known = await asyncio.to_thread(_known, index, states, list(by_key))
+    crawls = [Crawl(by_key[key], state, settings, network) for key, state in known.items()]
     await concurrently(crawl.run(keep_missing) for crawl in crawls)
-    return Fetched(crawls, StateFolder(index))
+    return Fetched(crawls, states)
 
 
-def _states(index: Path, keys: list[str]) -> dict[str, SourceState]:
-    manifest = read_manifest(index)
-    contents = Contents.open(index, manifest) if manifest and keys else None
-    states = {key: StateFolder(index).read(key) for key in keys}
-    for state in states.values():
-        state.forget_missing(lambda id_: bool(contents and contents.document(id_)))
-    return states
+def _known(index: Storage, states: States, keys: list[str]) -> dict[str, SourceState]:
+    known = {key: states.read(key) for key in keys}
+    for state in known.values():
+        state.forget_missing(index.holding(state.ids))
+    return known

@@ -4,11 +4,12 @@ The index has the last word. A page whose documents it lacks is fetched again.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Collection
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factstream.evidence.feeds.fetcher import Conditions
 from factstream.evidence.feeds.listings import Entry
@@ -39,7 +40,7 @@ class Page(BaseModel):
 
 
 class SourceState(BaseModel):
-    format: int = _FORMAT
+    format: int = Field(_FORMAT, le=_FORMAT)
     listings: dict[str, Listing] = {}
     pages: dict[str, Page] = {}
 
@@ -47,9 +48,9 @@ class SourceState(BaseModel):
     def ids(self) -> set[str]:
         return {document_id for page in self.pages.values() for document_id in page.ids}
 
-    def forget_missing(self, is_indexed: Callable[[str], bool]) -> None:
+    def forget_missing(self, indexed: Collection[str]) -> None:
         for key, page in self.pages.items():
-            if (ids := list(filter(is_indexed, page.ids))) != page.ids:
+            if (ids := [id_ for id_ in page.ids if id_ in indexed]) != page.ids:
                 self.pages[key] = Page(ids=ids, is_news=page.is_news)
                 self.listings = {}  # A feed may hold the text itself.
 
@@ -60,6 +61,17 @@ class SourceState(BaseModel):
             if added := set(page.ids) - set((old := pages.get(key, Page())).ids):
                 pages[key] = Page(ids=[*old.ids, *sorted(added)], is_news=page.is_news)
         return SourceState(pages=pages)
+
+
+class States(Protocol):
+    """By each source's key. Its calls block."""
+
+    def keys(self) -> set[str]: ...
+
+    def read(self, key: str) -> SourceState:
+        """Return an empty state for a new source."""
+
+    def write(self, key: str, state: SourceState) -> None: ...
 
 
 class StateFolder:

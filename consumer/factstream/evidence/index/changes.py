@@ -4,6 +4,7 @@ The record is in pages. Generations share the full ones, so a build writes only 
 """
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ def record_build(old: Path, new: Path, number: int, build: Build) -> None:
             share(page, new / page.name)
 
 
-def changed_since(builds: list[Build], version: str) -> frozenset[str] | None:
+def changed_since(builds: Iterable[Build], version: str) -> frozenset[str] | None:
     """Return None if the builds do not reach back to that version."""
     ids: set[str] = set()
     for build in builds:

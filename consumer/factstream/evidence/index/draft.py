@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock, Timeout
 
+from factstream.evidence.feeds.state import StateFolder
 from factstream.evidence.index.changes import MAX_IDS, Build, record_build
 from factstream.evidence.index.contents import FACT_CHECKS_FOLDER, Contents
 from factstream.evidence.index.lucene import LUCENE_FOLDER, require_lucene, write_lucene
@@ -42,26 +43,38 @@ class FolderStorage:
     folder: Path
     lucene: bool = False
 
+    def totals(self) -> Manifest | None:
+        return read_manifest(self.folder)
+
+    def require_buildable(self, embedding_model: str) -> None:
+        """Refuse another model's index, someone's other files, and Lucene without Java."""
+        folder = self.folder
+        if manifest := self.totals():
+            manifest.require_model(embedding_model, folder)
+        elif folder.exists():
+            ours = (_LOCK_FILE, MANIFEST_FILE, GENERATION_PREFIX, FEEDS_FOLDER, "lost+found", ".")
+            if not folder.is_dir() or any(not f.name.startswith(ours) for f in folder.iterdir()):
+                raise FactstreamError(
+                    f"{folder} exists and is not a factstream index. Name a new or empty folder."
+                )
+        if self.lucene or (manifest and manifest.lucene):
+            require_lucene()
+
+    def holding(self, ids: Collection[str]) -> set[str]:
+        manifest = self.totals() if ids else None
+        return (
+            set(filter(Contents.open(self.folder, manifest).document, ids)) if manifest else set()
+        )
+
+    def feed_states(self) -> StateFolder:
+        return StateFolder(self.folder)
+
     @asynccontextmanager
     async def draft(self, embedding_model: str) -> AsyncIterator[Draft]:
         with _naming_disk_faults(self.folder):
-            await asyncio.to_thread(require_buildable, self.folder, embedding_model, self.lucene)
+            await asyncio.to_thread(self.require_buildable, embedding_model)
             async with _only_builder(self.folder):
                 yield await asyncio.to_thread(_Draft, self.folder, embedding_model, self.lucene)
-
-
-def require_buildable(folder: Path, embedding_model: str, lucene: bool) -> None:
-    """Refuse another model's index, someone's other files, and Lucene without Java. Blocks."""
-    if manifest := read_manifest(folder):
-        manifest.require_model(embedding_model, folder)
-    elif folder.exists():
-        ours = (_LOCK_FILE, MANIFEST_FILE, GENERATION_PREFIX, FEEDS_FOLDER, "lost+found", ".")
-        if not folder.is_dir() or any(not file.name.startswith(ours) for file in folder.iterdir()):
-            raise FactstreamError(
-                f"{folder} exists and is not a factstream index. Name a new or empty folder."
-            )
-    if lucene or (manifest and manifest.lucene):
-        require_lucene()
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Passages, searched by their words and by their vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from factstream.evidence.index.vectors import Segment, cosines, nearest, read_segments
@@ -50,5 +50,5 @@ class PassageIndex:
         found = {entry.hit: by_key[entry.key] for entry in entries}
         return list((found | dict(self.by_vector(vector, k))).items())
 
-    def rarity(self, term: str) -> float:
-        return self.words.rarity(term)
+    def uses(self, terms: Collection[str]) -> dict[str, int]:
+        return {term: self.words.uses(term) for term in terms}

@@ -98,7 +98,7 @@ class Words:
         Tantivy's statistics count removed passages, and its ties go by the order of indexing.
         Boosts put the terms' weights right, and scores too close to trust are computed again.
         """
-        uses = {term: count for term in terms_of(query) if (count := self._uses(term))}
+        uses = {term: count for term in terms_of(query) if (count := self.uses(term))}
         if not uses:
             return []
         tantivys, true = self._statistics = self._statistics or self._read_statistics(min(uses))
@@ -121,9 +121,6 @@ class Words:
                 close.sort(key=lambda e: (-true.score(stems_of(e.hit.titled_text), uses), e.key))
             best += close
         return best[:k]
-
-    def rarity(self, term: str) -> float:
-        return max(1 - math.log(max(self._uses(term), 1), len(self) + 1), 0)
 
     def passage(self, key: int) -> Hit:
         return next(self._entries(Query.term_query(_SCHEMA, "key", key), 1)).hit
@@ -164,7 +161,7 @@ class Words:
         total = self._searcher.aggregate(Query.all_query(), {"all": {"sum": {"field": "length"}}})
         return tantivys, Statistics(len(self), total["all"]["value"] / len(self))
 
-    def _uses(self, term: str) -> int:
+    def uses(self, term: str) -> int:
         """Return how many passages have it. Counting a common term is slow, so that is kept."""
         if (uses := self._live_uses.get(term)) is None:
             uses = self._count(_with(term))

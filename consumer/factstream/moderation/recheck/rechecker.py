@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import partial
@@ -69,7 +69,9 @@ class Rechecker:
         last, version = current.last_row(), await self._screen.refresh()
         after = self._last_pass[1] if self._last_pass[0] == version else 0
         versions = current.count_due(version, after)
-        if unknown := sum(n for old, n in versions.items() if old and not self._screen.knows(old)):
+        if unknown := await self._outages.retry_while_down(
+            partial(self._count_unknown, versions), "the start"
+        ):
             logger.warning(
                 "The index has no record of the version behind %s of the verdicts, so they are "
                 "all checked again.",
@@ -90,6 +92,9 @@ class Rechecker:
             await current.read_on()
         self._last_pass = version, last
         return counts
+
+    async def _count_unknown(self, versions: Mapping[str | None, int]) -> int:
+        return sum([n for old, n in versions.items() if old and not await self._screen.knows(old)])
 
     async def _attempt(self, due: Due) -> Result:
         source = due.post.verdict.source
@@ -132,7 +137,7 @@ class Rechecker:
         )
         if is_less_checked(old.verdict, verdict):
             return Result.FAILED
-        if not differ(old, new, self._screen.holds):
+        if not await asyncio.to_thread(differ, old, new, self._screen.holds):
             return Result.UNCHANGED
         if not await self._is_current(due):
             return Result.OVERTAKEN
