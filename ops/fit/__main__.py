@@ -21,6 +21,7 @@ from fit.models import CachedModels
 from fit.same_claim import fit_same_claim
 from fit.sentences import fit_sentences
 from fit.sets import Case, digest
+from fit.triage import fit_triage, read_triage
 
 DEFAULTS = CheckerSettings()
 
@@ -33,6 +34,7 @@ class Job(NamedTuple):
 
 
 JOBS = {
+    "triage": Job(fit_triage, [read_triage]),
     "verdicts": Job(fit_verdicts, [read_claims, read_stances]),
     "fact-checks": Job(fit_fact_checks, [read_matches, read_repeats]),
     "grounding": Job(fit_grounding, [read_answers]),

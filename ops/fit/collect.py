@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from factstream.engines.local.triage import FIRST_HITS
 from factstream.evaluate.corpus import read_documents
 from factstream.evaluate.hiding import HidingStore
-from factstream.evidence.build import build_index
 from factstream.language.markup import find_sentences
 from factstream.verify.steps import Claim
 from factstream_schemas import Message
@@ -38,9 +38,7 @@ async def collect(models: CachedModels, part: Part) -> list[Case]:
         cases = [case for case in cases if case["label"] == "supported"]
     corpus = part.corpus or part.folder
     documents = read_documents(corpus / "corpus.jsonl")
-    if not (index := models.indexes / corpus.name).exists():
-        await build_index(index, documents, models.local.retrieval.embedder)
-    store = await models.store(index)
+    store = await models.store(await models.index_of(corpus))
     pages = {str(document.id): document.title or document.id for document in documents}
 
     async def read(case: Case) -> list[Case]:
@@ -54,7 +52,8 @@ async def collect(models: CachedModels, part: Part) -> list[Case]:
         rows = []
         for claim in await _claims(models, case):
             hits = await evidence.search(claim.text, models.settings.search_depth)
-            ranked = await models.reader.rank(claim.text, hits)
+            is_near = await models.reader.rank(claim.text, hits[:FIRST_HITS])
+            ranked = await models.reader.rank(claim.text, hits) if is_near else []
             readings = await models.reader.read(claim.text, ranked)
             rows.append(row | {"claim": claim.text, "readings": readings})
         return rows

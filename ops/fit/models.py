@@ -13,6 +13,8 @@ from factstream.checker.settings import CheckerSettings
 from factstream.engines.local.models import LocalModels
 from factstream.engines.local.nli import NLIModel
 from factstream.engines.local.readings import Reader
+from factstream.evaluate.corpus import read_documents
+from factstream.evidence.build import build_index
 from factstream.evidence.protocols import Evidence
 from factstream.evidence.sources import ConfiguredStore
 from factstream.runtime.metrics import CheckerMetrics
@@ -66,6 +68,12 @@ class CachedModels:
     @property
     def reader(self) -> Reader:
         return Reader(self.nli, self.reranker, self.local.encoder, self.local.sentence_judge)
+
+    async def index_of(self, corpus: Path) -> Path:
+        if not (index := self.indexes / corpus.name).exists():
+            documents = read_documents(corpus / "corpus.jsonl")
+            await build_index(index, documents, self.local.retrieval.embedder)
+        return index
 
     async def store(self, index: Path) -> ConfiguredStore:
         settings = self.settings.model_copy(update={"index": index})

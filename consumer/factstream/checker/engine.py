@@ -78,6 +78,7 @@ class Engine:
     def verify_steps(self) -> VerifySteps:
         finding, extracting = self._llm_for("checkworthiness"), self._llm_for("extraction")
         refining = self._llm_for("refinement")
+        verifies_locally = self._custom_verifier is None and not self._llm_for("verification")
         return VerifySteps(
             claim_finder=LLMClaimFinder(finding) if finding else self._local.claim_finder(),
             extractor=LLMElements(extracting) if extracting else ClauseElements(),
@@ -86,6 +87,7 @@ class Engine:
             stance=None if finding else self._local.stance(),
             volatility=self._local.sentence_judge,
             matcher=self._local.matcher(),
+            triage=self._local.search_triage() if verifies_locally else None,
         )
 
     @cached_property

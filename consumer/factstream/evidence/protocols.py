@@ -89,8 +89,10 @@ class Glance:
 
     similarity: float
     """The cosine of the nearest passage."""
+    background: float
+    """That of one several places behind, which shows how near chance alone comes here."""
     hits: Sequence[Hit]
-    """That passage, and the best few by words."""
+    """The nearest passage, and the best few by words."""
 
 
 class SnapshotGone(DependencyDown):

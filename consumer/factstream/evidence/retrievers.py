@@ -25,7 +25,7 @@ from factstream.runtime.deadlines import not_counted
 _FUSION_DEPTH = 30
 # Far below the customary 60, at which two middling ranks push out either retriever's best hit.
 _RANK_OFFSET = 5
-_GLANCE_DEPTH = 3
+_GLANCE_DEPTH, _BACKGROUND_RANK = 3, 8
 # Its own, so that an index on a server that hangs holds up no other work.
 _THREADS = ThreadPoolExecutor(16, thread_name_prefix="factstream-search")
 
@@ -142,10 +142,11 @@ async def in_search_thread(search: Callable[..., _Found], *arguments: object) ->
 
 
 def _glance(index: Searchable, query: str, vector: Vectors) -> Glance | None:
-    if not (nearest := index.by_vector(vector, 1)):
+    if not (nearest := index.by_vector(vector, _BACKGROUND_RANK)):
         return None
-    [(hit, similarity)] = nearest
-    return Glance(similarity, [hit, *index.by_words(query, _GLANCE_DEPTH, "bm25")])
+    hit, similarity = nearest[0]
+    background = max(nearest[-1][1], 0) if len(nearest) == _BACKGROUND_RANK else 0
+    return Glance(similarity, background, [hit, *index.by_words(query, _GLANCE_DEPTH, "bm25")])
 
 
 def fuse(rankings: Iterable[Sequence[Hit]]) -> list[Hit]:

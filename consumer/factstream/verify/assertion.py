@@ -63,7 +63,7 @@ async def hold_to_author(
 
 
 async def _is_addressed(check: ElementCheck, claim: Claim) -> bool:
-    hits = await check.evidence.search(claim.text, _HITS_TO_COMPARE)
+    hits = await check.search(claim.text, _HITS_TO_COMPARE)
     return any(is_addressed(claim.text, hit.titled_text) for hit in hits)
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from factstream.evidence.protocols import Evidence
+from factstream.evidence.protocols import Evidence, Hit
 from factstream.language.en.clauses import closest_clause, split_clauses
 from factstream.runtime.tasks import concurrently
 from factstream.verify.combination import combined, doubted
@@ -217,8 +217,14 @@ class ElementCheck:
             known |= zip(new, await self.steps.verifier.verify(list(new.values())), strict=True)
         return [[_Answer(inquiry, known[key(inquiry)]) for inquiry in own] for own in inquiries]
 
+    async def search(self, claim: str, k: int) -> list[Hit]:
+        triage = self.steps.triage
+        if triage and not await triage.is_worth_searching(claim, self.evidence):
+            return []
+        return await self.evidence.search(claim, k)
+
     async def _inquiry(self, claim: str) -> Inquiry:
-        hits = await self.evidence.search(claim, self.settings.search_depth)
+        hits = await self.search(claim, self.settings.search_depth)
         return Inquiry(claim, hits, self.made_at, self.settings.min_refutation_confidence)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
-from factstream.evidence.protocols import FactCheck, FactCheckHit, Hit
+from factstream.evidence.protocols import Evidence, FactCheck, FactCheckHit, Hit
 from factstream.language.markup import Sentence
 from factstream.language.spans import Span
 from factstream.verify.staleness import Volatility
@@ -118,6 +118,11 @@ class ClaimFinder(Protocol):
         """Return each of a message's sentences as a claim, or the finding that it holds none."""
 
 
+class SearchTriage(Protocol):
+    async def is_worth_searching(self, claim: str, evidence: Evidence) -> bool:
+        """Tell, for far less than a search costs, whether any passage may address the claim."""
+
+
 class StanceJudge(Protocol):
     async def assertion(self, claims: Sequence[Claim]) -> list[float]:
         """Return the probability that each claim is what its author asserts in its context."""
@@ -178,5 +183,6 @@ class VerifySteps:
     """None if the claim finder has judged that itself."""
     volatility: VolatilityJudge
     matcher: FactCheckMatcher
+    triage: SearchTriage | None = None
     context_verifier: ContextVerifier | None = None
     """The verifier, if it is one for this message's own context."""

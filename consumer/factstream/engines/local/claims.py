@@ -19,10 +19,10 @@ class LocalClaimFinder:
     ) -> list[Claim | Finding]:
         screened = await asyncio.to_thread(screen, sentences, prompt)
         wordings = [i.wording for i in screened if isinstance(i, Candidate) and i.wording]
-        worthy = dict(zip(wordings, await self._judge.checkworthy(wordings), strict=True))
+        worthiness = dict(zip(wordings, await self._judge.worthiness(wordings), strict=True))
 
         def claim(candidate: Candidate) -> Claim:
-            if candidate.wording and not worthy[candidate.wording]:
+            if candidate.wording and worthiness[candidate.wording] <= 0.5:
                 return replace(candidate.claim, unworthy="not_factual")
             return candidate.claim
 

@@ -47,6 +47,10 @@ class Decision(BaseModel):
     version: Literal[1] = 1
     models: tuple[str, str] | None
     """The NLI model and the reranker whose scores it was fitted to, if it depends on them."""
+    worth_searching: Head = Head([])
+    """That the index may address a claim, from a glance at it. With no factors, any claim is."""
+    worth_reading: Head = Head([])
+    """The same, from the best passage."""
     refuted: Head
     supported: Head
     asserted: Head

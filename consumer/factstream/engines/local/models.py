@@ -28,6 +28,7 @@ from factstream.engines.local.sentences import SentenceJudge
 from factstream.engines.local.settings import LocalEngineSettings
 from factstream.engines.local.stance import NLIStance
 from factstream.engines.local.t5 import T5
+from factstream.engines.local.triage import Triage
 from factstream.engines.local.verifier import NLIVerifier
 from factstream.evidence.protocols import Hit
 from factstream.evidence.settings import EvidenceSettings
@@ -81,8 +82,13 @@ class LocalModels:
     @cached_property
     def verifier(self) -> NLIVerifier:
         decision = self.decision  # A wrong file is refused before the large model loads.
-        reader = Reader(self.nli, self.retrieval.reranker, self.encoder, self.sentence_judge)
-        return NLIVerifier(reader, decision, self.sentence_judge)
+        judge = self.sentence_judge
+        reader = Reader(self.nli, self.retrieval.reranker, self.encoder, judge)
+        return NLIVerifier(reader, decision, judge, Triage(reader, judge, decision))
+
+    def search_triage(self) -> Triage | None:
+        """Its weights know the cosines of one embedder."""
+        return self.verifier.triage if self.encoder is self.retrieval.embedder else None
 
     def infiller(self) -> T5Infiller:
         model = T5(self._settings.infill_model, self._device, int8=self._int8)

@@ -25,8 +25,6 @@ _MAX_JOINED_PREMISES = 4
 _MAX_JOINED_WORDS = 160
 # In the reranker's log-odds. A passage further behind the best one is about something else.
 _MAX_GAP, _MAX_JOINED_GAP = 3.0, 4.0
-# Most of a stream is about nothing in the evidence, which the search's best hits already show.
-_FIRST_HITS = 4
 # Below these, a reading costs model time and decides nothing.
 _LEAST_RELEVANCE, _LEAST_SIMILARITY = -3.0, 0.38
 # Above the second, a passage scores more only for repeating the claim, which a rival does not.
@@ -97,12 +95,17 @@ class Reader:
     voice: Voice
 
     async def rank(self, statement: str, hits: Sequence[Hit]) -> list[Premise]:
-        statement = in_sentence_case(statement)
-        if not await rank(statement, hits[:_FIRST_HITS], self.reranker):
-            return []
-        return await rank(statement, hits, self.reranker)
+        return await rank(in_sentence_case(statement), hits, self.reranker)
 
-    async def read(self, statement: str, ranked: Sequence[Premise]) -> list[Reading]:
+    async def narrowed(self, statement: str, whole: Premise) -> tuple[Premise, float]:
+        """Return the passage's best sentences, and their cosine with the statement."""
+        premise = await narrow(statement, whole, self.reranker)
+        query, passage = await self.embedder.embed_queries([statement, premise.text])
+        return premise, float(query @ passage)
+
+    async def read(
+        self, statement: str, ranked: Sequence[Premise], *, jointly: bool = True
+    ) -> list[Reading]:
         """Return a reading of each premise near the best, then perhaps one of them all."""
         statement = in_sentence_case(statement)
         near = rivals(ranked)[:_MAX_PREMISES]
@@ -110,17 +113,12 @@ class Reader:
         singles = [single for single in read if single]
         if not singles:
             return []
-        joint = await self._joint(statement, ranked, singles)
+        joint = await self._joint(statement, ranked, singles) if jointly else None
         return await asyncio.to_thread(_described, statement, singles, joint)
 
     async def _single(self, statement: str, whole: Premise, best: Premise) -> _Read | None:
-        premise = await narrow(statement, whole, self.reranker)
-        if premise.relevance < _LEAST_RELEVANCE:
-            return None
-        [query], [passage] = await asyncio.gather(
-            self.embedder.embed_queries([statement]), self.embedder.embed_passages([premise.text])
-        )
-        if (similarity := float(query @ passage)) < _LEAST_SIMILARITY:
+        premise, similarity = await self.narrowed(statement, whole)
+        if premise.relevance < _LEAST_RELEVANCE or similarity < _LEAST_SIMILARITY:
             return None
         [inference] = await self.nli.infer([(premise.text, statement)])
         if inference.entailment > _SEEMS_SO and premise.sentences != whole.sentences:
@@ -200,7 +198,7 @@ def _described(statement: str, singles: Sequence[_Read], joint: _Read | None) ->
             **nli_features("", *read.inference[:2]),
             **nli_features("joint_", *(joint or read).inference[:2]),
             **nli_features("other_", *_strongest([s for s in singles if s is not read])),
-            **_text_features(statement, read.premises),
+            **text_features(statement, read.premises),
         }
         known = stems(" ".join(premise.hit.titled_text for premise in read.premises))
         words = Words.of(statement, read.inference, joined_text(read.premises), known)
@@ -245,7 +243,7 @@ def _joined(near: Sequence[Premise]) -> tuple[Premise, ...]:
     return tuple(chosen)
 
 
-def _text_features(statement: str, group: Sequence[Premise]) -> Features:
+def text_features(statement: str, group: Sequence[Premise]) -> Features:
     first = group[0].hit
     passages = " ".join(premise.hit.text for premise in group)
     features = claim_form(statement) | overlap(statement, first.title, joined_text(group), passages)

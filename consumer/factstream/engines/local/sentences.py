@@ -44,8 +44,9 @@ class SentenceJudge:
         self._weights = np.array([head["weights"] for head in ordered]).T
         self._biases = np.array([head["bias"] for head in ordered])
 
-    async def checkworthy(self, sentences: Sequence[str]) -> list[bool]:
-        return [judged.checkworthy > 0.5 for judged in await self._judged(sentences)]
+    async def worthiness(self, sentences: Sequence[str]) -> list[float]:
+        """From 0.5 up, a sentence is worth checking."""
+        return [judged.checkworthy for judged in await self._judged(sentences)]
 
     async def reported(self, sentences: Sequence[str]) -> list[bool]:
         """Tell which only pass on a claim, as "Posts say that ..." and "Claim: ..." do."""

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from factstream.engines.local.decision import Decision
 from factstream.engines.local.readings import Reader, Reading, rivals
+from factstream.engines.local.triage import FIRST_HITS, Triage
 from factstream.verify.premises import Premise, undecided
 from factstream.verify.staleness import STALE, Volatility, age_of
 from factstream.verify.steps import Finding, Inquiry, VolatilityJudge
@@ -16,6 +17,7 @@ from factstream_schemas.dates import parse_time
 _MIN_SUPPORT = 0.55
 _MIN_OBJECTION = 0.25
 _MIN_CONFLICT = 0.5
+_HITS_FOR_PART = 5
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,19 @@ class NLIVerifier:
     reader: Reader
     decision: Decision
     judge: VolatilityJudge
+    triage: Triage
 
     async def verify(self, inquiries: Sequence[Inquiry]) -> list[Finding]:
         return await asyncio.gather(*map(self._verify, inquiries))
 
     async def _verify(self, inquiry: Inquiry) -> Finding:
-        ranked = await self.reader.rank(inquiry.statement, inquiry.hits)
+        claim, hits = inquiry.part_of or inquiry.statement, inquiry.hits
+        if not await self.triage.is_worth_reading(claim, hits):
+            closest = await self.reader.rank(claim, hits[:FIRST_HITS])
+            return undecided(closest[0] if closest else None)
+        if inquiry.part_of:
+            hits = [premise.hit for premise in await self.reader.rank(claim, hits)][:_HITS_FOR_PART]
+        ranked = await self.reader.rank(inquiry.statement, hits)
         volatility = Volatility()
         if any(premise.hit.date for premise in ranked):
             [volatility] = await self.judge.volatility([inquiry.statement])
@@ -36,13 +45,15 @@ class NLIVerifier:
         ranked = clock.with_latest_read(ranked)
         if inquiry.part_of:
             # Its sentence was read against the rival passages, so it needs them only to accuse.
-            finding = await self._decide(ranked[:1], clock)
+            finding = await self._decide(ranked[:1], clock, jointly=False)
             if finding.label is not Label.REFUTED:
                 return finding
         return await self._decide(ranked, clock)
 
-    async def _decide(self, ranked: list[Premise], clock: "_Clock") -> Finding:
-        while readings := await self.reader.read(clock.inquiry.statement, ranked):
+    async def _decide(
+        self, ranked: list[Premise], clock: "_Clock", *, jointly: bool = True
+    ) -> Finding:
+        while readings := await self.reader.read(clock.inquiry.statement, ranked, jointly=jointly):
             conflict = self._conflict(readings)
             if conflict is None:
                 return self._weigh(readings, clock)

@@ -24,6 +24,7 @@ _TOKEN = regex.compile(
     r"|\S"
 )
 _DEMONYM = regex.compile(r"\p{L}{3,}(?:ian|ican|ean|ish|ese|ani|aeli)|French|Greek|German|Irish")
+_UNSPOKEN = regex.compile(r"[\p{M}.'’]")
 _CONTENT_TAGS = ("NN", "VB", "JJ", "CD", "FW")
 
 
@@ -132,7 +133,7 @@ def inflect(lemma: str, tag: str) -> str:
 
 def folded(word: str) -> str:
     """Return the word without case, accents and dots."""
-    return regex.sub(r"[\p{M}.'’]", "", unicodedata.normalize("NFKD", word.casefold()))
+    return _UNSPOKEN.sub("", unicodedata.normalize("NFKD", word.casefold()))
 
 
 @lru_cache(maxsize=65536)
@@ -143,7 +144,7 @@ def stem(word: str) -> str:
 
 
 def stems(text: str) -> set[str]:
-    return {stem(part) for token in tokenize(text) for part in token.text.split("-") if part}
+    return {stem(part) for word in _TOKEN.findall(text) for part in word.split("-") if part}
 
 
 def content_stems(tokens: tuple[Token, ...]) -> set[str]:
