@@ -66,7 +66,6 @@ class Engine:
 
     def preload(self) -> None:
         """Load all else that the settings call for, so that no message waits for it. Blocks."""
-        # The infiller's file is the largest, and is read while the least else is in memory.
         if self._settings.correct:
             self.correct_steps()
             self.retrieval.preload_voters()

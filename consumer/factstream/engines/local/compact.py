@@ -3,7 +3,10 @@
 The weights take a quarter of the memory, and products of integers are about twice as fast.
 """
 
+import ctypes
 import math
+import mmap
+from collections import Counter
 from typing import Any
 
 import torch
@@ -92,17 +95,28 @@ class _Embedding(torch.nn.Module):
         return self.weight[ids] * self.scales[ids]
 
 
+def _discard(weight: torch.Tensor) -> None:
+    """Give back its pages now. They would stay until the model's whole file is let go."""
+    start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
+    size = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
+    if size > 0:
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
+
+
 @torch.no_grad()
 def placed(model: Any, device: str, dtype: torch.dtype, *, int8: bool) -> Any:
-    """Return the model on the device: in `dtype`, or else in 8 bits, and free of its file."""
+    """Return the model, changed in place: in `dtype`, or else in 8 bits and free of its file."""
     if not int8:
         return model.to(device, dtype)
+    uses = Counter(own.data_ptr() for _, own in model.named_parameters(remove_duplicate=False))
     for parent in list(model.modules()):
         for name, layer in list(parent.named_children()):
             if name == "lm_head":
                 setattr(parent, name, _Vocabulary(layer.weight, layer.bias))
             elif isinstance(layer, torch.nn.Linear) and name != "classifier":
                 setattr(parent, name, _Linear(layer.weight, layer.bias))
+                if uses[layer.weight.data_ptr()] == 1:
+                    _discard(layer.weight)
             elif isinstance(layer, Conv1D):
                 setattr(parent, name, _Linear(layer.weight.T, layer.bias))
             elif isinstance(layer, torch.nn.Embedding) and layer.num_embeddings > _VOCABULARY_ROWS:
