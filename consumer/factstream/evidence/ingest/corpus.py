@@ -101,19 +101,19 @@ class Corpus:
 
     def add(self, document: Document, place: str, file: Path) -> None:
         """Raise ValueError if its id is something else's. Copies of a fact-check become one."""
-        if document.id is None:
+        if (key := document.id) is None:
             self._spool.append((document, place, str(file)))
             return
-        first, first_place, first_file = self._spool.get(document.id) or (document, place, file)
+        first, first_place, first_file = self._spool.get(key) or (document, place, file)
         if first != document:
             if not (
                 isinstance(first, FactCheck)
                 and isinstance(document, FactCheck)
                 and (first.text, first.url) == (document.text, document.url)
             ):
-                raise ValueError(f"the id {document.id!r} was already used at {first_place}")
+                raise ValueError(f"the id {key!r} was already used at {first_place}")
             document = merged(first, document)
-        self._spool[document.id] = document, first_place, str(first_file)
+        self._spool[key] = document, first_place, str(first_file)
 
 
 def read_corpus(paths: Iterable[Path], encoding: str | None = None, mount: str = "") -> Corpus:
