@@ -24,7 +24,6 @@ _POLL_PATIENCE_SECONDS = 2
 # OpenSearch refuses a query of over 1,024 clauses, and one for over 10,000 hits.
 _MAX_TERMS = 512
 _MAX_HITS = 10_000
-_GRAPH_SEARCH_BREADTH = 256
 
 
 class Version:
@@ -76,11 +75,8 @@ class _Searcher:
         return self._best(query, k, fields, search_type="dfs_query_then_fetch")
 
     def by_vector(self, vector: Vectors, k: int) -> list[tuple[Hit, float]]:
-        nearest = {
-            "vector": vector,
-            "k": min(max(k, _GRAPH_SEARCH_BREADTH), _MAX_HITS),
-            "filter": self._visible,
-        }
+        breadth = min(100 + 5 * k, _MAX_HITS)  # A graph search for k alone misses some of the best.
+        nearest = {"vector": vector, "k": breadth, "filter": self._visible}
         rows = self._best({"knn": {self._part.vector: nearest}}, k, ["passage"])
         return [(hit_of(row), _cosine(row["_score"])) for row in rows]
 
