@@ -4,6 +4,7 @@ from itertools import permutations
 import pytest
 
 from factstream.evidence.build import build_index
+from factstream.evidence.fact_checks import search_fact_checks
 from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.protocols import FactCheck
 from factstream.evidence.ratings import truth_of
@@ -95,6 +96,14 @@ async def test_a_new_rating_replaces_the_old_one_without_an_id(place, embedder, 
     assert (await build_index(place, [check], embedder)).unchanged == 1
     assert (await build_index(place, [replace(check, rating="True")], embedder)).replaced == 1
     assert [hit.rating for hit in await checks(opened(), embedder)] == ["True"]
+
+
+@both_stores
+async def test_a_check_and_a_query_may_have_no_terms(place, embedder, opened):
+    await build_index(place, [FactCheck("a", "", "It is not.", rating="False")], embedder)
+    [vector] = await embedder.embed_queries(["It is."])
+    [hit] = search_fact_checks(opened().fact_checks, "It is.", vector, 3)
+    assert (hit.check.id, hit.shared_words) == ("a", 0)
 
 
 @both_stores

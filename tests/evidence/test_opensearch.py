@@ -13,6 +13,8 @@ from factstream.evidence.fact_checks import search_fact_checks
 from factstream.evidence.opensearch import storage, transactions
 from factstream.evidence.opensearch.client import Client
 from factstream.evidence.protocols import FactCheck, SnapshotGone
+from factstream.evidence.settings import IndexSettings
+from factstream.evidence.stores import storage_of
 from factstream.runtime.errors import DependencyDown, FactstreamError
 from factstream_schemas import Passage
 
@@ -200,6 +202,23 @@ async def test_what_no_version_needs_is_deleted_by_a_later_build(
     assert manifest.json()["_source"]["manifest"]["unpublished"] == {}
 
 
+async def test_a_slow_build_does_not_take_a_finished_writer_for_dead(
+    address, documents, embedder, state, before_writes, monkeypatch
+):
+    await build_index(address, documents, embedder)
+    monkeypatch.setattr(transactions, "_DEAD_SECONDS", -60)
+    slow_storage, drafts = storage_of(IndexSettings(index=address)), []
+
+    async def begin():
+        async with slow_storage.draft(embedder.name) as draft:
+            drafts.append(draft)
+
+    before_writes(lambda path: path == "/_bulk" and asyncio.run(begin()))
+    await build_index(address, [MOON], embedder)
+    drafts[0].publish()
+    assert ("moon", MOON.text) in (await state(address))[2]
+
+
 async def test_a_writer_that_slept_for_hours_writes_nothing_more(
     address, documents, embedder, state, before_writes, monkeypatch
 ):
@@ -219,6 +238,11 @@ async def test_a_deleted_index_is_an_outage_until_another_has_its_name(
     await asyncio.to_thread(httpx.delete, address, timeout=None)
     with pytest.raises(DependencyDown, match="there is no index"):
         (await sources.snapshot()).index.by_words("tower", 1, "bm25")
+
+    await asyncio.to_thread(httpx.put, address, timeout=None)
+    with pytest.raises(DependencyDown, match="not a factstream index"):
+        held.by_vector((await embedder.embed_queries(["tower"]))[0], 1)
+    await asyncio.to_thread(httpx.delete, address, timeout=None)
 
     await build_index(address, [MOVED], embedder)
     with pytest.raises(SnapshotGone):

@@ -145,6 +145,11 @@ async def test_a_wrong_setting_stops_a_command_with_its_cause(
     assert "s3cr" not in said and "Basic" not in said
 
 
+def test_plain_http_to_a_port_with_tls_says_so(secure, open_sources):
+    with pytest.raises(DependencyDown, match="must start with https://"):
+        open_sources(secure["index"].replace("https", "http"))
+
+
 def test_a_server_that_is_not_up_yet_is_an_outage(open_sources):
     with pytest.raises(DependencyDown, match="cannot be reached"):
         open_sources(f"http://127.0.0.1:{free_port()}/news")
@@ -168,6 +173,7 @@ OUTAGES = {
     "other service": answering(200, json={"status": "ok"}),
     "login withdrawn": answering(401),
     "permission withdrawn": refusal(403, "security_exception"),
+    "query refused": refusal(400, "illegal_argument_exception"),
     "overloaded": refusal(429, "rejected_execution_exception"),
     "no shard": refusal(503, "search_phase_execution_exception"),
     "failed shard": changed(_shards={"total": 2, "successful": 1, "failed": 1}),

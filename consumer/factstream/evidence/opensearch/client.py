@@ -42,8 +42,8 @@ class Misconfigured(DependencyDown):
         super().__init__(DEPENDENCY, cause)
 
 
-class Rejected(FactstreamError):
-    """OpenSearch works, and will not take this request."""
+class Rejected(Misconfigured):
+    """OpenSearch will not take this request. That is never a message's fault."""
 
     def __init__(self, message: str, kind: str) -> None:
         super().__init__(message)
@@ -85,7 +85,7 @@ class Client:
         weakref.finalize(self, self._http.close)
 
     def call(self, method: str, path: str, body: Json | None = None, **parameters: Any) -> Json:
-        """`path` follows the index's name. Raises DependencyDown or Rejected."""
+        """`path` follows the index's name. Raises DependencyDown."""
         content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY) if body else None
         return self._call(method, path, content, parameters)
 
@@ -101,7 +101,7 @@ class Client:
         return self.call("POST", "/_search", body, allow_partial_search_results=False, **parameters)
 
     def bulk(self, lines: Iterable[Json], before_attempt: Callable[[], None]) -> None:
-        """Once it returns, every search sees the changes. They must be safe to make twice."""
+        """Once it returns, every search sees the changes. They may be made twice."""
         options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
         content = b"".join(orjson.dumps(line, option=options) for line in lines)
         self._call("POST", "/_bulk", content, {"refresh": True}, before_attempt)
@@ -137,6 +137,8 @@ class Client:
             cause = f"OpenSearch at {self.address} {error}."
             if "CERTIFICATE_VERIFY_FAILED" in cause:
                 raise Misconfigured(f"{cause} Name its authority with --index-cafile.") from None
+            if "broke off" in cause and self.address.server.startswith("http:"):
+                cause += " If it uses TLS, the address must start with https://."
             if isinstance(error, NotWorthRetrying):
                 raise Misconfigured(cause) from None
             raise DependencyDown(DEPENDENCY, cause) from None
@@ -155,8 +157,12 @@ class Client:
             if reply.status >= 500 or reply.status in (408, 429):  # From a proxy.
                 raise reply.failure()
             raise NotWorthRetrying(f"{reply.failure()} with no JSON. Check the address")
-        items = [result for item in answer.get("items", ()) for result in item.values()]
-        for result in (answer | {"status": reply.status}, *items):
+        # A row that cannot be created is there from an earlier attempt.
+        items = (pair for item in answer.get("items", ()) for pair in item.items())
+        results = [
+            result for action, result in items if (action, result["status"]) != ("create", 409)
+        ]
+        for result in (answer | {"status": reply.status}, *results):
             if result["status"] >= 300 and result.get("found") is not False:
                 raise self._failure(result)
         if (field := _REQUIRED.get(path)) and field not in answer:

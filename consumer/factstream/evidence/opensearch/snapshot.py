@@ -9,7 +9,14 @@ from factstream.evidence.index.changes import MAX_IDS, Build, changed_since
 from factstream.evidence.index.live import LiveIndex
 from factstream.evidence.index.words import terms_of
 from factstream.evidence.opensearch.address import IndexAddress
-from factstream.evidence.opensearch.client import DEPENDENCY, Client, Json, Misconfigured, no_index
+from factstream.evidence.opensearch.client import (
+    DEPENDENCY,
+    Client,
+    Json,
+    Misconfigured,
+    Rejected,
+    no_index,
+)
 from factstream.evidence.opensearch.manifest import Manifest, read_manifest
 from factstream.evidence.opensearch.rows import FACT_CHECKS, PASSAGES, Part, hit_of, key_of, scan
 from factstream.evidence.protocols import Hit, IndexSnapshot, SnapshotGone, Vectors
@@ -84,12 +91,20 @@ class _Searcher:
         if not self._size:
             return []
         body = {"query": query, "size": min(k, _MAX_HITS), "_source": fields}
-        rows = self._client.search(body, **self._part.routing, **options)["hits"]["hits"]
-        if not rows:  # So it would be, too, in another index of this name.
-            manifest = read_manifest(self._client)
-            if manifest is None or manifest.base != self._manifest.base:
-                raise SnapshotGone(DEPENDENCY, f"the index {self._client.address} was replaced.")
+        try:
+            rows = self._client.search(body, **self._part.routing, **options)["hits"]["hits"]
+        except Rejected:
+            self._require_same_index()
+            raise
+        if not rows:
+            self._require_same_index()
         return sorted(rows, key=lambda row: (-row["_score"], key_of(row)))
+
+    def _require_same_index(self) -> None:
+        """Another index that has taken the name finds nothing, or refuses the query."""
+        manifest = read_manifest(self._client)
+        if manifest is None or manifest.base != self._manifest.base:
+            raise SnapshotGone(DEPENDENCY, f"the index {self._client.address} was replaced.")
 
 
 def _cosine(score: float) -> float:

@@ -116,7 +116,7 @@ class _Draft:
             self._publish_waiting()
         assert self._newest, "a build of a new index has at least one document"
         try:
-            clean_up(self._client, self._newest)
+            clean_up(self._client)
         except FactstreamError as error:
             logger.warning(
                 "What was removed earlier is left for the next build to delete: %s", error

@@ -17,7 +17,7 @@ from factstream.evidence.protocols import Vectors
 from factstream.evidence.storage import Change, chunks
 from factstream.runtime.errors import FactstreamError
 
-BUILDS_KEPT = 1000
+_BUILDS_KEPT = 1000
 _ROWS_AT_ONCE = 500
 # A writer gives up long before others take it for dead, even if their clocks differ by hours.
 _GIVE_UP_SECONDS = 3600
@@ -40,6 +40,7 @@ class Transaction:
         self._model = embedding_model
         self._changes = changes
         self._began = time.time()
+        self._removed: set[Entry] = set()
 
     def run(self) -> Manifest:
         if read_manifest(self._client) is None:
@@ -69,7 +70,7 @@ class Transaction:
         for change, vectors in self._changes:
             if change.rows and (entry := self._entry(change)):
                 for position, row in enumerate(new_rows(change, entry, vectors)):
-                    yield {"index": entry.row(position)}, row
+                    yield {"create": entry.row(position)}, row
 
     def _entry(self, change: Change) -> Entry | None:
         return change.new and Entry(change.new, len(change.rows), self._number)
@@ -85,30 +86,30 @@ class Transaction:
         before, changed, actions = manifest.version, [], list[_Action]()
         for change, _ in self._changes:
             old, new = held.get(change.id), self._entry(change)
+            is_same = old and new and old.stored.digest == new.stored.digest
             if change.changes_text:
-                actions += self._removal(old) if old else ()
+                actions += self._removal(old)
                 _count(manifest, old, -1)
                 _count(manifest, new, +1)
-                if (old and old.stored.digest) != (new and new.stored.digest):
-                    changed.append(change.id)
-            elif old and new and old.stored.digest == new.stored.digest:
-                actions.append(
-                    _update(old.row(0), {"doc": {"origin": origin_term(new.stored.origin)}})
-                )
+                changed += [] if is_same else [change.id]
+            elif is_same and old and new:
+                origin = {"origin": origin_term(new.stored.origin)}
+                actions.append(_update(old.row(0), {"doc": origin}))
         manifest.generation += 1
         del manifest.unpublished[self._number]
-        build = {
-            "added_by": self._number,
-            "generation": manifest.generation,
-            "build": [before, changed],
-        }
-        self._write([*actions, ({"index": {"_id": f"build-{self._number}"}}, build)])
+        numbers = {"added_by": self._number, "generation": manifest.generation}
+        record = {"index": {"_id": f"build-{self._number}"}}, numbers | {"build": [before, changed]}
+        self._write([*actions, record])
         self._require_time_left()
         return manifest
 
-    def _removal(self, entry: Entry) -> Iterator[_Action]:
+    def _removal(self, entry: Entry | None) -> list[_Action]:
+        # A second attempt must be quick, or among many writers it would be overtaken again.
+        if entry is None or entry in self._removed:
+            return []
+        self._removed.add(entry)
         script = {"source": _MARK, "params": {"number": self._number, "now": int(time.time())}}
-        return (_update(entry.row(at), {"script": script}) for at in range(entry.passages))
+        return [_update(entry.row(at), {"script": script}) for at in range(entry.passages)]
 
     def _write(self, actions: Iterable[_Action]) -> None:
         for chunk in chunks(actions, _ROWS_AT_ONCE):
@@ -121,43 +122,39 @@ class Transaction:
             raise FactstreamError(f"a write to {self._client.address} took over an hour.")
 
 
-def clean_up(client: Client, manifest: Manifest) -> None:
+def clean_up(client: Client) -> None:
     """Delete what only old versions need, and what killed writers left."""
     now, options = time.time(), {"conflicts": "proceed", "refresh": True}
+    manifest = _existing(client, read_manifest(client))
     dead = [number for number, began in manifest.unpublished.items() if now - began > _DEAD_SECONDS]
     long_ago = {"range": {"removed_at": {"lt": int(now - _REMOVED_ROWS_SECONDS)}}}
     needless = [
         {"bool": {"filter": [manifest.published("removed_by"), long_ago]}},
-        {
-            "bool": {
-                "filter": [
-                    manifest.published("added_by"),
-                    {"range": {"generation": {"lte": manifest.generation - BUILDS_KEPT}}},
-                ]
-            }
-        },
+        manifest.visible({"range": {"generation": {"lte": manifest.generation - _BUILDS_KEPT}}}),
         {"terms": {"added_by": dead}},
     ]
-    results = [
-        client.call(
-            "POST", "/_delete_by_query", {"query": {"bool": {"should": needless}}}, **options
-        )
-    ]
+    body: Json = {"query": {"bool": {"should": needless}}}
+    deleted = client.call("POST", "/_delete_by_query", body, **options)
     if not dead:
         return
     script = {"source": _UNMARK, "params": {"numbers": dead}}
     body = {"query": {"terms": {"removed_by": dead}}, "script": script}
-    results.append(client.call("POST", "/_update_by_query", body, **options))
+    unmarked = client.call("POST", "/_update_by_query", body, **options)
 
     def forget(current: Manifest | None) -> Manifest:
-        if current is None:
-            raise _deleted(client)
+        current = _existing(client, current)
         current.unpublished = {n: at for n, at in current.unpublished.items() if n not in dead}
         return current
 
     # A number that is forgotten counts as published, so no row may still have it.
-    if not any(result["version_conflicts"] for result in results):
+    if not (deleted["version_conflicts"] or unmarked["version_conflicts"]):
         update_manifest(client, forget)
+
+
+def _existing(client: Client, manifest: Manifest | None) -> Manifest:
+    if manifest is None:
+        raise _deleted(client)
+    return manifest
 
 
 def _deleted(client: Client) -> FactstreamError:
