@@ -3,7 +3,8 @@
 import pytest
 
 from factstream.evidence.build import build_index
-from factstream.evidence.protocols import FactCheck
+from factstream.evidence.protocols import FactCheck, Hit
+from factstream.verify.rated_claims import rated_in
 from factstream_schemas import Message, Passage
 
 WELL = "The town of Marrow sold its drinking water to a mining company."
@@ -15,13 +16,16 @@ CHECKS = [
     FactCheck("toll", "", TOLL, date="2025-03-01", rating="False"),
     FactCheck("pier", "", "The Selby pier is made of oak.", rating="False"),
 ]
+RATED = Passage(
+    id="r", text="Claim: Kettles made in Dorn leak mercury.\nOur ruling: Four Pinocchios"
+)
 
 
 @pytest.fixture(scope="module")
 async def matching(checker, real_embedder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("checks")
     pier = Passage(id="p", title="Selby pier", text="The Selby pier is made of oak.")
-    await build_index(folder, [*CHECKS, pier], real_embedder)
+    await build_index(folder, [*CHECKS, pier, RATED], real_embedder)
     return checker.with_settings(index=folder)
 
 
@@ -85,3 +89,29 @@ async def test_a_document_that_disagrees_with_a_fact_check_stops_the_accusation(
 
 async def test_a_message_with_its_own_evidence_is_not_matched(matching):
     assert not (await matching.verify(Message(text=WELL, evidence=[]))).fact_checks
+
+
+async def test_a_document_that_only_rates_a_claim_refutes_whoever_asserts_it(matching):
+    verdict = await matching.verify("Lovely weather today. Kettles made in Dorn leak mercury!")
+    assert [sentence.label == "refuted" for sentence in verdict.sentences] == [False, True]
+    assert [citation.quote for citation in verdict.sentences[1].evidence] == [RATED.text]
+    for post in ("Kettles made in Dorn don't leak mercury.", "Kettles made in Dorn are red."):
+        assert (await matching.verify(post)).label != "refuted"
+    assert (await matching.verify("Dorn's kettles leak something.")).label != "supported"
+
+
+@pytest.mark.parametrize(
+    ("text", "origin", "claims"),
+    [
+        ("Rumour: Owls swim.\r\n\r\nVerdict: Hoax. They cannot.", "index", ["Owls swim."]),
+        ("Claim: A.\nRating: True\nClaim: B.\nRating: False", "index", ["B."]),
+        ("Claim: Owls swim.\nRating: Missing context", "index", []),
+        ("Claim: Owls fly.\nMyth: Owls swim.", "index", []),
+        ("Claim: Refunds are on.\nDefault: false", "index", []),
+        ("Fact: Owls fly.\nVerdict: False", "index", []),
+        ("Claim: Owls swim.\nRating: False", "web", []),
+    ],
+)
+def test_only_a_claim_with_its_own_false_rating_is_read_as_a_check(text, origin, claims):
+    citation = Hit("d", "", text, origin=origin).cite(text)
+    assert [check.text for check, truth in rated_in(citation, {}) if truth == "false"] == claims

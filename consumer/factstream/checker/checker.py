@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, Self
 
 from factstream import records
@@ -129,7 +130,8 @@ class Checker:
             if check is None:
                 checked = list(map(assertion.without_evidence, claims))
             else:
-                checked = await resources.cached.claims(check, claims, assertion.check_all)
+                check_all = partial(assertion.check_all, ratings=self.settings.ratings)
+                checked = await resources.cached.claims(check, claims, check_all)
             by_claim = dict(zip(claims, checked, strict=True))
             is_post = len(message.text) <= assertion.MAX_POST_CHARACTERS
             outcomes = await assertion.hold_to_author(

@@ -1,12 +1,15 @@
 """A verdict is about an author, so it stands only on a claim that the author asserts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from factstream.evidence.ratings import Truth
 from factstream.language.en.overlap import is_addressed
 from factstream.runtime.tasks import concurrently
 from factstream.verify import evidence_policy
 from factstream.verify.elementcheck import ElementCheck, Outcome
+from factstream.verify.rated_claims import with_ratings_read
 from factstream.verify.steps import Claim, Finding, StanceJudge
 from factstream_schemas import Label
 
@@ -17,17 +20,23 @@ _HITS_TO_COMPARE = 4
 MAX_POST_CHARACTERS = 600
 
 
-async def check_all(check: ElementCheck, claims: Sequence[Claim]) -> list[Outcome]:
+async def check_all(
+    check: ElementCheck, claims: Sequence[Claim], ratings: Mapping[str, Truth]
+) -> list[Outcome]:
     """A claim that seems not worth checking is verified only if local evidence addresses it."""
+
+    async def rated(own: Sequence[Claim], outcomes: Sequence[Outcome]) -> dict[Claim, Outcome]:
+        read = partial(with_ratings_read, check, ratings)
+        return dict(zip(own, await concurrently(map(read, own, outcomes)), strict=True))
+
     worthy = [claim for claim in claims if not claim.unworthy]
-    outcomes = dict(zip(worthy, await evidence_policy.check_all(check, worthy), strict=True))
+    outcomes = await rated(worthy, await evidence_policy.check_all(check, worthy))
     if unworthy := [claim for claim in claims if claim.unworthy]:
         local = replace(check, evidence=await check.evidence.local())
         flags = await concurrently(_is_addressed(local, claim) for claim in unworthy)
         addressed = [claim for claim, flag in zip(unworthy, flags, strict=True) if flag]
-        for claim, outcome in zip(addressed, await local.check_all(addressed), strict=True):
-            if outcome.finding.label in _DECIDED:
-                outcomes[claim] = outcome
+        checked = await rated(addressed, await local.check_all(addressed))
+        outcomes |= {c: own for c, own in checked.items() if own.finding.label in _DECIDED}
     return [outcomes.get(claim) or without_evidence(claim) for claim in claims]
 
 

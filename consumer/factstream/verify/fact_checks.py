@@ -5,16 +5,14 @@ from dataclasses import dataclass, field, replace
 
 from factstream.evidence.protocols import FactCheck
 from factstream.evidence.ratings import Truth, truth_of
-from factstream.language.en.quantities import find_quantities
 from factstream.language.markup import Sentence, topic_wording
 from factstream.runtime.tasks import concurrently
 from factstream.verify.assertion import MAX_POST_CHARACTERS
 from factstream.verify.elementcheck import ElementCheck, Outcome
+from factstream.verify.rated_claims import refutation_by
 from factstream.verify.screening import NEIGHBOURS
-from factstream.verify.staleness import Volatility, age_of
 from factstream.verify.steps import Claim, Context, Finding, Inquiry, Match, Stances
 from factstream_schemas import FactCheckMatch, Label, Stance
-from factstream_schemas.dates import parse_time
 
 SEARCH_DEPTH = 12
 _MOST_LISTED = 5
@@ -93,7 +91,9 @@ class FactChecking:
                 if context and match.score >= floor:
                     to_read.setdefault(check, {}).setdefault(context, item)
         pairs = [pair for own in to_read.values() for pair in own.items()]
-        stances = await self.check.steps.matcher.stances([(c, i.match.hit) for c, i in pairs])
+        stances = await self.check.steps.matcher.stances(
+            [(c, i.match.hit.check.text) for c, i in pairs]
+        )
         for (_, item), read in zip(pairs, stances, strict=True):
             earlier = best[item.match.hit.check]
             if read.asserts >= earlier.stances.asserts:
@@ -139,7 +139,10 @@ class FactChecking:
 
         findings = [outcome.finding]
         if not claim.unclear and outcome.finding.reason not in _DOUBTS:
-            findings += await concurrently(map(self._refutation, rated("false")))
+            findings += await concurrently(
+                refutation_by(self.check, i.match.hit.check, i.stances.asserts)
+                for i in rated("false")
+            )
         findings += await concurrently(self._support(claim, item) for item in rated("true"))
         refuting, supporting = (
             [finding for finding in findings if finding.label is label]
@@ -156,19 +159,6 @@ class FactChecking:
         if outcome.finding.label is finding.label:
             return replace(outcome, finding=finding)
         return Outcome(finding, claim.text, "direct")
-
-    async def _refutation(self, item: _Matched) -> Finding:
-        """What was false of a toll or an office may have come true since."""
-        check, confidence = item.match.hit.check, item.stances.asserts
-        if written := parse_time(check.date):
-            [volatility] = await self.check.steps.volatility.volatility([check.text])
-            if not find_quantities(check.text):
-                volatility = Volatility(yearly=volatility.daily + volatility.yearly)
-            if volatility.changes:
-                confidence *= volatility.currency(age_of(written, self.check.made_at))
-        if confidence < self.check.settings.min_refutation_confidence:
-            return Finding(Label.NOT_ENOUGH_INFO)
-        return Finding(Label.REFUTED, None, round(confidence, 3), (check.cite(check.text),))
 
     async def _support(self, claim: Claim, item: _Matched) -> Finding:
         """The sentence may say more than the claim that was rated true."""

@@ -135,7 +135,7 @@ class FactCheckMatcher(Protocol):
     async def closest(self, check: FactCheck, sentences: Sequence[str]) -> int:
         """Return the place of the sentence that is nearest to the checked claim."""
 
-    async def stances(self, pairs: Sequence[tuple[Context, FactCheckHit]]) -> list[Stances]:
+    async def stances(self, pairs: Sequence[tuple[Context, str]]) -> list[Stances]:
         """Tell what each text's author makes of the checked claim."""
 
 

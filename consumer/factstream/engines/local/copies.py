@@ -92,7 +92,7 @@ class CopyFinder:
 
     async def _stance(self, context: str, claim: str) -> Stances:
         if (stances := self._stances.get((context, claim))) is None:
-            [stances] = await self._matcher.stances_on([(Context.of(context), claim)])
+            [stances] = await self._matcher.stances([(Context.of(context), claim)])
             self._stances[context, claim] = stances
         return stances
 

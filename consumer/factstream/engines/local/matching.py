@@ -46,10 +46,7 @@ class LocalMatcher:
         matches = [Match(*pair) for pair in zip(hits, scores, strict=True)]
         return sorted((m for m in matches if m.score >= least), key=lambda match: -match.score)
 
-    async def stances(self, pairs: Sequence[tuple[Context, FactCheckHit]]) -> list[Stances]:
-        return await self.stances_on([(context, hit.check.text) for context, hit in pairs])
-
-    async def stances_on(self, read: Sequence[tuple[Context, str]]) -> list[Stances]:
+    async def stances(self, read: Sequence[tuple[Context, str]]) -> list[Stances]:
         if not read:
             return []
         readings = await stance_readings(await self.nli(), self.encoder, read)
