@@ -1,6 +1,7 @@
 """Fits the judgements of a single sentence: is it worth checking, changing, or only reported?"""
 
 import asyncio
+import random
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,11 @@ from factstream.engines.local.embedding import Encoder
 from factstream.engines.local.scheduler import Scheduler
 from factstream.engines.local.sentences import WEIGHTS, sentence_features
 from factstream.language.en.quantities import find_quantities
+from factstream.language.en.words import capitalized
 from factstream.language.markup import find_sentences
 from factstream.language.sentences import split_sentences
 from factstream.verify.screening import Candidate, screen
-from fit.sets import EXAMPLES, Case, is_held_out, read_cases, read_lines
+from fit.sets import EXAMPLES, Case, is_held_out, read_cases, read_lines, to_fit
 
 ENCODER_WIDTH = 384
 # The few grammar features are held back less than the encoder's many.
@@ -26,6 +28,7 @@ CLAIMS_PER_SET = 300
 # The written examples are few, and stand for all that is not a long LLM answer.
 EXAMPLE_WEIGHT = 4
 WORTHINESS_THRESHOLD = 0.2
+STATEMENTS_TO_A_FRAME = 5
 
 
 def fit_sentences(data: Path) -> None:
@@ -92,8 +95,30 @@ def fit_sentences(data: Path) -> None:
             0.04,
             -0.5,
         ),
+        "opinionated": fit_opinions(data, encoder),
     }
     WEIGHTS.write_bytes(orjson.dumps(heads, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def fit_opinions(data: Path, encoder: Encoder) -> dict[str, Any]:
+    """The same statements stand in a frame and alone, so that only the frame tells them apart."""
+    plain = read_lines("plain_statements")
+    framed = [
+        {"text": frame.format(text), "label": True, "set": "opinion_frames", "group": frame}
+        for frame in read_lines("opinion_frames")
+        for text in random.Random(frame).sample(plain, STATEMENTS_TO_A_FRAME)
+    ]
+    alone = [
+        {"text": f"{capitalized(text)}.", "label": False, "set": "plain", "weight": EXAMPLE_WEIGHT}
+        for text in plain
+    ]
+    claims = [
+        {"text": case["text"], "label": False, "set": name}
+        for name in ("fever-correction", "fool-me-twice")
+        for case in to_fit(data / name / "cases.jsonl", CLAIMS_PER_SET)
+    ]
+    # A missed opinion is turned against its writer. A false alarm only gives way to a note.
+    return _fit("opinionated", framed + alone + claims, encoder, 0.04, -0.5, as_written=True)
 
 
 def _fit(

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factstream.correct import notes
 from factstream.correct.coherence import Coherence
 from factstream.correct.removal import without_sentences
 from factstream.evidence.build import build_index
+from factstream.evidence.protocols import Evidence, Hit
 from factstream.language.edits import apply_edits
 from factstream.language.en.details import without_details
 from factstream.language.spans import Span
@@ -59,28 +61,92 @@ async def test_what_the_context_lacks_is_deleted_only_on_request(checker):
     assert apply_edits(text, edits) == correction.corrected_text
 
 
+async def test_a_fix_does_not_vouch_for_an_invented_link_beside_it(checker):
+    text = "[Express delivery](https://shop.example/{}) costs $40."
+    _, correction = await checker.check(answer(text.format("delivery")))
+    assert "costs $14." in correction.corrected_text
+    _, correction = await checker.check(answer(text.format("express")))
+    assert (correction.corrected_text, correction.reason) == (None, "not_supported")
+
+
+class Page(Evidence):
+    def __init__(self, title, text):
+        self.hit = Hit("page", title, text)
+
+    async def search(self, query, k):
+        return [self.hit]
+
+
+@pytest.fixture
+def steps(checker):
+    return checker._resources.engine.correct_steps()
+
+
+VIRAL = "Viral posts claimed that turnout was 104 percent."
+TAUGHT, BORN = "Ida Roe taught music.", "She was born in Leeds."
+TABLE = ["| Plan | Price |\n|---|---|", "| Team | $49 |"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "title", "quotes", "expected"),
+    [
+        ("Turnout was 90 percent.", "", [f"{VIRAL} It stood at 61."], f"{VIRAL} It stood at 61."),
+        ("Ida Roe was born in York.", "", [f"{TAUGHT} {BORN}"], f"{TAUGHT} {BORN}"),
+        ("Ida Roe was born in York.", "Ida Roe", [f"{TAUGHT} {BORN}"], BORN),
+        ("The Team plan costs $5.", "", TABLE, "\n".join(TABLE)),
+        ("Cheques are taken.", "", ["Open daily.", "Cheques? No."], "Cheques? No."),
+        ("The carrier is UPS.", "", ['"carrier": "DHL", "total": 84'], None),
+    ],
+)
+async def test_a_note_can_be_read_alone(steps, claim, title, quotes, expected):
+    page = Page(title, "\n".join(quotes))
+    note = await notes.from_evidence(claim, list(map(page.hit.cite, quotes)), page, steps)
+    assert (note and note.text) == expected
+
+
 class Neutral:
     async def contradiction(self, pairs):
         return [0] * len(pairs)
+
+
+async def objection(steps, text, fix, rest=None, *, is_answer):
+    sentences = [SentenceVerdict(start=0, end=len(text), text=text, label=Label.REFUTED)]
+    if rest:
+        sentences.append(SentenceVerdict(start=90, end=98, text=rest, label="not_checkworthy"))
+    fixed = SentenceCorrection(start=0, end=len(text), text=text, corrected_text=fix)
+    return await Coherence(sentences, is_answer, Neutral(), steps.voice).objection(fixed, [fixed])
 
 
 @pytest.mark.parametrize(
     ("text", "fix", "rest", "reason"),
     [
         ("Bats cannot see.", "Bats can see.", None, None),
+        ("In 1990, the mill did not close.", "In 1990, the mill closed.", None, None),
         ("Bats cannot see.", "Bats can see.", "So sad.", "reverses_author"),
         ("Bats cannot see!!", "Bats can see!!", None, "reverses_author"),
+        ("bats cannot see lol", "bats can see lol", None, "reverses_author"),
         ("Sadly, tea is bad.", "Sadly, tea is good.", None, "reverses_author"),
+        ("Thank heavens tax is low.", "Thank heavens tax is high.", None, "reverses_author"),
+        ("They never banned tea.", "They banned tea.", None, "reverses_author"),
         ("Tea cures flu.", "Tea does not cure flu.", None, "reverses_author"),
         ("Mars has five moons!", "Mars has two moons!", "So cool.", None),
     ],
 )
-async def test_only_a_bare_statement_is_turned_around_in_a_post(text, fix, rest, reason):
-    sentences = [SentenceVerdict(start=0, end=len(text), text=text, label=Label.REFUTED)]
-    if rest:
-        sentences.append(SentenceVerdict(start=50, end=58, text=rest, label="not_checkworthy"))
-    fixed = SentenceCorrection(start=0, end=len(text), text=text, corrected_text=fix)
-    assert await Coherence(sentences, False, Neutral()).objection(fixed, [fixed]) == reason
+async def test_only_a_bare_statement_is_turned_around_in_a_post(steps, text, fix, rest, reason):
+    assert await objection(steps, text, fix, rest, is_answer=False) == reason
+
+
+@pytest.mark.parametrize(
+    ("opening", "reason"),
+    [
+        ("We", None),
+        ("Yes, we", "contradicts_message"),
+        ("You'll be glad to hear that we", "contradicts_message"),
+    ],
+)
+async def test_an_answer_is_not_turned_against_its_own_opening(steps, opening, reason):
+    text, fix = f"{opening} ship to Norway.", f"{opening} do not ship to Norway."
+    assert await objection(steps, text, fix, is_answer=True) == reason
 
 
 @pytest.mark.parametrize(

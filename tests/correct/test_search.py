@@ -42,10 +42,13 @@ class Copying:
     async def contradiction(self, pairs):
         return [float(a != b) for a, b in pairs]
 
+    async def reported(self, sentences):
+        return [sentence.startswith("Posts say") for sentence in sentences]
+
 
 async def rewrite(claim, evidence, models=None):
     models = models or Copying()
-    steps = CorrectSteps(None, None, models, models, models, None)
+    steps = CorrectSteps(None, None, models, models, models, None, models)
     return await M2C(steps, CorrectSettings(), evidence).rewrite(claim)
 
 
@@ -80,3 +83,14 @@ async def test_the_topic_is_kept_whichever_passage_comes_first():
     ]:
         for passages in ([fix, other], [other, fix]):
             assert (await rewrite(claim, Rankings(a=passages))).text == fix
+
+
+async def test_a_vote_that_changes_the_topic_loses_to_one_that_keeps_it():
+    fix, other = "Tom Roe painted Dusk.", "Ann Lee painted Noon."
+    assert (await rewrite("Ann Lee painted Dusk.", Rankings(a=[other], b=[fix]))).text == fix
+
+
+async def test_a_rumour_that_a_passage_only_repeats_supplies_no_fix():
+    models, rumour = Copying(), f"Posts say that {opened(1900)}"
+    result = await rewrite(CLAIM, Rankings(a=[rumour, f"{rumour} {opened(1932)}"]), models)
+    assert (result.text, models.asked) == (opened(1932), [(opened(1932),)])

@@ -160,7 +160,6 @@ class Checker:
             raise FactstreamError("only a message's own refuted verdict can be corrected")
         snapshot = self._snapshots.get(verdict.id) or await resources.store.snapshot()
         evidence = _required(await snapshot.evidence_for(message, verdict.source))
-        is_answer = message.prompt is not None or message.evidence is not None
         with (
             self._stage("correction"),
             taking_turn(Urgency.CORRECTION),
@@ -170,7 +169,7 @@ class Checker:
             check = resources.elementcheck(message, seen)
             corrector = await resources.corrector(check)
             fixes = await resources.cached.corrections(check, sentences, corrector.correct)
-            fixes = await corrector.in_message(verdict, fixes, is_answer=is_answer)
+            fixes = await corrector.in_message(message, verdict, fixes)
         self._snapshots.release(verdict.id)
         fixes = evidence_policy.with_gaps_named(evidence, sentences, fixes)
         return results.correction(message, verdict, fixes)

@@ -3,17 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import regex
-
-from factstream.correct.steps import ContradictionJudge
+from factstream.correct.steps import ContradictionJudge, VoiceJudge
 from factstream.language.en import changes
 from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import content_stems, stems, tokenize
-from factstream.verify.faults import cited_stems
 from factstream_schemas import Label, SentenceCorrection, SentenceVerdict
 
-_VOICE = regex.compile(r"[!?#@]|\p{Extended_Pictographic}")
-_OPENER = regex.compile(r"\W*((?:[\w'’]+ ){0,2}[\w'’]+) ?[,:–—] ")
 _SENTENCES_COMPARED = 3
 _MIN_CONTRADICTION = 0.5
 
@@ -24,6 +19,7 @@ class Coherence:
     is_answer: bool
     """An LLM's answer is to be made right. A post is someone's own words."""
     judge: ContradictionJudge
+    voice: VoiceJudge
 
     async def objection(
         self, fix: SentenceCorrection, fixes: Sequence[SentenceCorrection]
@@ -36,13 +32,20 @@ class Coherence:
         others = [
             s for s in self.sentences if s.start not in fixed and s.label is not Label.SUPPORTED
         ]
-        turns_around = changes.turns_around(fix.text, fix.corrected_text)
-        if turns_around and not self.is_answer and _is_authors_point(fix, others):
-            return "reverses_author"
-        leads_up = _has_lead_in(fix) or any(other.start < fix.start for other in others)
-        if (turns_around and leads_up) or await self._contradicts(fix, others):
-            return "contradicts_message"
-        return None
+        if changes.turns_around(fix.text, fix.corrected_text) and await self._is_point(fix, others):
+            return "contradicts_message" if self.is_answer else "reverses_author"
+        return "contradicts_message" if await self._contradicts(fix, others) else None
+
+    async def _is_point(self, fix: SentenceCorrection, others: Sequence[SentenceVerdict]) -> bool:
+        """Tell whether other words rest on what the sentence said, and would be left stranded."""
+        if self.is_answer:
+            is_bare = all(other.start > fix.start for other in others)
+        else:
+            # No denial is put in anyone's mouth, and no evidence speaks for an unnamed "they".
+            [claim] = [s.claim or s.text for s in self.sentences if s.start == fix.start]
+            denies = changes.adds_negation(fix.text, fix.corrected_text or "")
+            is_bare = not (others or denies or has_unnamed_subject(claim))
+        return not is_bare or any(await self.voice.opinionated([fix.text]))
 
     async def _contradicts(
         self, fix: SentenceCorrection, others: Sequence[SentenceVerdict]
@@ -61,24 +64,3 @@ class Coherence:
                 if before < _MIN_CONTRADICTION:
                     return True
         return False
-
-
-def _is_authors_point(fix: SentenceCorrection, others: Sequence[SentenceVerdict]) -> bool:
-    """Only a bare statement of fact is turned around, and no denial is put in anyone's mouth."""
-    is_personal = any(
-        token.tag.startswith("PRP") and token.lower[:2] != "it" for token in tokenize(fix.text)[:1]
-    )
-    return (
-        bool(others)
-        or is_personal
-        or _VOICE.search(fix.text) is not None
-        or _has_lead_in(fix)
-        or changes.adds_negation(fix.text, fix.corrected_text or "")
-    )
-
-
-def _has_lead_in(fix: SentenceCorrection) -> bool:
-    """Tell whether it opens like "Yes," or "Good news:", with words that the evidence lacks."""
-    opener = _OPENER.match(fix.text)
-    cited = cited_stems(fix.evidence)
-    return opener is not None and not content_stems(tokenize(opener[1])) & cited

@@ -8,6 +8,7 @@ from factstream.correct.search import Search
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence
+from factstream.language.en.changes import keeps_topic
 from factstream.language.spans import Span
 
 
@@ -50,5 +51,6 @@ class M2C:
             ballots = [winner for winner in winners.values() if winner]
             if is_settled(ballots, len(voters) - len(winners)):
                 break
-        text = vote(ballots).text if ballots else claim
+        on_topic = [ballot for ballot in ballots if to_publish and keeps_topic(claim, ballot.text)]
+        text = vote(on_topic or ballots).text if ballots else claim
         return Rewrite(text, {name: w.text if w else claim for name, w in winners.items()})

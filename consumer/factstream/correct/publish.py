@@ -1,5 +1,6 @@
 """Turns M2C+'s winner into edits of a sentence, or withholds it."""
 
+import asyncio
 import itertools
 
 from factstream.correct import notes
@@ -16,12 +17,15 @@ from factstream.language.en.words import content_stems, stems, tokenize
 from factstream.language.layout import is_field, is_record
 from factstream.language.spans import Span
 from factstream.runtime.tasks import concurrently
+from factstream.verify.conversation import Conversation
+from factstream.verify.details import Details
 from factstream.verify.elementcheck import ElementCheck
 from factstream.verify.faults import cited_stems
 from factstream_schemas import (
     Citation,
     Edit,
     Label,
+    Message,
     SentenceCorrection,
     SentenceVerdict,
     Verdict,
@@ -51,10 +55,16 @@ class Corrector:
         return _edited(correction, *found).model_copy(update={"removal": True})
 
     async def in_message(
-        self, verdict: Verdict, fixes: list[SentenceCorrection], *, is_answer: bool
+        self, message: Message, verdict: Verdict, fixes: list[SentenceCorrection]
     ) -> list[SentenceCorrection]:
         """Withhold the fixes that do not suit the message, and add a note where there is no fix."""
-        coherence = Coherence(verdict.sentences, is_answer, self._steps.opposition)
+        is_answer = message.prompt is not None or message.evidence is not None
+        coherence = Coherence(
+            verdict.sentences, is_answer, self._steps.opposition, self._steps.voice
+        )
+        if (context := self._check.evidence.context) is not None:
+            details = Details(context, Conversation.of(message).said)
+            fixes = await asyncio.to_thread(lambda: [_held_to(details, fix) for fix in fixes])
         sentences = {sentence.start: sentence for sentence in verdict.sentences}
 
         async def finished(fix: SentenceCorrection) -> SentenceCorrection:
@@ -108,9 +118,14 @@ class Corrector:
 
 
 def _withheld(correction: SentenceCorrection, reason: str | None) -> SentenceCorrection:
-    return correction.model_copy(
-        update={"corrected_text": None, "reason": reason, "edits": [], "evidence": []}
-    )
+    undone = {"corrected_text": None, "edits": [], "evidence": [], "removal": False}
+    return correction.model_copy(update={"reason": reason, **undone})
+
+
+def _held_to(details: Details, fix: SentenceCorrection) -> SentenceCorrection:
+    """A right price must not vouch for the invented link or phone number beside it."""
+    is_lacking = fix.corrected_text and details.lacking(fix.corrected_text, is_code=False)
+    return _withheld(fix, "not_supported") if is_lacking else fix
 
 
 def _edited(

@@ -13,7 +13,7 @@ from factstream.language.en.overlap import is_addressed, names_subject
 from factstream.language.en.quantities import has_other_value
 from factstream.language.markup import find_spans
 from factstream.language.spans import Span
-from factstream.verify.premises import Premise, narrow
+from factstream.verify.premises import Premise, by_voice, narrow
 
 _MIN_ENTAILMENT = 0.7
 # Little entails "I think it costs $5", and the fix is verified once more before it is published.
@@ -46,7 +46,7 @@ class Search:
 
     async def best(self, hits: Sequence[Hit]) -> Scored | None:
         """Return None if the passages neither bear the claim out nor correct it."""
-        passages = [await self._premise(hit) for hit in hits if self._bears_on(hit)]
+        passages = [p for hit in hits if self._bears_on(hit) and (p := await self._premise(hit))]
         if self.steps.filler.reads_together:
             best = await self._winner(tuple(passages)) if passages else None
         else:
@@ -63,7 +63,10 @@ class Search:
     async def _premise(self, hit: Hit) -> str:
         if hit not in self._premises:
             whole = Premise(hit, tuple(span for span, _ in find_spans(hit.text)), 0)
-            self._premises[hit] = (await narrow(self.claim, whole, self.steps.reranker)).text
+            best = await narrow(self.claim, whole, self.steps.reranker)
+            # A rumour that the page only repeats must neither supply a fix nor bear one out.
+            own, _ = await by_voice(best, self.steps.voice)
+            self._premises[hit] = own.text if own.sentences else ""
         return self._premises[hit]
 
     async def _first_winner(self, passages: Sequence[str]) -> Scored | None:

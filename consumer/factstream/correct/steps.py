@@ -7,6 +7,7 @@ from typing import Protocol
 from factstream.evidence.protocols import Reranker
 from factstream.language.spans import Span
 from factstream.runtime.errors import FactstreamError
+from factstream.verify.premises import Voice
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class GrammarJudge(Protocol):
         """Return how much less likely, in nats, each claim's wording becomes in its candidate."""
 
 
+class VoiceJudge(Voice, Protocol):
+    async def opinionated(self, sentences: Sequence[str]) -> list[bool]:
+        """Tell which sentences show what their writer thinks of the fact that they state."""
+
+
 @dataclass(frozen=True)
 class CorrectSteps:
     selector: PhraseSelector
@@ -74,3 +80,4 @@ class CorrectSteps:
     scorer: EntailmentScorer
     opposition: ContradictionJudge
     grammar: GrammarJudge
+    voice: VoiceJudge

@@ -1,8 +1,9 @@
 """Cuts retrieved passages to the sentences that bear on a claim. It never changes a word."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Protocol
 
 from factstream.evidence.protocols import Hit, Reranker
 from factstream.language.en.references import has_unnamed_subject
@@ -13,7 +14,7 @@ from factstream_schemas import Citation, Label
 
 # Relevance is in log-odds. Below this, a passage costs model time and adds only noise.
 _MIN_RELEVANCE = -5.0
-_MIN_RELEVANCE_TO_CITE = -2.0
+MIN_RELEVANCE_TO_CITE = -2.0
 _MAX_SENTENCE_GAP = 6.0
 _SHORT_PASSAGE_WORDS = 60
 _MAX_PREMISE_WORDS = 90
@@ -22,6 +23,11 @@ _BEST_SENTENCES = 3
 # without them.
 _FRAGMENT_WORDS = 7
 _TITLE_CHARACTERS = 300
+
+
+class Voice(Protocol):
+    async def reported(self, sentences: Sequence[str]) -> list[bool]:
+        """Tell which sentences only pass on someone else's claim."""
 
 
 @dataclass(frozen=True)
@@ -84,9 +90,19 @@ async def narrow(claim: str, premise: Premise, reranker: Reranker) -> Premise:
     return Premise(premise.hit, sentences, max(premise.relevance, scores[best]))
 
 
+async def by_voice(premise: Premise, voice: Voice) -> tuple[Premise, list[str]]:
+    """Return what the premise says itself, and what it only reports."""
+    texts = {span: span.of(premise.hit.text) for span in premise.sentences}
+    judged = zip(texts.items(), await voice.reported(list(texts.values())), strict=True)
+    # The NLI model knows a question when it sees one, and needs it to read the answer.
+    reports = {s: text for (s, text), is_report in judged if is_report and text[-1] != "?"}
+    own = tuple(span for span in texts if span not in reports)
+    return replace(premise, sentences=own), list(reports.values())
+
+
 def undecided(closest: Premise | None) -> Finding:
     """A person can often decide from the closest passage, if it is on the subject at all."""
-    if closest is None or closest.relevance < _MIN_RELEVANCE_TO_CITE:
+    if closest is None or closest.relevance < MIN_RELEVANCE_TO_CITE:
         return Finding(Label.NOT_ENOUGH_INFO, "no_evidence")
     return Finding(Label.NOT_ENOUGH_INFO, "inconclusive_evidence", citations=closest.citations())
 

@@ -108,6 +108,7 @@ class LocalModels:
             scorer=self._load_nli(scorer) if scorer else self.nli,
             opposition=self.nli,
             grammar=self.fluency,
+            voice=self.sentence_judge,
         )
 
     async def close(self) -> None:

@@ -15,7 +15,7 @@ from factstream.evidence.protocols import Embedder, Hit, Reranker
 from factstream.language.en.casing import in_sentence_case
 from factstream.language.en.overlap import claim_form, overlap
 from factstream.language.en.words import stems
-from factstream.verify.premises import Premise, joined_text, narrow, rank
+from factstream.verify.premises import Premise, Voice, by_voice, joined_text, narrow, rank
 from factstream_schemas import Citation
 
 Features = dict[str, float]
@@ -37,11 +37,6 @@ _MAX_LOG_ODDS = 8
 class NLI(Protocol):
     async def infer(self, pairs: Sequence[tuple[str, str]]) -> Sequence[Inference]:
         """Read (premise, hypothesis) pairs."""
-
-
-class Voice(Protocol):
-    async def reported(self, sentences: Sequence[str]) -> list[bool]:
-        """Tell which sentences only pass on someone else's claim."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +146,7 @@ class Reader:
         """A sentence that only reports a claim neither supports it nor refutes its denial."""
         if max(inference[:2]) < _LEAST_INFERENCE:
             return inference
-        split = [await self._by_voice(premise) for premise in premises]
+        split = [await by_voice(premise, self.voice) for premise in premises]
         own = [premise for premise, _ in split if premise.sentences]
         reports = " ".join(report for _, reports in split for report in reports)
         if not own:
@@ -172,15 +167,6 @@ class Reader:
             if is_entailment
             else inference._replace(contradiction=0)
         )
-
-    async def _by_voice(self, premise: Premise) -> tuple[Premise, list[str]]:
-        """Return what the premise says itself, and what it only reports."""
-        texts = {span: span.of(premise.hit.text) for span in premise.sentences}
-        judged = zip(texts.items(), await self.voice.reported(list(texts.values())), strict=True)
-        # The NLI model knows a question when it sees one, and needs it to read the answer.
-        reports = {s: text for (s, text), is_report in judged if is_report and text[-1] != "?"}
-        own = tuple(span for span in texts if span not in reports)
-        return replace(premise, sentences=own), list(reports.values())
 
 
 def rivals(ranked: Sequence[Premise]) -> list[Premise]:

@@ -34,6 +34,7 @@ class _Judgement(NamedTuple):
     reported: float
     courtesy: float
     refusal: float
+    opinionated: float
 
 
 class SentenceJudge:
@@ -51,6 +52,10 @@ class SentenceJudge:
     async def reported(self, sentences: Sequence[str]) -> list[bool]:
         """Tell which only pass on a claim, as "Posts say that ..." and "Claim: ..." do."""
         return [judged.reported > 0.5 for judged in await self._judged(sentences)]
+
+    async def opinionated(self, sentences: Sequence[str]) -> list[bool]:
+        """Tell which show their writer's attitude, as "Yes, ..." and "Sadly, ..." do."""
+        return [judged.opinionated > 0.5 for judged in await self._judged(sentences)]
 
     async def roles(self, sentences: Sequence[str]) -> list[Role]:
         return [
