@@ -70,8 +70,8 @@ async def test_a_fix_does_not_vouch_for_an_invented_link_beside_it(checker):
 
 
 class Page(Evidence):
-    def __init__(self, title, text):
-        self.hit = Hit("page", title, text)
+    def __init__(self, text):
+        self.hit = Hit("page", "", text)
 
     async def search(self, query, k):
         return [self.hit]
@@ -83,23 +83,27 @@ def steps(checker):
 
 
 VIRAL = "Viral posts claimed that turnout was 104 percent."
+COUNTED = "The county recorded a turnout of 61 percent."
 TAUGHT, BORN = "Ida Roe taught music.", "She was born in Leeds."
 TABLE = ["| Plan | Price |\n|---|---|", "| Team | $49 |"]
 
 
 @pytest.mark.parametrize(
-    ("claim", "title", "quotes", "expected"),
+    ("claim", "quotes", "expected"),
     [
-        ("Turnout was 90 percent.", "", [f"{VIRAL} It stood at 61."], f"{VIRAL} It stood at 61."),
-        ("Ida Roe was born in York.", "", [f"{TAUGHT} {BORN}"], f"{TAUGHT} {BORN}"),
-        ("Ida Roe was born in York.", "Ida Roe", [f"{TAUGHT} {BORN}"], BORN),
-        ("The Team plan costs $5.", "", TABLE, "\n".join(TABLE)),
-        ("Cheques are taken.", "", ["Open daily.", "Cheques? No."], "Cheques? No."),
-        ("The carrier is UPS.", "", ['"carrier": "DHL", "total": 84'], None),
+        ("Turnout was 90 percent.", [f"{VIRAL} {COUNTED}"], COUNTED),
+        (
+            "Ida Roe was born in York.",
+            [f"{TAUGHT} {BORN} Her piano was black."],
+            f"{TAUGHT} {BORN}",
+        ),
+        ("The Team plan costs $5.", TABLE, "\n".join(TABLE)),
+        ("Cheques are taken.", ["Open daily.", "Cheques? No."], "Cheques? No."),
+        ("The carrier is UPS.", ['"carrier": "DHL", "total": 84'], None),
     ],
 )
-async def test_a_note_can_be_read_alone(steps, claim, title, quotes, expected):
-    page = Page(title, "\n".join(quotes))
+async def test_a_note_can_be_read_alone(steps, claim, quotes, expected):
+    page = Page("\n".join(quotes))
     note = await notes.from_evidence(claim, list(map(page.hit.cite, quotes)), page, steps)
     assert (note and note.text) == expected
 

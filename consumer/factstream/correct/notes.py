@@ -68,8 +68,10 @@ async def _excerpts(claim: str, text: str, title: str, voice: VoiceJudge) -> lis
         is_statement = len(sentence.split()) >= _LEAST_WORDS and not sentence.endswith("?")
         if is_statement and not (reported[place] or is_record(sentence)):
             # A "she" or an "it" needs the sentence before, unless the title says who is meant.
-            leans = place and has_unnamed_subject(sentence) and not names_subject(claim, title)
-            excerpts.append(text[spans[place - 1].start : span.end] if leans else sentence)
+            before = spans[max(place - 1, 0)]
+            leans = has_unnamed_subject(sentence) and names_subject(claim, before.of(text))
+            is_joined = leans and not names_subject(claim, title)
+            excerpts.append(text[before.start : span.end] if is_joined else sentence)
     return [excerpt for excerpt in excerpts if len(excerpt) <= _MAX_CHARACTERS]
 
 
