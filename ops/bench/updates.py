@@ -18,7 +18,7 @@ from huggingface_hub import cached_assets_path
 from bench.index import synthetic_parts
 from bench.report import Row
 from factstream.evidence.build import build_index
-from factstream.evidence.index.live import LiveIndex
+from factstream.evidence.index.live import LiveFolder
 from factstream.evidence.index.manifest import read_manifest
 from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.protocols import Vectors
@@ -66,7 +66,7 @@ async def measure(data: Path) -> list[Row]:
     with TemporaryDirectory() as name:
         scratch = Path(name)
         folders = [await _copy(passages, scratch) for passages in (_SMALL, _LARGE)]
-        workers = [LiveIndex(folder, settings) for folder in folders]
+        workers = [LiveFolder(folder, settings) for folder in folders]
         # In turns, so that both meet the same machine.
         for update, side in np.ndindex(costs.shape[:2]):
             changed = {update * 97: f"{texts[update]} revised"}
