@@ -213,7 +213,7 @@ def _http() -> Iterator[str]:
         f"OpenAPI 3.1. A body may have {MAX_BODY_BYTES:,} bytes, and a batch {MAX_BATCH_MESSAGES} "
         "messages. The other limits are [settings](settings.md#http-check-settings)."
     )
-    statuses = {}
+    statuses: dict[str, dict[str, str]] = {}
     for path, route in openapi()["paths"].items():
         yield f"## POST {path}"
         yield f"{route['post']['summary']}. {route['post']['description']}"

@@ -44,8 +44,8 @@ def publishable(metadata: Object, said: Collection[str], prompt: str | None) -> 
             return value
         kept = {}
         for name, inner in value.items():
-            is_secret = isinstance(inner, str | list | dict) and _SECRET.search(name)
-            is_secret = is_secret or any(map(_looks_secret, each(inner)))
+            has_secret_name = isinstance(inner, str | list | dict) and _SECRET.search(name)
+            is_secret = has_secret_name or any(map(_looks_secret, each(inner)))
             named = bool(is_in_chat or _CHAT.search(name)) and not _NAMES_SOMETHING.search(name)
             if not is_secret and (isinstance(inner, dict) or not is_chat(inner, named)):
                 kept[name] = sifted(inner, named)
