@@ -62,6 +62,6 @@ class Shares:
                 self._owed[urgency] += _SHARE * seconds
         is_contested = any(urgency < served for urgency in waiting)
         self._owed[served] = self._owed[served] - (1 - _SHARE) * seconds if is_contested else 0
-        if self.favoured not in waiting or self._owed[self.favoured] <= 0:
+        if self.favoured is None or self.favoured not in waiting or self._owed[self.favoured] <= 0:
             due = (u for u in sorted(waiting) if self._owed[u] > _LEAST_SHARE_SECONDS)
             self.favoured = next(due, None)
