@@ -13,10 +13,10 @@ from factstream.cli.main import build_parser, commands, main
 from factstream.cli.settings import load_settings
 from manual import PAGES, ROOT, examples
 
-# Those of Docker, uv, Pyserini, `make fit` and `make chaos`.
+# Those of Docker, pip, uv, `make fit` and `make chaos`.
 OTHER_FLAGS = {"--build-arg", "--rm", "--wait", "--torch-backend", "--data", "--only", "--reread"}
 OTHER_FLAGS |= {"--sentences", "--same-claim", "--messages", "--faults", "--commit-early"}
-OTHER_FLAGS |= {"--real-models"}
+OTHER_FLAGS |= {"--real-models", "--no-deps"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
