@@ -24,7 +24,7 @@ async def measure(data: Path) -> list[Row]:
     chatter = draw.sample([case["text"] for case in cases(data / "chatter-tweets")], len(true))
     posts = list(chain.from_iterable(zip(true, chatter, strict=True)))
 
-    beside = []
+    beside: list[float] = []
     async with new_worker(index) as stream:
         answers = {
             stream.send(" ".join(in_answers[n::_ANSWERS]), "Tell me ten facts.")

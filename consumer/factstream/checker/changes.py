@@ -56,8 +56,9 @@ class ChangeScreen:
             raise FactstreamError("a recheck needs the index: name it with --index.")
         version = index.version
         self._evidence: Evidence = await evidence.local()
-        if index is not self._index:
-            self._index = index if isinstance(index, TrackedIndex) else None
+        tracked = index if isinstance(index, TrackedIndex) else None
+        if tracked is not self._index:
+            self._index = tracked
             self._changes.clear()
             self._document_vectors.clear()
         return version

@@ -109,17 +109,18 @@ def placed(model: Any, device: str, dtype: torch.dtype, *, int8: bool) -> Any:
     if not int8:
         return model.to(device, dtype)
     uses = Counter(own.data_ptr() for _, own in model.named_parameters(remove_duplicate=False))
+    # A subclass may compute something else, so it is left as it is.
     for parent in list(model.modules()):
         for name, layer in list(parent.named_children()):
             if name == "lm_head":
                 setattr(parent, name, _Vocabulary(layer.weight, layer.bias))
-            elif isinstance(layer, torch.nn.Linear) and name != "classifier":
+            elif type(layer) is torch.nn.Linear and name != "classifier":
                 setattr(parent, name, _Linear(layer.weight, layer.bias))
                 if uses[layer.weight.data_ptr()] == 1:
                     _discard(layer.weight)
             elif isinstance(layer, Conv1D):
                 setattr(parent, name, _Linear(layer.weight.T, layer.bias))
-            elif isinstance(layer, torch.nn.Embedding) and layer.num_embeddings > _VOCABULARY_ROWS:
+            elif type(layer) is torch.nn.Embedding and layer.num_embeddings > _VOCABULARY_ROWS:
                 setattr(parent, name, _Embedding(layer.weight))
     for parameter in model.parameters():
         parameter.data = parameter.data.to(torch.float32, copy=True)

@@ -93,7 +93,7 @@ class Rechecker:
         self._last_pass = version, last
         return counts
 
-    async def _count_unknown(self, versions: Mapping[str | None, int]) -> int:
+    async def _count_unknown(self, versions: Mapping[str, int]) -> int:
         return sum([n for old, n in versions.items() if old and not await self._screen.knows(old)])
 
     async def _attempt(self, due: Due) -> Result:
