@@ -162,6 +162,33 @@ async def test_a_worker_whose_verdict_lands_after_the_review_mends_it(
     assert [v.label for v in verdicts] == ["supported", "refuted", "supported", "refuted"]
 
 
+async def test_a_verdict_that_missed_its_review_is_mended_before_it_waits_for_a_correction(
+    cluster, scripted, moderation
+):
+    text = "false, with a late fix"
+    record = await cluster.post(text, "a")
+    async with reviewed_worker(cluster, scripted, correct=False):
+        await cluster.committed_past(record)
+    cluster.broker.committed.clear()
+    transport, sending, go = cluster.transport(), asyncio.Event(), asyncio.Event()
+    publish = transport.publish
+
+    async def late(*record):
+        sending.set()
+        await go.wait()
+        await publish(*record)
+
+    transport.publish = late
+    async with reviewed_worker(cluster, scripted, transport=transport):
+        await sending.wait()
+        await moderation.review_message(key(cluster, "a"), decision("supported"), seen=None)
+        go.set()
+        await cluster.committed_past(record)
+    assert await labels(cluster, "a") == ["supported"]
+    corrections = await cluster.outputs(cluster.topics.corrections_topic)
+    assert {correction.reason for correction in corrections} == {"reviewed"}
+
+
 async def test_a_stray_verdict_misleads_no_new_reader_and_is_mended_for_old_ones(
     cluster, scripted, moderation
 ):

@@ -50,6 +50,26 @@ async def test_a_full_correction_queue_holds_up_no_verdict_and_drops_nothing(mem
     assert [correction.status for correction in corrections] == ["corrected"] * 100
 
 
+async def test_a_record_of_many_messages_waits_for_the_correction_queue_only_once(memory, scripted):
+    text, correct, order = "false, late fix", scripted.correct, []
+
+    async def noted(message, verdict):
+        order.append(message.text)
+        return await correct(message, verdict)
+
+    scripted.correct = noted
+    choices = [{"index": n, "message": {"content": text}} for n in range(3)]
+    await memory.send(orjson.dumps({"id": "r", "object": "chat.completion", "choices": choices}))
+    async with memory.worker(scripted, max_pending_corrections=1) as worker:
+        await eventually(lambda: order)
+        for _ in range(5):
+            await memory.post("false")
+        await eventually(lambda: worker.metric("pending_corrections") == 6)
+        scripted.release(text)
+        await memory.outputs_once(memory.topics.corrections_topic, 8)
+    assert order == [text] * 3 + ["false"] * 5
+
+
 async def test_long_answers_take_turns_and_leave_room_for_a_post_behind_them(memory, scripted):
     text = "A slow answer. " * 10
     sent = [await memory.post(text) for _ in range(40)]

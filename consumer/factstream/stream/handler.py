@@ -100,10 +100,12 @@ class Handler:
             if verdict:
                 checked.append(_Checked(message, verdict, turn, earlier))
         job.free_slot()
-        if refuted := [item for item in checked if self._needs_correction(item.verdict)]:
+        if any(self._needs_correction(item.verdict) for item in checked):
             with self.corrections.holding(item.verdict for item in checked):
-                for item in refuted:
-                    await self._correct(job, item)
+                # The queue may be hours long: reviews come first, and a record joins it only once.
+                await concurrently(self._follow_reviews(job, item) for item in checked)
+                refuted = [item for item in checked if self._needs_correction(item.verdict)]
+                await concurrently(self._correct(job, item) for item in refuted)
         for item in checked:
             if not item.correction:
                 await self._publish_corrections(job, item)
