@@ -70,6 +70,18 @@ async def test_a_record_of_many_messages_waits_for_the_correction_queue_only_onc
     assert order == [text] * 3 + ["false"] * 5
 
 
+async def test_a_delete_waits_for_no_correction_of_another_message_in_its_record(memory, scripted):
+    texts, topic = ["false, late fix", "true"], memory.topics.verdicts_topic
+    choices = [{"index": n, "message": {"content": text}} for n, text in enumerate(texts)]
+    await memory.send(orjson.dumps({"id": "r", "object": "chat.completion", "choices": choices}))
+    async with memory.worker(scripted):
+        ids = {one.text: one.message_id for one in await memory.outputs_once(topic, 2)}
+        await memory.send(orjson.dumps({"id": ids["true"], "deleted": True}))
+        await memory.outputs_once(topic, 3)
+        assert len(list(await memory.latest())) == 1
+        assert await memory.committed() == {}
+
+
 async def test_long_answers_take_turns_and_leave_room_for_a_post_behind_them(memory, scripted):
     text = "A slow answer. " * 10
     sent = [await memory.post(text) for _ in range(40)]

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -100,26 +101,28 @@ class Handler:
             if verdict:
                 checked.append(_Checked(message, verdict, turn, earlier))
         job.free_slot()
-        if any(self._needs_correction(item.verdict) for item in checked):
-            with self.corrections.holding(item.verdict for item in checked):
-                # The queue may be hours long: reviews come first, and a record joins it only once.
-                await concurrently(self._follow_reviews(job, item) for item in checked)
-                refuted = [item for item in checked if self._needs_correction(item.verdict)]
-                await concurrently(self._correct(job, item) for item in refuted)
-        for item in checked:
-            if not item.correction:
-                await self._publish_corrections(job, item)
-        await concurrently(self._settle(job, item) for item in checked)
+        waits = any(self._needs_correction(item.verdict) for item in checked)
+        with self.corrections.holding(i.verdict for i in checked) if waits else nullcontext():
+            await concurrently(self._finish(job, item) for item in checked)
+
+    async def _finish(self, job: Job, item: _Checked) -> None:
+        """The queue may be hours long, so no review or other message waits for a correction."""
+        log_about(job.record.position, item.message.id)
+        if self._needs_correction(item.verdict):
+            await self._follow_reviews(job, item)
+        if self._needs_correction(item.verdict):
+            await self._correct(job, item)
+        await self._publish_corrections(job, item)
+        await self._settle(job, item)
+        item.turn.end()
 
     async def _correct(self, job: Job, item: _Checked) -> None:
-        log_about(job.record.position, item.message.id)
         machine = item.verdict.without_review()
         sentences = len(self._to_correct(machine)) or 1
         correct = partial(self._attempts.correct, job.record, item.message, machine, sentences)
         made = await self.corrections.run(correct, unless=item.turn.superseded)
         item.correction = made or records.withheld(item.message, machine, SUPERSEDED)
         await self._follow_reviews(job, item)  # One may have voided it meanwhile.
-        await self._publish_corrections(job, item)
 
     async def _settle(self, job: Job, item: _Checked) -> None:
         """A reviewer who acted while this was on its way to Kafka has not seen it."""

@@ -8,12 +8,21 @@ class Turn:
         self.job = job
         self.offset = offset
         self.superseded = asyncio.Event()
-        self._earlier_job = earlier.job if earlier and earlier.job is not job else None
+        self._ended: asyncio.Future[None] = job.get_loop().create_future()
+        self._is_repeat = earlier is not None and earlier.job is job
+        self._earlier_ends: list[asyncio.Future[None]] = []
+        if earlier and not self._is_repeat:
+            self._earlier_ends = [earlier.job, earlier._ended]
 
     async def wait(self) -> None:
         """Return once the earlier versions have published all that they will."""
-        if self._earlier_job is not None:
-            await asyncio.wait([self._earlier_job])
+        if self._earlier_ends:
+            await asyncio.wait(self._earlier_ends, return_when=asyncio.FIRST_COMPLETED)
+
+    def end(self) -> None:
+        """Let the next version go on, though the record's other messages are not done."""
+        if not self._is_repeat:  # The record's first message of this id may be among those.
+            self._ended.set_result(None)
 
 
 class Turns:
