@@ -101,17 +101,19 @@ async def test_a_document_that_only_rates_a_claim_refutes_whoever_asserts_it(mat
 
 
 @pytest.mark.parametrize(
-    ("text", "origin", "claims"),
+    ("text", "claims"),
     [
-        ("Rumour: Owls swim.\r\n\r\nVerdict: Hoax. They cannot.", "index", ["Owls swim."]),
-        ("Claim: A.\nRating: True\nClaim: B.\nRating: False", "index", ["B."]),
-        ("Claim: Owls swim.\nRating: Missing context", "index", []),
-        ("Claim: Owls fly.\nMyth: Owls swim.", "index", []),
-        ("Claim: Refunds are on.\nDefault: false", "index", []),
-        ("Fact: Owls fly.\nVerdict: False", "index", []),
-        ("Claim: Owls swim.\nRating: False", "web", []),
+        ("Rumour: Owls swim.\r\n\r\nVerdict: Hoax. They cannot.", ["Owls swim."]),
+        ("Claim: A.\nRating: True\nClaim: B.\nRating: False", ["B."]),
+        ("Claim: Owls swim.\nRating: Missing context", []),
+        ("Claim: Owls fly.\nMyth: Owls swim.", []),
+        ("Claim: Refunds are on.\nDefault: false", []),
+        ("Fact: Owls fly.\nVerdict: False", []),
+        ("Claim: Owls swim.\nSource: a forum\nRating: False", ["Owls swim."]),
+        ("Rating: True\nClaim: Owls fly.\n\nRating: False\nClaim: Owls swim.", []),
+        ("Claim: Owls fly.\n\nRating: False\nClaim: Owls swim.", []),
     ],
 )
-def test_only_a_claim_with_its_own_false_rating_is_read_as_a_check(text, origin, claims):
-    citation = Hit("d", "", text, origin=origin).cite(text)
-    assert [check.text for check, truth in rated_in(citation, {}) if truth == "false"] == claims
+def test_only_a_claim_with_its_own_false_rating_is_read_as_a_check(text, claims):
+    passage = Hit("d", "", text)
+    assert [check.text for check, truth in rated_in(passage, {}) if truth == "false"] == claims

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import regex
 
-from factstream.evidence.protocols import FactCheck
+from factstream.evidence.protocols import FactCheck, Hit
 from factstream.evidence.ratings import Truth, listed_truth
 from factstream.language.en.quantities import find_quantities
 from factstream.verify.elementcheck import ElementCheck, Outcome
@@ -17,10 +17,7 @@ from factstream.verify.steps import Claim, Context, Finding
 from factstream_schemas import Citation, Label
 from factstream_schemas.dates import parse_time
 
-_RATED = regex.compile(
-    r"^[^:\n]{0,12}\b(?:claim(?:ed)?|rumou?r): *+(?<claim>\S.*+)\s*+(?<rating>[^:\n]++:.++)",
-    regex.IGNORECASE | regex.MULTILINE,
-)
+_CLAIM_LINE = regex.compile(r"[^:]{0,12}\b(?:claim(?:ed)?|rumou?r): *(\S.*)", regex.IGNORECASE)
 _UNDECIDED = ("inconclusive_evidence", "weak_contradiction")
 _MAY_FOLLOW = 0.1
 
@@ -35,7 +32,7 @@ async def with_ratings_read(
     if check.steps.stance is None or not (is_supported or finding.reason in _UNDECIDED):
         return outcome
     for citation in finding.citations:
-        for rated, truth in rated_in(citation, ratings):
+        for rated, truth in await _rated_in_quote(check, ratings, claim, citation):
             if truth == "false" and not claim.unclear:
                 [stance] = await stances([(Context.of(claim.text), rated.text)])
                 refutation = await refutation_by(check, rated, stance.asserts)
@@ -49,13 +46,40 @@ async def with_ratings_read(
     return outcome
 
 
-def rated_in(citation: Citation, ratings: Mapping[str, Truth]) -> list[tuple[FactCheck, Truth]]:
+async def _rated_in_quote(
+    check: ElementCheck, ratings: Mapping[str, Truth], claim: Claim, citation: Citation
+) -> list[tuple[FactCheck, Truth]]:
     """Anyone can write such lines on the web, so only the index's count."""
+    if citation.origin != "index" or not any(map(_CLAIM_LINE.match, citation.quote.splitlines())):
+        return []
+    local = await check.evidence.local()
+    hits = await local.search(claim.text, check.settings.search_depth)
+    whole = [hit for hit in hits if hit.id == citation.id and citation.quote in hit.text]
+    rated = rated_in(whole[0], ratings) if whole else []
     return [
-        (FactCheck(citation.id, citation.title, lines["claim"].strip(), date=citation.date), truth)
-        for lines in _RATED.finditer(citation.quote if citation.origin == "index" else "")
-        if (truth := listed_truth(lines["rating"].replace(":", " ", 1), ratings))
+        (own, truth)
+        for own, truth in rated
+        if own.text in citation.quote and str(own.rating) in citation.quote
     ]
+
+
+def rated_in(passage: Hit, ratings: Mapping[str, Truth]) -> list[tuple[FactCheck, Truth]]:
+    """Return none unless one rating follows each claim, since some pages put the rating first."""
+    rated: list[tuple[FactCheck, Truth]] = []
+    claim = None
+    for line in map(str.strip, passage.text.splitlines()):
+        if stated := _CLAIM_LINE.match(line):
+            if claim:
+                return []
+            claim = stated[1]
+        elif ":" in line and (truth := listed_truth(line.replace(":", " ", 1), ratings)):
+            if not claim:
+                return []
+            rated.append(
+                (FactCheck(passage.id, passage.title, claim, date=passage.date, rating=line), truth)
+            )
+            claim = None
+    return [] if claim else rated
 
 
 async def refutation_by(check: ElementCheck, rated: FactCheck, confidence: float) -> Finding:
