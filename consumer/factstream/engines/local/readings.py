@@ -98,9 +98,7 @@ class Reader:
         query, passage = await self.embedder.embed_queries([statement, premise.text])
         return premise, float(query @ passage)
 
-    async def read(
-        self, statement: str, ranked: Sequence[Premise], *, jointly: bool = True
-    ) -> list[Reading]:
+    async def read(self, statement: str, ranked: Sequence[Premise]) -> list[Reading]:
         """Return a reading of each premise near the best, then perhaps one of them all."""
         statement = in_sentence_case(statement)
         near = rivals(ranked)[:_MAX_PREMISES]
@@ -108,7 +106,7 @@ class Reader:
         singles = [single for single in read if single]
         if not singles:
             return []
-        joint = await self._joint(statement, ranked, singles) if jointly else None
+        joint = await self._joint(statement, ranked, singles)
         return await asyncio.to_thread(_described, statement, singles, joint)
 
     async def _single(self, statement: str, whole: Premise, best: Premise) -> _Read | None:

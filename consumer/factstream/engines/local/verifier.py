@@ -45,15 +45,13 @@ class NLIVerifier:
         ranked = clock.with_latest_read(ranked)
         if inquiry.part_of:
             # Its sentence was read against the rival passages, so it needs them only to accuse.
-            finding = await self._decide(ranked[:1], clock, jointly=False)
+            finding = await self._decide(ranked[:1], clock)
             if finding.label is not Label.REFUTED:
                 return finding
         return await self._decide(ranked, clock)
 
-    async def _decide(
-        self, ranked: list[Premise], clock: "_Clock", *, jointly: bool = True
-    ) -> Finding:
-        while readings := await self.reader.read(clock.inquiry.statement, ranked, jointly=jointly):
+    async def _decide(self, ranked: list[Premise], clock: "_Clock") -> Finding:
+        while readings := await self.reader.read(clock.inquiry.statement, ranked):
             conflict = self._conflict(readings)
             if conflict is None:
                 return self._weigh(readings, clock)
