@@ -125,7 +125,7 @@ async def test_tls_and_a_login_work_and_are_never_shown(
     [
         ({"index_password": "s3cret-guess"}, "refused the login"),
         ({"index_password": None, "index_username": None}, "needs a login"),
-        ({"index_cafile": None}, "Name its authority with --index-cafile"),
+        ({"index_cafile": None}, "Check the host and --index-cafile"),
         ({"index_cafile": "absent.pem"}, "cannot read PEM certificates from absent.pem"),
         ({}, "there is no index at https://"),
     ],

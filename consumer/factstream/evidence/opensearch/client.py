@@ -136,7 +136,7 @@ class Client:
         except Unavailable as error:
             cause = f"OpenSearch at {self.address} {error}."
             if "CERTIFICATE_VERIFY_FAILED" in cause:
-                raise Misconfigured(f"{cause} Name its authority with --index-cafile.") from None
+                raise Misconfigured(f"{cause} Check the host and --index-cafile.") from None
             if "broke off" in cause and self.address.server.startswith("http:"):
                 cause += " If it uses TLS, the address must start with https://."
             if isinstance(error, NotWorthRetrying):
