@@ -3,7 +3,6 @@
 `make broker` runs this file, and the tests import it.
 """
 
-import fcntl
 import os
 import tempfile
 from base64 import urlsafe_b64encode
@@ -14,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from throwaway import Server, require_tools, run, serve
+from throwaway import Server, maven_dependency, require_tools, run, serve
 from throwaway import free_port as free_port
 
 TOOLS = ("java", "mvn")
@@ -124,11 +123,9 @@ def _new_id() -> str:
 @cache
 def _classpath() -> str:
     require_tools(TOOLS)
-    goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
-    with tempfile.TemporaryDirectory() as folder, _POM.open() as pom:
-        fcntl.flock(pom, fcntl.LOCK_EX)  # Two downloads at once can spoil Maven's cache.
+    with tempfile.TemporaryDirectory() as folder:
         classpath = Path(folder, "classpath")
-        run("mvn", "-q", "-B", "-f", str(_POM), goal, f"-Dmdep.outputFile={classpath}")
+        maven_dependency("build-classpath", "-f", str(_POM), f"-Dmdep.outputFile={classpath}")
         return classpath.read_text()
 
 

@@ -10,12 +10,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from throwaway import Server, require_tools, run, serve
+from throwaway import Server, maven_dependency, require_tools, run, serve
 
 TOOLS = ("micromamba", "java", "mvn")
 
 _VERSION = "3.5.0"
-# OpenSearch refuses to run as root, and no other user can read root's home.
+# OpenSearch refuses to run as root, and no other user can read root's own folders.
 _IS_ROOT = os.geteuid() == 0
 _CACHE = "/var/cache" if _IS_ROOT else os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
 _INSTALL = Path(_CACHE, f"factstream-opensearch-{_VERSION}")
@@ -25,6 +25,7 @@ _JAVA = {"OPENSEARCH_JAVA_HOME": str(_INSTALL / "env/lib/jvm")}
 
 class OpenSearch(Server):
     name = "OpenSearch"
+    _temporary = "/var/tmp" if _IS_ROOT else None
 
     def __init__(self, port: int | None = None) -> None:
         super().__init__(port)
@@ -82,9 +83,8 @@ def _install() -> None:
         run("micromamba", "create", "-qy", "-p", str(environment), *packages)
         (_HOME / "plugins").mkdir()
         with tempfile.TemporaryDirectory() as folder:
-            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
             plugin = f"-Dartifact=org.opensearch.plugin:opensearch-knn:{_VERSION}.0:zip"
-            run("mvn", "-q", "-B", goal, plugin, f"-DoutputDirectory={folder}")
+            maven_dependency("copy", plugin, f"-DoutputDirectory={folder}")
             [file] = Path(folder).iterdir()
             installer = str(_HOME / "bin/opensearch-plugin")
             run(installer, "install", "--batch", file.as_uri(), env=os.environ | _JAVA)

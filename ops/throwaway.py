@@ -1,6 +1,7 @@
 """What the throwaway Kafka and OpenSearch share: a free port, a folder, a start and a stop."""
 
 import argparse
+import fcntl
 import secrets
 import shutil
 import signal
@@ -43,11 +44,19 @@ def run(*command: str, **options: Any) -> None:
         raise CannotStart(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-3000:]}")
 
 
+def maven_dependency(goal: str, *arguments: str) -> None:
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Two downloads at once can spoil Maven's cache.
+        plugin = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
+        run("mvn", "-q", "-B", f"{plugin}:{goal}", *arguments)
+
+
 class Server(ABC):
     """Use it in a `with` statement. Its data lasts over stop() and start(), no longer."""
 
     name: str
     address: str
+    _temporary: str | None = None
 
     def __init__(self, port: int | None = None) -> None:
         self.port = port or free_port()
@@ -58,7 +67,9 @@ class Server(ABC):
             socket.create_server(("127.0.0.1", self.port)).close()
         except OSError as error:
             raise CannotStart(f"{error.strerror}. Choose another PORT") from None
-        self._folder = Path(tempfile.mkdtemp(prefix=f"factstream-{self.name.lower()}-"))
+        self._folder = Path(
+            tempfile.mkdtemp("", f"factstream-{self.name.lower()}-", self._temporary)
+        )
         self.log = self._folder / "server.log"
         try:
             self._prepare()

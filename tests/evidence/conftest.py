@@ -44,8 +44,8 @@ def folder(tmp_path):
 @pytest.fixture
 def open_sources(embedder):
     def open_with(index, **changes):
-        fields = {"embedding_model": embedder.name, "retrievers": ["bm25", "dense"]} | changes
-        settings = EvidenceSettings(index=index, **fields)
+        fields = {"embedding_model": embedder.name, "retrievers": ["bm25", "dense"]}
+        settings = EvidenceSettings(index=index, **fields | {"index_timeout": 240} | changes)
         return ConfiguredStore(settings, SimpleNamespace(embedder=embedder))
 
     return open_with
