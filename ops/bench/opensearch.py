@@ -22,7 +22,7 @@ from factstream_schemas import Label, Message
 from opensearch_server import OpenSearch
 
 _SETS = ("wikipedia-leads", "fever-correction")
-_CLAIMS, _POSTS, _QUERIES = scaled(120), scaled(400), 300
+_CLAIMS, _POSTS, _QUERIES = scaled(100), scaled(300), 300
 _TURNS = 4
 
 

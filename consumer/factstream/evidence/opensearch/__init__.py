@@ -4,8 +4,11 @@ The first build creates the index, whose format is 1. Its shards and replicas ar
 cluster's index templates. Passages and fact-checks have separate fields, with the stems of the
 folder index for BM25 and a Lucene HNSW graph for vectors. The stems of each claim and its vector
 are sent to the cluster. What is remembered of feeds is in a second index, `NAME.factstream-feeds`,
-since their links may hold keys. Workers only read `NAME`, and `factstream index` needs all rights
-on both. The login is HTTP basic authentication, from the settings or else from the address.
+since their links may hold keys.
+
+The login is HTTP basic authentication, from the settings or else from the address. Workers need
+`read` on `NAME`. `factstream index` needs `indices_all` on both indexes, and the cluster
+permissions `cluster_composite_ops` and `indices:data/read/scroll*`.
 
 A build publishes its changes in batches of a little over 1,000 passages, each whole or not at all.
 Rows carry the numbers of the batches that added and removed them, and one document lists the
