@@ -12,6 +12,10 @@ _ADDRESS = re.compile(
     r"/(?P<name>[a-z0-9][a-z0-9._-]{0,199})/?",
     re.ASCII,
 )
+# Taken for a folder, one without its scheme would be created and shown with its login.
+_MEANT_AS_ADDRESS = re.compile(
+    r"\s*(?:https?:/|[a-z][\w+.-]+://|(?:https?/+)?(?:[^/:]+:.*@)?[\w.-]+:\d{3,5}/)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class IndexAddress:
     @classmethod
     def parse(cls, text: str) -> Self | None:
         """Return None for a folder's name. Its ValueError does not quote the text."""
-        if not re.match(r"(?i)\s*(?:https?:/|[a-z][\w+.-]+://)", text):
+        if not _MEANT_AS_ADDRESS.match(text):
             return None
         found = _ADDRESS.fullmatch(text.strip())
         if found is None or int(found["port"] or 0) > 65_535:
