@@ -174,7 +174,6 @@ class _Plan:
         removals = list(self._removals(dict.fromkeys(remove)))
         if unknown := [document_id for document_id in remove if document_id not in self._seen]:
             raise FactstreamError(f"cannot remove {unknown[0]!r}: the index has no such id")
-        yield from removals
         yield from self._additions(sourced)
         yield from self._settled(fetched)
         report = self.report
@@ -190,6 +189,8 @@ class _Plan:
                 self._name_unplaced(mirror.unplaced)
             for document_id, old in self._unseen(mirror.placed):
                 yield Change(document_id, old, old._replace(origin=mirror.placed[document_id]))
+        # Last, or the rerun of a build that was published in part would not find these ids.
+        yield from removals
 
     def _additions(
         self, sourced: Iterable[tuple[Document, Origin | None]]
