@@ -10,7 +10,7 @@ import pytest
 
 from factstream.evidence.build import build_index
 from factstream.evidence.fact_checks import search_fact_checks
-from factstream.evidence.opensearch import storage, transactions
+from factstream.evidence.opensearch import snapshot, storage, transactions
 from factstream.evidence.opensearch.client import Client
 from factstream.evidence.protocols import FactCheck, SnapshotGone
 from factstream.evidence.settings import IndexSettings
@@ -105,6 +105,22 @@ async def test_searches_agree_with_the_folders(
         assert len(mine) == 60 and all(mine[c] == pytest.approx(other[c], abs=0.02) for c in other)
 
 
+async def test_replaced_fact_checks_do_not_make_their_words_common(
+    address, folder, embedder, open_sources
+):
+    claims, found = ["The Harbour Museum was sold to a bank.", "A bank has cats."], []
+    [vector] = await embedder.embed_queries(claims[:1])
+    for place in (folder, address):
+        for rating in ("Unproven", "False"):
+            checks = [FactCheck(claim, "", claim, rating=rating) for claim in claims]
+            await build_index(place, checks, embedder)
+        index = (await open_sources(place).snapshot()).index.fact_checks
+        [hit] = search_fact_checks(index, claims[0], vector, 1)
+        found.append(astuple(hit)[1:])
+        assert index.uses(["bank", "cat", "dog"]) == {"bank": 2, "cat": 1, "dog": 0}
+    assert found[1] == pytest.approx(found[0], abs=0.01)
+
+
 async def test_an_opposite_vector_has_a_negative_cosine(address, embedder, open_sources):
     await build_index(address, [MOON], embedder)
     [vector] = await embedder.embed_queries([MOON.text])
@@ -146,7 +162,7 @@ async def test_a_killed_first_build_leaves_no_index_and_blocks_no_other(
 
 async def test_a_long_build_goes_on_where_it_stopped(address, embedder, state, monkeypatch, caplog):
     monkeypatch.setattr(storage, "_PASSAGES_TO_PUBLISH", 300)
-    await build_index(address, [MOON], embedder)
+    await build_index(address, [MOON, MOVED], embedder)
     first = await state(address)
     many = [Passage(id=str(number), text=f"Fact {number}.") for number in range(1200)]
 
@@ -155,13 +171,13 @@ async def test_a_long_build_goes_on_where_it_stopped(address, embedder, state, m
         raise Killed
 
     with pytest.raises(Killed):
-        await build_index(address, failing(), embedder, prune=True)
+        await build_index(address, failing(), embedder, remove=["tower"], prune=True)
     version, _, found = await state(address)
-    assert version != first[0] and len(found) == 513 and "512 changes were published" in caplog.text
+    assert version != first[0] and len(found) == 514 and "512 changes were published" in caplog.text
 
     embedder.embedded.clear()
-    report = await build_index(address, many, embedder, prune=True)
-    assert (report.unchanged, report.removed, len(embedder.embedded)) == (512, 1, 688)
+    report = await build_index(address, many, embedder, remove=["tower"], prune=True)
+    assert (report.unchanged, report.removed, len(embedder.embedded)) == (512, 2, 688)
     assert (await state(address))[2] == sorted((item.id, item.text) for item in many)
 
 
@@ -200,6 +216,23 @@ async def test_what_no_version_needs_is_deleted_by_a_later_build(
     assert (rows(address), await state(address)) == (5, before)
     manifest = await asyncio.to_thread(httpx.get, f"{address}/_doc/factstream-manifest")
     assert manifest.json()["_source"]["manifest"]["unpublished"] == {}
+
+
+async def test_a_version_that_may_have_lost_rows_is_not_searched(
+    address, documents, embedder, open_sources, monkeypatch
+):
+    await build_index(address, documents, embedder)
+    sources = open_sources(address)
+    held = (await sources.snapshot()).index
+    monkeypatch.setattr(snapshot, "WHOLE_FOR_SECONDS", -60)
+    monkeypatch.setattr(transactions, "_REMOVED_ROWS_SECONDS", -60)
+    assert len(held.by_words("tower", 5, "bm25")) == 2, "the newest is whole at any age"
+
+    await build_index(address, [MOVED], embedder)
+    for search in (lambda: held.by_words("tower", 5, "bm25"), lambda: held.passages_of("tower")):
+        with pytest.raises(SnapshotGone, match="no longer keeps"):
+            search()
+    assert len((await sources.snapshot()).index.by_words("tower", 5, "bm25")) == 2
 
 
 async def test_a_slow_build_does_not_take_a_finished_writer_for_dead(

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from tenacity import wait_none
 
+from factstream.checker.changes import citations_of
 from factstream.cli.diagnostics.disclosure import shown_settings
 from factstream.cli.diagnostics.evidence import check_index
 from factstream.cli.main import main
@@ -66,6 +67,8 @@ def secure(opensearch, address, tmp_path, embedder):
         ("http://[::1]:9200/a", "http://[::1]:9200/a"),
         ("http:/host:9200/a", "http://host:9200/a"),
         ("httpd/index", "httpd/index"),
+        ("2026-01-02T10:30/index", "2026-01-02T10:30/index"),
+        ("/indexes/host:9200/a", "/indexes/host:9200/a"),
     ],
 )
 def test_an_address_is_told_from_a_folder(given, shown):
@@ -79,6 +82,13 @@ def test_an_address_is_told_from_a_folder(given, shown):
 def test_an_address_names_exactly_one_index(rest):
     with pytest.raises(ValidationError, match="HOST:PORT/NAME") as error:
         IndexSettings(index=f"https://me:{PASSWORD}@{rest}")
+    assert "s3cr" not in str(error.value)
+
+
+@pytest.mark.parametrize("start", ["", "http//", f"me:{PASSWORD}@", f"https//me:{PASSWORD}@"])
+def test_an_address_without_its_scheme_is_not_taken_for_a_folder(start):
+    with pytest.raises(ValidationError, match="HOST:PORT/NAME") as error:
+        IndexSettings(index=f"{start}localhost:9200/news")
     assert "s3cr" not in str(error.value)
 
 
@@ -285,14 +295,18 @@ async def test_a_worker_waits_out_an_outage_and_follows_the_index(
     assert not list(broker.records(topics.dead_letters_topic))
 
 
-async def test_a_correction_does_not_wait_for_an_index_that_was_replaced(
+async def test_no_correction_or_recheck_waits_for_an_index_that_was_replaced(
     address, documents, checker, real_embedder
 ):
     await build_index(address, documents, real_embedder)
     online = checker.with_settings(index=address, correct=True)
-    verdict = await online.verify(FALSE)
+    verdict, screen = await online.verify(FALSE), online.change_screen()
+    await screen.refresh()
     await asyncio.to_thread(httpx.delete, address, timeout=None)
     await build_index(address, documents[:2], real_embedder)
     with pytest.raises(DependencyDown, match="was replaced"):
         await online.correct(FALSE, verdict)
     assert "Paris" in (await online.correct(FALSE, verdict)).corrected_text
+
+    assert await screen.affects(verdict, None, "other"), "a recheck would wait for ever"
+    assert not await screen.knows("other") and not screen.holds(citations_of(verdict)[0])

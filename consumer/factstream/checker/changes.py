@@ -1,6 +1,7 @@
 """Tells which verdicts a change to the index may affect, with the search models alone."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from cachetools import LRUCache, RRCache
 
 from factstream.checker.resources import Resources
 from factstream.engines.local.embedding import ENCODER
-from factstream.evidence.protocols import Evidence, Hit, TrackedIndex, Vectors
+from factstream.evidence.protocols import Evidence, Hit, SnapshotGone, TrackedIndex, Vectors
 from factstream.evidence.retrievers import in_search_thread
 from factstream.evidence.sources import Snapshot
 from factstream.language.en.casing import in_sentence_case
@@ -65,15 +66,25 @@ class ChangeScreen:
 
     async def knows(self, version: str) -> bool:
         """Tell whether the index has a record of what changed since that version."""
-        return await self._changed_ids(version) is not None
+        with suppress(SnapshotGone):
+            return await self._changed_ids(version) is not None
+        return False
 
     def holds(self, citation: Citation) -> bool:
         """Tell whether the index still has that quote, from the same source. Blocks."""
-        hits = self._index.passages_of(citation.id) if self._index else []
+        try:
+            hits = self._index.passages_of(citation.id) if self._index else []
+        except SnapshotGone:
+            return False
         return any(citation.quote in h.text and h.cite(citation.quote) == citation for h in hits)
 
     async def affects(self, verdict: Verdict, correction: Correction | None, version: str) -> bool:
         """`version` is the latest of the index for which the verdict is known to be right."""
+        with suppress(SnapshotGone):  # No wait would bring it back, and a check takes the newest.
+            return await self._affects(verdict, correction, version)
+        return True
+
+    async def _affects(self, verdict: Verdict, correction: Correction | None, version: str) -> bool:
         if (change := await self._change_since(version)) is None or verdict.trimmed:
             return True
         used = {citation.id for citation in citations_of(verdict, correction)}

@@ -22,6 +22,7 @@ When a command starts, a wrong setting ends it. A build waits up to 10 minutes f
 
 Results can differ a little from the folder's. Dense search is always approximate, a query has at
 most 512 distinct words, and BM25 counts removed passages until they are deleted and merged. Those
-stay for two hours, for corrections that are under way, and the next build then deletes them. It
-also deletes what a build that was killed over a day ago left unpublished.
+stay for two hours, and the next build then deletes them. So a correction or a recheck whose version
+was replaced over an hour ago goes on with the newest. A build also deletes what one that was killed
+over a day ago left unpublished.
 """

@@ -30,7 +30,7 @@ Json = dict[str, Any]
 DEPENDENCY = "opensearch"
 _WRITE_SECONDS = 120
 _PATIENCE_SECONDS = 600
-_REQUIRED = {"/_search": "hits", "/_termvectors": "term_vectors", "/_bulk": "items"}
+_REQUIRED = {"/_search": "hits", "/_bulk": "items"}
 
 logger = logging.getLogger(__name__)
 

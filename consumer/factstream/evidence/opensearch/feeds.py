@@ -21,7 +21,7 @@ class StateIndex:
 
     def keys(self) -> set[str]:
         with suppress(NoSuchIndex):
-            rows = scan(self._client, {"match_all": {}}, {"key": "asc"}, ["key"])
+            rows = scan(self._client.search, {"match_all": {}}, {"key": "asc"}, ["key"])
             return {row["_id"] for row in rows}
         return set()
 

@@ -1,7 +1,7 @@
 """How passages and fact-checks are stored. A document's first row also describes the document."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Part(NamedTuple):
 
 
 PASSAGES = Part("words", "vector", {})
-# One shard has them all, and so knows how rare a word is among them.
+# One shard has them all, so that a search for them asks no other.
 FACT_CHECKS = Part("claim_words", "claim_vector", {"routing": "fact-checks"})
 IS_FIRST: Json = {"term": {"position": 0}}
 
@@ -110,12 +110,12 @@ def entries(client: Client, manifest: Manifest, ids: Collection[str]) -> dict[st
 
 
 def scan(
-    client: Client, query: Json, sort: Json, fields: list[str], page: int = _PAGE
+    search: Callable[[Json], Json], query: Json, sort: Json, fields: list[str], page: int = _PAGE
 ) -> Iterator[Json]:
     """Yield all the rows. No two may sort alike."""
     body = {"query": query, "sort": [sort], "_source": fields, "size": page}
     while True:
-        yield from (rows := client.search(body)["hits"]["hits"])
+        yield from (rows := search(body)["hits"]["hits"])
         if len(rows) < page:
             return
         body["search_after"] = rows[-1]["sort"]

@@ -19,9 +19,10 @@ from factstream.evidence.opensearch.client import (
 )
 from factstream.evidence.opensearch.manifest import Manifest, read_manifest
 from factstream.evidence.opensearch.rows import FACT_CHECKS, PASSAGES, Part, hit_of, key_of, scan
+from factstream.evidence.opensearch.transactions import WHOLE_FOR_SECONDS
 from factstream.evidence.protocols import Hit, IndexSnapshot, SnapshotGone, Vectors
 from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
-from factstream.evidence.storage import size_of
+from factstream.evidence.storage import chunks, size_of
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.metrics import CheckerMetrics
 
@@ -33,16 +34,53 @@ _MAX_TERMS = 512
 _MAX_HITS = 10_000
 
 
-class Version:
-    """An IndexSnapshot. Any of its calls may raise DependencyDown."""
+class _Reader:
+    """Searches the rows of one version, or raises SnapshotGone if some may be missing."""
 
     def __init__(self, client: Client, manifest: Manifest) -> None:
         self._client = client
         self.manifest = manifest
+        self._newest_at = time.time()
+
+    def is_newest(self, current: Manifest) -> bool:
+        if (current.base, current.generation) != (self.manifest.base, self.manifest.generation):
+            return False
+        self._newest_at = time.time()
+        return True
+
+    def search(self, body: Json, **parameters: str) -> Json:
+        try:
+            answer = self._client.search(body, **parameters)
+        except Rejected:
+            self._require_whole()
+            raise
+        # Another index that has taken the name finds nothing, or refuses the query.
+        if not answer["hits"]["hits"] or self._is_old():
+            self._require_whole()
+        return answer
+
+    def _is_old(self) -> bool:
+        return time.time() - self._newest_at > WHOLE_FOR_SECONDS
+
+    def _require_whole(self) -> None:
+        current, index = read_manifest(self._client), f"the index {self._client.address}"
+        if current is None or current.base != self.manifest.base:
+            raise SnapshotGone(DEPENDENCY, f"{index} was replaced.")
+        if not self.is_newest(current) and self._is_old():
+            raise SnapshotGone(DEPENDENCY, f"{index} no longer keeps {self.manifest.version}.")
+
+
+class Version:
+    """An IndexSnapshot. Any of its calls may raise DependencyDown."""
+
+    def __init__(self, client: Client, manifest: Manifest) -> None:
+        self._reader = reader = _Reader(client, manifest)
+        self.is_newest = reader.is_newest
+        self.manifest = manifest
         self.version = manifest.version
         self.summary = size_of(manifest)
-        self.fact_checks = _FactChecks(client, manifest) if manifest.fact_checks else None
-        self._passages = _Searcher(client, manifest, PASSAGES)
+        self.fact_checks = _FactChecks(reader) if manifest.fact_checks else None
+        self._passages = _Searcher(reader, PASSAGES)
         self._changed_since = lru_cache(16)(lambda version: changed_since(self._builds(), version))
 
     def by_words(self, query: str, k: int, retriever: str) -> list[Hit]:
@@ -53,14 +91,15 @@ class Version:
 
     def passages_of(self, document_id: str) -> list[Hit]:
         query = self.manifest.visible({"term": {"id": document_id}})
-        return list(map(hit_of, scan(self._client, query, {"position": "asc"}, ["passage"])))
+        rows = scan(self._reader.search, query, {"position": "asc"}, ["passage"])
+        return list(map(hit_of, rows))
 
     def changed_since(self, version: str) -> frozenset[str] | None:
         return frozenset() if version == self.version else self._changed_since(version)
 
     def _builds(self) -> Iterator[Build]:
         query, room = self.manifest.visible({"exists": {"field": "generation"}}), MAX_IDS
-        for row in scan(self._client, query, {"generation": "desc"}, ["build"], page=50):
+        for row in scan(self._reader.search, query, {"generation": "desc"}, ["build"], page=50):
             build = Build(*row["_source"]["build"])
             if (room := room - len(build.ids)) < 0:
                 return
@@ -68,8 +107,8 @@ class Version:
 
 
 class _Searcher:
-    def __init__(self, client: Client, manifest: Manifest, part: Part) -> None:
-        self._client, self._manifest, self._part = client, manifest, part
+    def __init__(self, reader: _Reader, part: Part) -> None:
+        self._reader, self._part, manifest = reader, part, reader.manifest
         self._visible = manifest.visible()
         self._size = manifest.passages if part is PASSAGES else manifest.fact_checks
 
@@ -91,20 +130,8 @@ class _Searcher:
         if not self._size:
             return []
         body = {"query": query, "size": min(k, _MAX_HITS), "_source": fields}
-        try:
-            rows = self._client.search(body, **self._part.routing, **options)["hits"]["hits"]
-        except Rejected:
-            self._require_same_index()
-            raise
-        if not rows:
-            self._require_same_index()
+        rows = self._reader.search(body, **self._part.routing, **options)["hits"]["hits"]
         return sorted(rows, key=lambda row: (-row["_score"], key_of(row)))
-
-    def _require_same_index(self) -> None:
-        """Another index that has taken the name finds nothing, or refuses the query."""
-        manifest = read_manifest(self._client)
-        if manifest is None or manifest.base != self._manifest.base:
-            raise SnapshotGone(DEPENDENCY, f"the index {self._client.address} was replaced.")
 
 
 def _cosine(score: float) -> float:
@@ -113,10 +140,12 @@ def _cosine(score: float) -> float:
 
 
 class _FactChecks:
-    def __init__(self, client: Client, manifest: Manifest) -> None:
-        self._client = client
-        self._searcher = _Searcher(client, manifest, FACT_CHECKS)
-        self._size = manifest.fact_checks
+    def __init__(self, reader: _Reader) -> None:
+        self._reader = reader
+        self._searcher = _Searcher(reader, FACT_CHECKS)
+        self._size = reader.manifest.fact_checks
+        self._uses: dict[str, int] = {}
+        """Only of words that they have, which bounds it."""
 
     def __len__(self) -> int:
         return self._size
@@ -127,12 +156,19 @@ class _FactChecks:
         return list((by_words | dict(self._searcher.by_vector(vector, k))).items())
 
     def uses(self, terms: Collection[str]) -> dict[str, int]:
+        """Lucene's own statistics would also count removed and unpublished rows."""
         field = FACT_CHECKS.words
-        body = {"doc": {field: " ".join(terms)}, "fields": [field], "term_statistics": True}
-        unwanted = {"positions": False, "offsets": False, "field_statistics": False}
-        answer = self._client.call("POST", "/_termvectors", body | unwanted, **FACT_CHECKS.routing)
-        found = answer["term_vectors"].get(field, {}).get("terms", {})
-        return {term: found.get(term, {}).get("doc_freq", 0) for term in terms}
+        for new in chunks((term for term in terms if term not in self._uses), _MAX_TERMS):
+            body = {
+                "query": self._reader.manifest.visible({"terms": {field: new}}),
+                "aggs": {"uses": {"filters": {"filters": [{"term": {field: t}} for t in new]}}},
+                "size": 1,
+                "_source": False,
+            }
+            found = self._reader.search(body, **FACT_CHECKS.routing)["aggregations"]["uses"]
+            counts = zip(new, (bucket["doc_count"] for bucket in found["buckets"]), strict=True)
+            self._uses.update({term: count for term, count in counts if count})
+        return {term: self._uses.get(term, 0) for term in terms}
 
 
 class LiveOpenSearch(LiveIndex):
@@ -166,10 +202,6 @@ class LiveOpenSearch(LiveIndex):
         if (manifest := read_manifest(self._client)) is None:
             raise Misconfigured(no_index(self._client.address))
         manifest.require_model(self._model, self._client)
-        published = manifest.base, manifest.generation
-        if (
-            isinstance(held, Version)
-            and (held.manifest.base, held.manifest.generation) == published
-        ):
+        if isinstance(held, Version) and held.is_newest(manifest):
             return held
         return Version(self._client, manifest)

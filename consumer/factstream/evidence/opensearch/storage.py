@@ -101,7 +101,7 @@ class _Draft:
         pages = chunks(map(origin_term, origins or ()), _PAGE)
         for wanted in [IS_FIRST] if origins is None else ({"terms": {"origin": p}} for p in pages):
             query = self._at_start.visible(wanted)
-            for row in scan(self._client, query, {"id": "asc"}, ["id", "origin"]):
+            for row in scan(self._client.search, query, {"id": "asc"}, ["id", "origin"]):
                 yield row["_source"]["id"], origin_of(row["_source"]["origin"])
 
     def write(self, changes: Sequence[Change], vectors: Vectors) -> None:

@@ -22,7 +22,10 @@ _ROWS_AT_ONCE = 500
 # A writer gives up long before others take it for dead, even if their clocks differ by hours.
 _GIVE_UP_SECONDS = 3600
 _DEAD_SECONDS = 24 * 3600
-_REMOVED_ROWS_SECONDS = 2 * _GIVE_UP_SECONDS
+WHOLE_FOR_SECONDS = 3600
+"""How long a version keeps all its rows after it was the newest."""
+# A row is marked as removed before that is published.
+_REMOVED_ROWS_SECONDS = _GIVE_UP_SECONDS + WHOLE_FOR_SECONDS
 
 _MARK = "ctx._source.removed_by.add(params.number); ctx._source.removed_at = params.now"
 _UNMARK = "ctx._source.removed_by.removeAll(params.numbers)"
