@@ -77,7 +77,18 @@ def test_an_address_is_told_from_a_folder(given, shown):
 
 @pytest.mark.parametrize(
     "rest",
-    ["h:9200", "h/News", "h/*", "h/a,b", "h/_all", "h/a/_search", "h/a?b", "h:99999/a", "/a"],
+    [
+        "h:9200",
+        "h/News",
+        "h/*",
+        "h/a,b",
+        "h/_all",
+        "h/a/_search",
+        "h/a?b",
+        "h:99999/a",
+        "h..x/a",
+        "/a",
+    ],
 )
 def test_an_address_names_exactly_one_index(rest):
     with pytest.raises(ValidationError, match="HOST:PORT/NAME") as error:
@@ -158,6 +169,11 @@ async def test_a_wrong_setting_stops_a_command_with_its_cause(
 def test_plain_http_to_a_port_with_tls_says_so(secure, open_sources):
     with pytest.raises(DependencyDown, match="must start with https://"):
         open_sources(secure["index"].replace("https", "http"))
+
+
+def test_a_host_that_cannot_be_one_is_named(open_sources):
+    with pytest.raises(FactstreamError, match="Invalid IPv4 address"):
+        open_sources("http://127.0.0.999:9200/news")
 
 
 def test_a_server_that_is_not_up_yet_is_an_outage(open_sources):

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 # A path has made one slash of the two. A name is never a pattern, nor a list of indexes.
 _ADDRESS = re.compile(
     r"(?P<scheme>(?i:https?))://?(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?"
-    r"(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?"
+    r"(?P<host>[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?"
     r"/(?P<name>[a-z0-9][a-z0-9._-]{0,199})/?",
     re.ASCII,
 )

@@ -79,9 +79,12 @@ class Client:
         if settings.index_username and settings.index_password:
             login = (settings.index_username, settings.index_password.get_secret_value())
         self._has_login = login is not None
-        self._http = httpx.Client(
-            base_url=address.server, auth=login, verify=_tls(settings), timeout=timeout
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=address.server, auth=login, verify=_tls(settings), timeout=timeout
+            )
+        except httpx.InvalidURL as error:
+            raise FactstreamError(f"cannot use the index {address}: {error}.") from None
         weakref.finalize(self, self._http.close)
 
     def call(self, method: str, path: str, body: Json | None = None, **parameters: Any) -> Json:
