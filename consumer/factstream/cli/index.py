@@ -166,13 +166,12 @@ class _Update:
         self, corpus: "Corpus", changes: "FetchedChanges", prune: bool
     ) -> "BuildReport":
         from factstream.evidence.build import BuildReport, build_index
-        from factstream.evidence.storage import size_of
 
         arguments, total = self._arguments, len(corpus) + len(changes.documents)
         if not (total or changes.withdrawn or prune or arguments.remove or arguments.lucene):
             if (totals := self._storage.totals()) is None:
                 raise FactstreamError("no source gave a document, so no index was made")
-            return BuildReport(size=size_of(totals), version=totals.version)
+            return BuildReport(size=totals.size, version=totals.version)
         embedder = self._embedder
         with progress_bar() as bar:
             task = bar.add_task("Indexing documents", total=total)

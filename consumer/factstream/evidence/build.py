@@ -19,16 +19,7 @@ from factstream.evidence.ingest.spool import Spool
 from factstream.evidence.passages import passages_of
 from factstream.evidence.protocols import Document, FactCheck, Hit, NamedEmbedder, Vectors
 from factstream.evidence.settings import IndexSettings
-from factstream.evidence.storage import (
-    Change,
-    Draft,
-    Origin,
-    Storage,
-    Stored,
-    chunks,
-    passage_key,
-    size_of,
-)
+from factstream.evidence.storage import Change, Draft, Origin, Storage, Stored, chunks, passage_key
 from factstream.evidence.stores import storage_of
 from factstream.runtime.errors import FactstreamError
 
@@ -122,7 +113,7 @@ async def build_index(
         documents=totals.documents,
         passages=totals.passages,
         fact_checks=totals.fact_checks,
-        size=size_of(totals),
+        size=totals.size,
         version=totals.version,
     )
 

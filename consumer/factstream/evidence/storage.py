@@ -1,11 +1,14 @@
 """The contract between a build and the place where its index is stored."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+
+from pydantic import BaseModel
 
 from factstream.evidence.protocols import Hit, Vectors
 
@@ -49,18 +52,37 @@ class Change:
         return not (self.old and self.new and self.old.digest == self.new.digest)
 
 
-class Totals(Protocol):
-    @property
-    def documents(self) -> int: ...
+class Totals(BaseModel, ABC):
+    """What a version of an index holds. Each store's manifest adds to it."""
+
+    embedding_model: str
+    documents: int = 0
+    passages: int = 0
+    fact_checks: int = 0
+    content: str = "0"
+    """The XOR of the documents' digests: it ignores their order, and follows each change."""
 
     @property
-    def passages(self) -> int: ...
-
-    @property
-    def fact_checks(self) -> int: ...
-
-    @property
+    @abstractmethod
     def version(self) -> str: ...
+
+    @property
+    def size(self) -> str:
+        parts = []
+        if self.documents or not self.fact_checks:
+            parts += [f"{_count(self.documents, 'document')} in {_count(self.passages, 'passage')}"]
+        if self.fact_checks:
+            parts += [_count(self.fact_checks, "fact-check")]
+        return " and ".join(parts)
+
+    def count(self, stored: Stored, passages: int, step: int) -> None:
+        """`step` is +1 for what is added, and -1 for what is removed."""
+        self.content = f"{int(self.content, 16) ^ int.from_bytes(stored.digest):x}"
+        if stored.is_fact_check:
+            self.fact_checks += step
+        else:
+            self.documents += step
+            self.passages += step * passages
 
 
 class Draft(Protocol):
@@ -119,15 +141,6 @@ def chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
-
-
-def size_of(totals: Totals) -> str:
-    parts = []
-    if totals.documents or not totals.fact_checks:
-        parts += [f"{_count(totals.documents, 'document')} in {_count(totals.passages, 'passage')}"]
-    if totals.fact_checks:
-        parts += [_count(totals.fact_checks, "fact-check")]
-    return " and ".join(parts)
 
 
 def _count(number: int, unit: str) -> str:

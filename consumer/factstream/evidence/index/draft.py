@@ -160,7 +160,6 @@ class _Draft:
             return self._current
         with _naming_disk_faults(self._folder):
             passages = self._writer(False).finish()
-            self._next.passages = len(passages)
             if self._next.fact_checks or True in self._writers:
                 self._writer(True).finish()
             if self._old:
@@ -197,17 +196,15 @@ class _Draft:
             entries = (Entry(key, hit, new) for key, hit in rows or old_rows)
             self._writer(new.is_fact_check).words.add(entries)
         if change.changes_text:
-            self._count(change)
+            self._count(change, len(old_rows))
 
-    def _count(self, change: Change) -> None:
+    def _count(self, change: Change, old_passages: int) -> None:
         if len(self._changed) <= MAX_IDS:
             self._changed.append(change.id)
-        for stored, step in ((change.old, -1), (change.new, +1)):
-            if stored:
-                self._next.fact_checks += step * stored.is_fact_check
-                self._next.documents += step * (not stored.is_fact_check)
-                content = int(self._next.content, 16) ^ int.from_bytes(stored.digest)
-                self._next.content = f"{content:x}"
+        if change.old:
+            self._next.count(change.old, old_passages, -1)
+        if change.new:
+            self._next.count(change.new, len(change.rows), +1)
 
     def _writer(self, for_fact_checks: bool) -> "_Writer":
         if not self._writers:

@@ -5,10 +5,9 @@ from hashlib import sha256
 from pathlib import Path
 
 import orjson
-from pydantic import BaseModel
 
 from factstream.evidence.index.files import read_versioned
-from factstream.evidence.storage import size_of
+from factstream.evidence.storage import Totals
 from factstream.runtime.errors import FactstreamError
 
 FORMAT = 2
@@ -17,15 +16,9 @@ GENERATION_PREFIX = "factstream-generation-"
 FEEDS_FOLDER = "factstream-feeds"
 
 
-class Manifest(BaseModel):
+class Manifest(Totals):
     format: int = FORMAT
     generation: int = 0
-    embedding_model: str
-    documents: int = 0
-    passages: int = 0
-    fact_checks: int = 0
-    # The XOR of the documents' digests: it ignores their order, and follows each change.
-    content: str = "0"
     lucene: bool = False
 
     @property
@@ -33,10 +26,6 @@ class Manifest(BaseModel):
         """It is the same in every format."""
         identity = (1, self.embedding_model, self.content, self.lucene)
         return sha256(orjson.dumps(identity)).hexdigest()[:16]
-
-    @property
-    def size(self) -> str:
-        return size_of(self)
 
     def files(self, folder: Path) -> Path:
         return folder / f"{GENERATION_PREFIX}{self.generation}"

@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import pairwise
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import Field, ValidationError
 
 from factstream.evidence.opensearch.client import (
     Client,
@@ -19,28 +19,23 @@ from factstream.evidence.opensearch.client import (
     NoSuchIndex,
     Rejected,
 )
+from factstream.evidence.storage import Totals
 
 FORMAT = 1
 _ID = "factstream-manifest"
 _CONFLICT = "version_conflict_engine_exception"
 
 
-class Manifest(BaseModel):
+class Manifest(Totals):
     format: int = FORMAT
-    embedding_model: str
     base: int
     """Transactions are numbered on from here. It is random, and so tells an index from another
     that later takes its name."""
     last: int
-    unpublished: dict[int, float] = {}
+    unpublished: dict[int, float] = Field(default_factory=dict)
     """When each of these transactions began."""
     generation: int = 0
     """How many were published."""
-    documents: int = 0
-    passages: int = 0
-    fact_checks: int = 0
-    content: str = "0"
-    """The XOR of the documents' digests."""
 
     @property
     def version(self) -> str:

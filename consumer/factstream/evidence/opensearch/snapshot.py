@@ -22,7 +22,7 @@ from factstream.evidence.opensearch.rows import FACT_CHECKS, PASSAGES, Part, hit
 from factstream.evidence.opensearch.transactions import WHOLE_FOR_SECONDS
 from factstream.evidence.protocols import Hit, IndexSnapshot, SnapshotGone, Vectors
 from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
-from factstream.evidence.storage import chunks, size_of
+from factstream.evidence.storage import chunks
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.metrics import CheckerMetrics
 
@@ -78,7 +78,7 @@ class Version:
         self.is_newest = reader.is_newest
         self.manifest = manifest
         self.version = manifest.version
-        self.summary = size_of(manifest)
+        self.summary = manifest.size
         self.fact_checks = _FactChecks(reader) if manifest.fact_checks else None
         self._passages = _Searcher(reader, PASSAGES)
         self._changed_since = lru_cache(16)(lambda version: changed_since(self._builds(), version))

@@ -92,8 +92,9 @@ class Transaction:
             is_same = old and new and old.stored.digest == new.stored.digest
             if change.changes_text:
                 actions += self._removal(old)
-                _count(manifest, old, -1)
-                _count(manifest, new, +1)
+                for entry, step in ((old, -1), (new, +1)):
+                    if entry:
+                        manifest.count(entry.stored, entry.passages, step)
                 changed += [] if is_same else [change.id]
             elif is_same and old and new:
                 origin = {"origin": origin_term(new.stored.origin)}
@@ -166,14 +167,3 @@ def _deleted(client: Client) -> FactstreamError:
 
 def _update(row: Json, body: Json) -> _Action:
     return {"update": row | {"retry_on_conflict": 20}}, body
-
-
-def _count(manifest: Manifest, entry: Entry | None, step: int) -> None:
-    if entry is None:
-        return
-    manifest.content = f"{int(manifest.content, 16) ^ int.from_bytes(entry.stored.digest):x}"
-    if entry.stored.is_fact_check:
-        manifest.fact_checks += step
-    else:
-        manifest.documents += step
-        manifest.passages += step * entry.passages
