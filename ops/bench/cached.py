@@ -8,12 +8,13 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from bench.on_kafka import fill, new_topics, running_workers, until
 from bench.report import Row
-from bench.sets import cases, index_of, ready_checker
+from bench.sets import cases, index_of, ready_checker, scaled
 from broker import Broker
 from factstream_producers import KafkaSettings
 from factstream_schemas import Topics
 
-_POSTS, _DISTINCT = 30_000, 20
+_DISTINCT = scaled(20)
+_POSTS = _DISTINCT * scaled(1500)
 
 
 async def _bare_rate(kafka: KafkaSettings, topics: Topics) -> float:
