@@ -16,9 +16,7 @@ from fit.sets import EXAMPLES, Case, to_fit
 AT_A_GLANCE = signed(
     "nearest words_shared words_covered worthiness has_verb", "background few_words"
 )
-UP_CLOSE = signed(
-    "relevance similarity worthiness has_verb predicate_covered", "few_words names_missing"
-)
+UP_CLOSE = signed("relevance similarity worthiness has_verb predicate_covered", "names_missing")
 # The weight of addressed claims against chatter, such that each stage stops about 1% of them.
 SEARCH_MISS, READING_MISS = 8, 0.8
 # Chatter this far from its nearest passage is never seen up close.

@@ -33,7 +33,8 @@ async def with_ratings_read(
         return outcome
     for citation in finding.citations:
         for rated, truth in await _rated_in_quote(check, ratings, claim, citation):
-            if truth == "false" and not claim.unclear:
+            # Support may come from an update below the rating, so it is only withdrawn.
+            if truth == "false" and not (claim.unclear or is_supported):
                 [stance] = await stances([(Context.of(claim.text), rated.text)])
                 refutation = await refutation_by(check, rated, stance.asserts)
                 if refutation.label is Label.REFUTED:
