@@ -27,8 +27,10 @@ class OpenSearch(Server):
     name = "OpenSearch"
     _temporary = "/var/tmp" if _IS_ROOT else None
 
-    def __init__(self, port: int | None = None) -> None:
+    def __init__(self, port: int | None = None, *, short_lived: bool = False) -> None:
+        """A short-lived one does without the optimising compiler, which would not pay back."""
         super().__init__(port)
+        self._options = ["-Xms512m", "-Xmx512m", *["-XX:TieredStopAtLevel=1"] * short_lived]
         self.address = f"http://127.0.0.1:{self.port}"
 
     def _prepare(self) -> None:
@@ -51,7 +53,7 @@ class OpenSearch(Server):
         # As shipped, it logs its garbage collections in its own folder, which it may not write.
         options = (config / "jvm.options").read_text().splitlines()
         options = [option for option in options if "logs/" not in option]
-        (config / "jvm.options").write_text("\n".join([*options, "-Xms512m", "-Xmx512m"]))
+        (config / "jvm.options").write_text("\n".join([*options, *self._options]))
         for path in [self._folder, *self._folder.rglob("*")] if _IS_ROOT else ():
             shutil.chown(path, "nobody")
 

@@ -51,7 +51,7 @@ def opensearch():
         yield named
         return
     _require(opensearch_server.TOOLS)
-    with opensearch_server.OpenSearch() as server:
+    with opensearch_server.OpenSearch(short_lived=True) as server:
         yield server.address
 
 
