@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
+from factstream.runtime.overlap import MAX_IN_FLIGHT
 from factstream.stream.attempts import Checker
 from factstream.stream.kafka.transport import KafkaTransport
 from factstream.stream.metrics import Metrics
@@ -30,10 +31,14 @@ async def fill(kafka: KafkaSettings, topics: Topics, texts: Sequence[str]) -> No
 
 @asynccontextmanager
 async def running_workers(
-    kafka: KafkaSettings, topics: Topics, checker: Checker, count: int
+    kafka: KafkaSettings,
+    topics: Topics,
+    checker: Checker,
+    count: int,
+    max_in_flight: int = MAX_IN_FLIGHT,
 ) -> AsyncIterator[Callable[[], float]]:
     """Yield, once all have partitions, a count of the verdicts that Kafka has acknowledged."""
-    settings = WorkerSettings(group=topics.posts_topic)
+    settings = WorkerSettings(group=topics.posts_topic, max_in_flight=max_in_flight)
     metrics = Metrics(topics.inputs)
     workers = [
         Worker(KafkaTransport(kafka, settings), checker, settings, topics, metrics)

@@ -11,7 +11,8 @@ from factstream import records
 from factstream_producers import KafkaSettings
 from factstream_schemas import Correction, Message, Source, Verdict
 
-_POSTS, _WAIT_SECONDS = 2400, 1
+_POSTS, _WAIT_SECONDS = 2400, 0.2
+_IN_FLIGHT = 16  # With more, the four would wait for the one process that they share.
 
 
 class _Waiting:
@@ -25,7 +26,7 @@ class _Waiting:
 
 async def _rate(kafka: KafkaSettings, workers: int) -> float:
     topics = await new_topics(kafka, f"workers-{workers}")
-    async with running_workers(kafka, topics, _Waiting(), workers) as verdicts:
+    async with running_workers(kafka, topics, _Waiting(), workers, _IN_FLIGHT) as verdicts:
         started = time.perf_counter()
         await fill(kafka, topics, ["A post."] * _POSTS)
         return _POSTS / (await until(lambda: verdicts() >= _POSTS) - started)
