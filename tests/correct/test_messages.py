@@ -12,7 +12,7 @@ from factstream.correct.coherence import Coherence
 from factstream.correct.removal import without_sentences
 from factstream.evidence.build import build_index
 from factstream.evidence.protocols import Evidence, Hit
-from factstream.language.edits import apply_edits
+from factstream.language.edits import apply_edits, carry_over
 from factstream.language.en.details import without_details
 from factstream.language.spans import Span
 from factstream.records import to_correct
@@ -166,6 +166,12 @@ async def test_an_answer_is_not_turned_against_its_own_opening(steps, opening, r
 def test_a_detail_goes_with_its_phrase(sentence, detail, expected):
     start = sentence.index(detail)
     assert expected in without_details(sentence, [Span(start, start + len(detail))])
+
+
+@pytest.mark.parametrize("aside", [", built in 1850, ", "—built in 1850—", " (built in 1850) "])
+def test_deleting_an_aside_leaves_its_neighbours_apart(aside):
+    sentence, shorter = f"The inn{aside}has a pool.", "The inn has a pool."
+    assert apply_edits(sentence, carry_over(sentence, shorter, sentence)) == shorter
 
 
 @given(

@@ -94,3 +94,14 @@ async def test_a_rumour_that_a_passage_only_repeats_supplies_no_fix():
     models, rumour = Copying(), f"Posts say that {opened(1900)}"
     result = await rewrite(CLAIM, Rankings(a=[rumour, f"{rumour} {opened(1932)}"]), models)
     assert (result.text, models.asked) == (opened(1932), [(opened(1932),)])
+
+
+async def test_a_denial_is_not_fixed_by_a_second_one():
+    steps = CorrectSteps(None, None, *[Copying()] * 3, None, Copying())
+    fix = "Alder Bridge has no nothing."
+    for claim, is_fixed in [
+        ("Alder Bridge has a toll.", True),
+        ("Alder Bridge has no toll.", False),
+    ]:
+        m2c = M2C(steps, CorrectSettings(), Rankings(a=[fix]))
+        assert ((await m2c.rewrite(claim, to_publish=False)).text == fix) is is_fixed

@@ -99,10 +99,12 @@ class Search:
         disputing = tuple(passage for passage, dispute in disputes if dispute >= _MIN_DISPUTE)
         if not disputing:
             return None
+        # An NLI model reads "won't pay nothing" as a logician would, and no reader does.
+        may_deny = self.may_deny and not changes.negations(self.claim)
         candidates = [
             candidate
             for candidate in await self.steps.filler.fill(await self._masked(passages))
-            if self.may_deny or not changes.adds_negation(self.claim, candidate.text)
+            if may_deny or not changes.adds_negation(self.claim, candidate.text)
         ]
         to_beat = (
             self._scored(Candidate(self.claim), 0).score if self.to_publish else unchanged.score

@@ -130,9 +130,10 @@ def _deleting(source: str, span: Span) -> Edit:
     while start and end < len(source) and source[start - 1] == source[end] in "*_`":
         start, end = start - 1, end + 1
     if source[end : end + 1].isalnum():
-        return Edit(start=start, end=end, replacement="")
+        # An aside between dashes was all that kept two words apart.
+        return Edit(start=start, end=end, replacement=" " * source[start - 1 : start].isalnum())
     if start and source[start - 1] == " ":
         start -= 1
-    elif source[end : end + 1] == " ":
+    elif source[end : end + 1] == " " and not (start and source[start] in ",;:–—"):
         end += 1
     return Edit(start=start, end=end, replacement="")

@@ -24,13 +24,13 @@ def swaps_values(claim: str, fix: str) -> bool:
 
 
 def adds_negation(claim: str, fix: str) -> bool:
-    return _negations(fix) > _negations(claim)
+    return negations(fix) > negations(claim)
 
 
 def turns_around(claim: str, fix: str) -> bool:
     """Tell whether it says the opposite of the same things, and so names no other thing."""
     is_detail = any(t.tag.startswith(("NN", "CD")) for t in _lacking(fix, claim))
-    return _negations(fix) != _negations(claim) or not is_detail
+    return negations(fix) != negations(claim) or not is_detail
 
 
 def keeps_topic(claim: str, fix: str) -> bool:
@@ -62,5 +62,5 @@ def _lacking(text: str, other: str) -> Tokens:
     return tuple(token for token in pieces(text) if stem(token.text) not in known)
 
 
-def _negations(text: str) -> int:
+def negations(text: str) -> int:
     return sum(token.is_negation for token in tokenize(text))
