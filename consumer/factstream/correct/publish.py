@@ -118,8 +118,8 @@ class Corrector:
 
 
 def _withheld(correction: SentenceCorrection, reason: str | None) -> SentenceCorrection:
-    undone = {"corrected_text": None, "edits": [], "evidence": [], "removal": False}
-    return correction.model_copy(update={"reason": reason, **undone})
+    undone: dict[str, object] = {"corrected_text": None, "edits": [], "evidence": []}
+    return correction.model_copy(update={**undone, "reason": reason, "removal": False})
 
 
 def _held_to(details: Details, fix: SentenceCorrection) -> SentenceCorrection:
