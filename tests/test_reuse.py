@@ -1,6 +1,7 @@
 """What a repeat reuses, and what it never does, with the real models."""
 
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 
@@ -15,7 +16,8 @@ FALSE = "The Eiffel Tower is in Rome."
 
 @pytest.fixture
 def fresh(indexed_checker):
-    return indexed_checker.with_settings()
+    """At a fixed time, since nothing is reused once the hour has turned."""
+    return indexed_checker.with_settings().as_of(datetime.now(UTC))
 
 
 async def nli_inputs(work):
@@ -92,7 +94,7 @@ async def test_an_update_keeps_the_findings_that_it_cannot_affect(checker, real_
 
     mars, bees = "Mars has two moons.", "Bees make honey."
     await index(mars=mars, bees=bees)
-    live = checker.with_settings(index=tmp_path, search_depth=1)
+    live = checker.with_settings(index=tmp_path, search_depth=1).as_of(datetime.now(UTC))
     before = [await live.verify(text) for text in (mars, bees)]
     await index(mars="Mars has five moons.")
     with count_model_inputs() as counts:
