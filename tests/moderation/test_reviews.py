@@ -139,11 +139,8 @@ async def test_a_correction_that_ends_after_the_review_is_not_published(
     assert {correction.reason for correction in corrections} == {"reviewed"}
 
 
-async def test_a_worker_whose_verdict_lands_after_the_review_mends_it(
-    cluster, scripted, moderation
-):
-    await check(cluster, scripted, a="fine")
-    cluster.broker.committed.clear()
+def held_transport(cluster):
+    """It sets `sending` when it has a record, and publishes that once `go` is set."""
     transport, sending, go = cluster.transport(), asyncio.Event(), asyncio.Event()
     publish = transport.publish
 
@@ -153,6 +150,15 @@ async def test_a_worker_whose_verdict_lands_after_the_review_mends_it(
         await publish(*record)
 
     transport.publish = late
+    return transport, sending, go
+
+
+async def test_a_worker_whose_verdict_lands_after_the_review_mends_it(
+    cluster, scripted, moderation
+):
+    await check(cluster, scripted, a="fine")
+    cluster.broker.committed.clear()
+    transport, sending, go = held_transport(cluster)
     async with reviewed_worker(cluster, scripted, transport=transport):
         await sending.wait()
         await moderation.review_message(key(cluster, "a"), decision("refuted"), seen=None)
@@ -170,15 +176,7 @@ async def test_a_verdict_that_missed_its_review_is_mended_before_it_waits_for_a_
     async with reviewed_worker(cluster, scripted, correct=False):
         await cluster.committed_past(record)
     cluster.broker.committed.clear()
-    transport, sending, go = cluster.transport(), asyncio.Event(), asyncio.Event()
-    publish = transport.publish
-
-    async def late(*record):
-        sending.set()
-        await go.wait()
-        await publish(*record)
-
-    transport.publish = late
+    transport, sending, go = held_transport(cluster)
     async with reviewed_worker(cluster, scripted, transport=transport):
         await sending.wait()
         await moderation.review_message(key(cluster, "a"), decision("supported"), seen=None)

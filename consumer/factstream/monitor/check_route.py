@@ -1,6 +1,5 @@
 """The routes under /v1, which the monitor and `serve` share."""
 
-import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
@@ -22,6 +21,7 @@ from factstream.monitor.checking import Checking
 from factstream.monitor.http import json_body
 from factstream.monitor.openapi import BATCH_PATH, CHECK_PATH, openapi
 from factstream.monitor.problems import Refusal, invalid, sentence
+from factstream.runtime.tasks import until
 from factstream_producers.errors import LimitExceeded
 
 _Work = Callable[[Checking, bytes], Awaitable[BaseModel]]
@@ -38,7 +38,8 @@ def check_routes(checking: Checking) -> list[Route]:
 async def _answer(work: _Work, checking: Checking, request: Request) -> Response:
     started = time.monotonic()
     try:
-        results = await _unless_hung_up(work(checking, await json_body(request)), request)
+        body = await json_body(request)
+        results = await until(request.receive(), work(checking, body))  # Only a hang-up can come.
     except Refusal as refusal:
         checking.metrics.refusals.labels(refusal.problem.error).inc()
         raise
@@ -46,17 +47,6 @@ async def _answer(work: _Work, checking: Checking, request: Request) -> Response
         return Response(status_code=204)
     checking.metrics.seconds.labels(request.scope["path"]).observe(time.monotonic() - started)
     return Response(results.model_dump_json(), media_type="application/json")
-
-
-async def _unless_hung_up(work: Awaitable[BaseModel], request: Request) -> BaseModel | None:
-    working = asyncio.ensure_future(work)
-    hang_up = asyncio.ensure_future(request.receive())  # After the body, nothing else can come.
-    try:
-        await asyncio.wait([working, hang_up], return_when=asyncio.FIRST_COMPLETED)
-        return working.result() if working.done() else None
-    finally:
-        working.cancel()
-        hang_up.cancel()
 
 
 async def _check_one(checking: Checking, body: bytes) -> CheckResponse:

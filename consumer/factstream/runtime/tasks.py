@@ -18,6 +18,17 @@ async def concurrently(work: Iterable[Awaitable[Result]]) -> list[Result]:
             task.cancel()
 
 
+async def until(interruption: Awaitable[object], work: Awaitable[Result]) -> Result | None:
+    """Return the work's result, or cancel it and return None if the interruption comes first."""
+    working, waiting = asyncio.ensure_future(work), asyncio.ensure_future(interruption)
+    try:
+        await asyncio.wait([working, waiting], return_when=asyncio.FIRST_COMPLETED)
+        return working.result() if working.done() else None
+    finally:
+        working.cancel()
+        waiting.cancel()
+
+
 async def in_batches(
     call: Callable[[Item], Awaitable[Result]], items: Sequence[Item], size: int = 64
 ) -> list[Result]:

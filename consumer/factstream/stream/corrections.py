@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from factstream.runtime.tasks import until
 from factstream.stream.settings import WorkerSettings
 from factstream_schemas import Correction, Verdict, to_json
 
@@ -46,10 +47,4 @@ class CorrectionQueue:
 
         if unless.is_set():
             return None
-        correcting, voided = asyncio.create_task(in_turn()), asyncio.create_task(unless.wait())
-        try:
-            await asyncio.wait([correcting, voided], return_when=asyncio.FIRST_COMPLETED)
-            return correcting.result() if correcting.done() else None
-        finally:
-            correcting.cancel()
-            voided.cancel()
+        return await until(unless.wait(), in_turn())
