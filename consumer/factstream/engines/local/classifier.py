@@ -22,7 +22,7 @@ def uses_int8(cpu_runtime: str, device: str) -> bool:
 
 
 def has_vnni() -> bool:
-    """Without it OpenVINO computes in float32, and 8 bits in torch are half as fast again."""
+    """Without it OpenVINO computes in float32, and 8 bits in torch are 1.5 times as fast."""
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_vnni") or capabilities.get("avx_vnni"))
 

@@ -18,7 +18,7 @@ from factstream.language.en.words import tokenize
 from factstream.verify.premises import Premise
 
 FIRST_HITS = 4
-# Both heads are fitted with a miss as the far greater fault, so even odds are the threshold.
+# The cost of a miss is weighed in when the heads are fitted, so even odds are the threshold.
 _EVEN = 0.5
 
 
