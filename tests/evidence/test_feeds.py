@@ -173,17 +173,40 @@ async def test_an_article_gives_its_own_words_title_and_date(site, index):
     assert (plain.text, plain.date) == ("The café costs £3 – no more.", "2026-03-03")
 
 
-@pytest.mark.parametrize("declared", ["ISO-8859-1", "utf-8"])
-@pytest.mark.parametrize(
-    ("sent", "damage"), [("utf-8", b""), ("utf-8", b"\xe2"), ("cp1252", b""), ("utf-16", b"")]
-)
-def test_a_page_is_read_as_it_was_sent_whatever_it_declares(declared, sent, damage):
-    text = "Zoë’s café costs £3 – no more."
-    body = f'<meta charset="{declared}">{article(text)}'.encode(sent)
-    body = body.replace(b"</body>", b"<!-- %s --></body>" % damage)
-    download = SimpleNamespace(body=body, content_type=f"text/html; charset={declared}")
+WESTERN = "Zoë’s café costs £3 – no more."
+DECLARED = [
+    (WESTERN, "utf-8", "utf-8"),
+    (WESTERN, "cp1252", "ISO-8859-1"),
+    (WESTERN, "utf-8-sig", "ISO-8859-1"),
+    (WESTERN, "utf-16", "utf-8"),
+    ("Its own name is Москва.", "cp1251", "windows-1251"),
+    ("Its own name is 東京.", "shift_jis", "Shift_JIS"),
+    ("The fair is in Poznań.", "cp1250", "windows-1250"),
+]
+
+
+def text_of_download(body, content_type):
+    download = SimpleNamespace(body=body, content_type=content_type)
     (passage,), _ = read_article(download, SimpleNamespace(title="", date=None), "a", "")
-    assert passage.text == text
+    return passage.text
+
+
+@pytest.mark.parametrize(("text", "sent", "declared"), DECLARED)
+def test_a_page_is_read_in_the_encoding_of_its_header_or_its_meta_tag(text, sent, declared):
+    charset, tagged = f"; charset={declared}", f'<meta charset="{declared}">{article(text)}'
+    assert text_of_download(article(text).encode(sent), "text/html" + charset) == text
+    assert text_of_download(tagged.encode(sent), "text/html") == text
+    assert text_of_download(text.encode(sent), "text/plain" + charset) == text
+
+
+@pytest.mark.parametrize("sent", ["utf-8", "cp1252"])
+def test_a_page_need_not_declare_its_encoding(sent):
+    assert text_of_download(article(WESTERN).encode(sent), "text/html") == WESTERN
+
+
+def test_a_damaged_byte_does_not_garble_a_page():
+    body = article(WESTERN).encode().replace(b"</body>", b"<!-- \xe2 --></body>")
+    assert text_of_download(body, "text/html; charset=utf-8") == WESTERN
 
 
 @both_stores

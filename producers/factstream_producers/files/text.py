@@ -52,11 +52,6 @@ def open_text(name: str | Path, encoding: str | None = None) -> Iterator[tuple[T
         raise InputError(f"it is not {encoding} text.") from None
 
 
-def as_text(data: bytes) -> str:
-    """Read bytes as a file of them is read. What is not in their encoding becomes U+FFFD."""
-    return data.decode(_encoding_of(data[:_HEAD_BYTES]), "replace")
-
-
 def _encoding_of(head: bytes) -> str:
     """Legacy encodings are often taken for one another, so the user names all but Windows-1252."""
     found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=[*_UNICODE, "cp1252"])

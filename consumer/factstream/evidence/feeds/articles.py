@@ -7,6 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from w3lib.encoding import html_to_unicode
+
 from factstream.evidence.feeds.errors import Failed, Unreadable
 from factstream.evidence.feeds.fetcher import Download
 from factstream.evidence.feeds.listings import Entry
@@ -17,7 +19,6 @@ from factstream.evidence.ingest.pages import Page, parse_page, read_html
 from factstream.evidence.protocols import Document, FactCheck
 from factstream.language.en import webtext
 from factstream_producers.errors import InputError
-from factstream_producers.files.text import as_text
 from factstream_producers.limits import require_within
 from factstream_schemas import Passage
 
@@ -52,11 +53,12 @@ def read_article(
     media_type = download.content_type.partition(";")[0].strip().lower()
     kind = ".pdf" if download.body.startswith(b"%PDF-") else _FILE_KINDS.get(media_type)
     if kind:
-        page, problems = _file_page(download, kind)
+        body = _decoded(download).encode() if kind in (".txt", ".md") else download.body
+        page, problems = _file_page(body, kind)
         return [_passage(page, entry, document_id, url)], problems
     if media_type not in _HTML_TYPES:
         raise Unreadable(f"it is no article, but {media_type[:80]}")
-    html = as_text(download.body)  # What a site declares is often not what it sends.
+    html = _decoded(download)
     try:
         _require_ordinary(html)
         found = fact_checks_in_html(html, url)
@@ -87,7 +89,7 @@ def read_entry(entry: Entry, document_id: str) -> Passage:
 
 def read_fact_checks(download: Download) -> tuple[list[FactCheck], list[str]]:
     """Read a ClaimReview feed, or other JSON that holds fact-checks. Raises Failed."""
-    corpus, problems = _read_as_file(download, ".json")
+    corpus, problems = _read_as_file(download.body, ".json")
     # A site must not choose ids, or it could replace other sources' documents.
     checks = [
         replace(check, id=fact_check_id(replace(check, id="")))
@@ -99,17 +101,22 @@ def read_fact_checks(download: Download) -> tuple[list[FactCheck], list[str]]:
     return checks, problems
 
 
-def _read_as_file(download: Download, kind: str) -> tuple[Corpus, list[str]]:
+def _decoded(download: Download) -> str:
+    """Read it as a browser does."""
+    return html_to_unicode(download.content_type, download.body)[1]
+
+
+def _read_as_file(body: bytes, kind: str) -> tuple[Corpus, list[str]]:
     with TemporaryDirectory(prefix="factstream-") as folder:
         file = Path(folder, _FILE_NAME + kind)
-        file.write_bytes(download.body)
+        file.write_bytes(body)
         corpus = read_corpus([file])
     causes = (cause.removeprefix(str(file)) for cause in (*corpus.problems, *corpus.notes))
     return corpus, [cause.lstrip(",: ") for cause in causes]
 
 
-def _file_page(download: Download, kind: str) -> tuple[Page, list[str]]:
-    corpus, problems = _read_as_file(download, kind)
+def _file_page(body: bytes, kind: str) -> tuple[Page, list[str]]:
+    corpus, problems = _read_as_file(body, kind)
     if not corpus.documents:
         raise Unreadable(problems[0])
     first = corpus.documents[0]
