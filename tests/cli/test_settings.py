@@ -93,6 +93,26 @@ def test_every_command_has_help(command, capsys):
     assert "--config FILE" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("tail --index https://me:hunter2@host/name", "unknown flag --index."),
+        ("tail --index=https://me:hunter2@host/name", "unknown flag --index."),
+        ("dead-letters --llm-api-key hunter2", "unknown flag --llm-api-key."),
+        ("worker --sasl-pasword hunter2", "Did you mean --sasl-password?"),
+        ("--sasl-password hunter2 worker", "Flags go after the command."),
+        ("worker https://me:hunter2@host/name", "unrecognized arguments: https://***@host/***"),
+        ("tail --last https://me:a/[hunter2@host?key=hunter2", "'https://***@host?***'"),
+        ("worker https://[hunter2", "unrecognized arguments: ***"),
+    ],
+)
+def test_a_usage_error_repeats_no_secret(line, cause, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())
+    said = capsys.readouterr().err
+    assert cause in said and "hunter2" not in said
+
+
 def test_help_loads_no_model_library():
     code = (
         "import sys; from factstream.cli.main import build_parser; build_parser().format_help();"

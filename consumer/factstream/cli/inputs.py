@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from factstream.cli.terminal import report
+from factstream.runtime.urls import with_shown_urls
 from factstream_producers import InputError
 from factstream_producers.errors import GarbledText
 from factstream_producers.files import Entry, MessageFiles
@@ -115,7 +116,7 @@ def _require_readable(name: str) -> None:
         if name != "-" and not Path(name).is_fifo():  # Opening a pipe would use it up.
             Path(name).open("rb").close()
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}.") from None
+        raise InputError(f"cannot read {with_shown_urls(name)}: {error.strerror}.") from None
 
 
 async def _in_a_thread(items: Iterator[_Item]) -> AsyncGenerator[_Item, None]:

@@ -28,6 +28,7 @@ from pydantic import BaseModel, Field
 
 from factstream.cli.flags import add_setting_flags
 from factstream.cli.logs import configure_logging
+from factstream.cli.parser import Parser
 from factstream.cli.settings import load_settings, variable_name
 from factstream.cli.terminal import report
 from factstream.runtime.errors import FactstreamError
@@ -69,7 +70,7 @@ def commands() -> dict[str, ModuleType]:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="factstream",
         description="Fact-checks posts and LLM answers on Kafka, and corrects the false ones.",
         epilog="Start with 'factstream demo'. 'factstream COMMAND --help' lists the settings.",

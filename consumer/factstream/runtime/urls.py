@@ -26,6 +26,20 @@ def shown_url(address: str) -> str:
     ).geturl()
 
 
+def with_shown_urls(text: str) -> str:
+    """For an error that quotes what a user typed, which may be a malformed address."""
+
+    def shown(found: re.Match[str]) -> str:
+        # A password may hold a slash or a bracket that was not escaped.
+        address = re.sub(r"://.*@", f"://{HIDDEN}@", found[0])
+        try:
+            return shown_url(address)
+        except ValueError:
+            return HIDDEN
+
+    return re.sub(r"\b\w+://\S*[^\s'\"]", shown, text)
+
+
 def secrets_in(address: str) -> set[str]:
     """Return what `shown_url` hides, in each form in which an error may quote it."""
     url = urlsplit(address)
