@@ -14,6 +14,7 @@ from factstream_producers.readers import (
     FormatSettings,
     RecordSettings,
     Skip,
+    Streams,
     holds_private_post,
     read_record,
 )
@@ -294,6 +295,35 @@ def test_text_blocks_do_not_run_together():
 )
 def test_a_call_with_no_answer_says_why(record, why):
     assert read(record) is why
+
+
+def test_geminis_last_chunk_is_skipped_like_those_before_it(tmp_path):
+    first, last = gemini({"text": ANSWER[:6]}, finishReason=None), gemini({"text": ANSWER[6:]})
+    other, whole = gemini({"text": SIX}) | {"responseId": "g2"}, gemini({"text": ANSWER})
+    records = [encoded(record) for record in (first, other, last, whole)]
+    (tmp_path / "log.jsonl").write_bytes(b"\n".join(records))
+    streams, settings = Streams(), RecordSettings()
+    in_kafka = [read_record(r, None, (), settings, position="p", streams=streams) for r in records]
+    in_file = [e if isinstance(e, Skip) else [e] for e in entries(tmp_path / "log.jsonl")]
+    for found in (in_kafka, in_file):
+        texts = [each if isinstance(each, Skip) else each[0].text for each in found]
+        assert texts == [Skip.STREAMED_CHUNK, SIX, Skip.STREAMED_CHUNK, ANSWER]
+
+
+def test_geminis_last_chunk_is_known_alone_by_its_token_count():
+    def counted(*parts, answer, thoughts=0):
+        usage = {"promptTokenCount": 9, "totalTokenCount": 309, "candidatesTokenCount": answer}
+        return gemini(*parts) | {"usageMetadata": usage | {"thoughtsTokenCount": thoughts}}
+
+    last = counted({"text": ANSWER[6:]}, answer=300)
+    assert read(last) is Skip.STREAMED_CHUNK
+    for whole in (
+        {"response": [gemini({"text": ANSWER[:6]}, finishReason=None), last]},
+        counted({"text": ANSWER}, answer=10, thoughts=290),
+        counted({"text": ANSWER}, answer=300, thoughts=290),
+        counted({"text": ANSWER}, {"inlineData": {"mimeType": "image/png"}}, answer=300),
+    ):
+        assert [message.text for message in read(whole)] == [ANSWER]
 
 
 def test_each_candidate_is_a_message_and_a_batchs_id_is_the_callers():

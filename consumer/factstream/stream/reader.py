@@ -7,7 +7,7 @@ from factstream.runtime.errors import DependencyDown
 from factstream.stream.outages import Outages
 from factstream.stream.transport import Record
 from factstream_producers.errors import RegistryDown
-from factstream_producers.readers import ReadResult, RecordSettings, read_record
+from factstream_producers.readers import ReadResult, RecordSettings, Streams, read_record
 
 SCHEMA_REGISTRY = "schema_registry"
 
@@ -19,6 +19,7 @@ class RecordReader:
         self._settings = settings
         self._outages = outages
         self._in_order = asyncio.Lock()
+        self._streams = Streams()
         self._registry = None
         if settings.schema_registry_url:
             from factstream_producers.readers.registry import SchemaRegistry  # It needs an extra.
@@ -43,4 +44,6 @@ class RecordReader:
                 key, value, headers = await self._registry.decode(key, value, headers)
             except RegistryDown as error:
                 raise DependencyDown(SCHEMA_REGISTRY, str(error)) from None
-        return read_record(value, key, headers, self._settings, position=record.position)
+        return read_record(
+            value, key, headers, self._settings, position=record.position, streams=self._streams
+        )

@@ -24,6 +24,7 @@ from factstream_producers.readers import (
     FormatSettings,
     ReadResult,
     Skip,
+    Streams,
     read_object,
     read_text,
 )
@@ -92,25 +93,26 @@ class MessageFiles:
             columns=[text_field or "text"],
             encoding=self._encoding,
         )
+        streams = Streams()
         for row in rows:
             try:
-                yield row.place, self._read_row(row.value)
+                yield row.place, self._read_row(row.value, streams)
             except InputError as error:
                 yield row.place, error
 
-    def _read_row(self, value: object) -> ReadResult:
+    def _read_row(self, value: object, streams: Streams) -> ReadResult:
         if isinstance(value, InputError):
             raise value
         if isinstance(value, Line):
             # Otherwise a table that lacks the column would be checked as prose.
             if self._settings.text_field and self._layout != "text" and not meant_as_json(value):
                 raise InputError(f"it has no '{self._settings.text_field}', as it is plain text")
-            return read_text(str(value), self._settings)
+            return read_text(str(value), self._settings, streams)
         if isinstance(value, Cells):
-            return read_object(self._typed(value), self._settings)
+            return read_object(self._typed(value), self._settings, streams)
         if isinstance(value, str):
-            return read_text(value, self._settings)
-        return read_object(value, self._settings)
+            return read_text(value, self._settings, streams)
+        return read_object(value, self._settings, streams)
 
     def _typed(self, cells: Cells) -> Object:
         """A table holds only text: an empty cell is no value, and some cells are JSON."""

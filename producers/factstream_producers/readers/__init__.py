@@ -30,6 +30,7 @@ surrogate) is read as U+FFFD. XML, broken JSON, JSON after a log's time or level
 is not OTLP are dead-lettered.
 """
 
+from factstream_producers.readers.llm.gemini import Streams
 from factstream_producers.readers.privacy import has_private_header, holds_private_post
 from factstream_producers.readers.record import read_object, read_record, read_text
 from factstream_producers.readers.settings import FormatSettings, RecordSettings
@@ -41,6 +42,7 @@ __all__ = [
     "ReadResult",
     "RecordSettings",
     "Skip",
+    "Streams",
     "has_private_header",
     "holds_private_post",
     "read_object",

@@ -44,11 +44,13 @@ def read_record(
     settings: RecordSettings,
     *,
     position: str,
+    streams: gemini.Streams | None = None,
 ) -> ReadResult:
     """Read a Kafka record. Raises InputError, or its subclass LimitExceeded, and nothing else.
 
     Every message has an id: its own, else the key if keys are ids, else its CloudEvent's, else
-    `position`. A tombstone deletes the message that its key names.
+    `position`. A tombstone deletes the message that its key names. One `streams` serves all the
+    records of an input.
     """
     header = {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
     key_id = as_id(key.decode(errors="backslashreplace")) if key and settings.keys_are_ids else None
@@ -61,7 +63,7 @@ def read_record(
             found = read_object(export, settings)
         else:
             text = payload_text(value, content_type, has_schema="__value_schema_id" in header)
-            found = _Reader(settings, key, key_id).text(text, content_type)
+            found = _Reader(settings, streams, key, key_id).text(text, content_type)
     except InputError as error:
         ids = error.message_ids or _ids_in_broken(value, settings)
         error.message_ids = ids or ((key_id,) if key_id else ())
@@ -73,21 +75,30 @@ def read_record(
     return _withdrawn(found) if has_private_header(headers) else _named(found, position)
 
 
-def read_text(text: str, settings: FormatSettings) -> ReadResult:
+def read_text(
+    text: str, settings: FormatSettings, streams: gemini.Streams | None = None
+) -> ReadResult:
     """Read JSON or prose. A message may have no id. Raises InputError."""
-    return _Reader(settings).text(text)
+    return _Reader(settings, streams).text(text)
 
 
-def read_object(value: Any, settings: FormatSettings) -> ReadResult:
+def read_object(
+    value: Any, settings: FormatSettings, streams: gemini.Streams | None = None
+) -> ReadResult:
     """Read a value from `parse_json`. A message may have no id. Raises InputError."""
-    return _Reader(settings).value(value)
+    return _Reader(settings, streams).value(value)
 
 
 class _Reader:
     def __init__(
-        self, settings: FormatSettings, key: bytes | None = None, key_id: str | None = None
+        self,
+        settings: FormatSettings,
+        streams: gemini.Streams | None,
+        key: bytes | None = None,
+        key_id: str | None = None,
     ) -> None:
         self._settings = settings
+        self._streams = streams
         self._key = key
         self._key_id = key_id
         self._envelopes = 0
@@ -157,7 +168,7 @@ class _Reader:
             return mastodon.read_event(record, settings.mastodon_instance)
         if mastodon.is_status(record):
             return mastodon.read_status(record, settings.mastodon_instance)
-        if (answers := read_entry(record, settings)) is not None:
+        if (answers := read_entry(record, settings, self._streams)) is not None:
             return answers
         return generic.read_message(record, settings, self._key_id)
 
@@ -210,7 +221,7 @@ def _tombstone(key: bytes | None, key_id: str | None, settings: FormatSettings) 
 
 
 def _unless_streamed(found: ReadResult) -> ReadResult:
-    """Only its being an event shows that the last chunk of Gemini's stream is no whole answer."""
+    """The last chunk of Gemini's stream looks like a whole answer, but none is an event."""
     is_chunk = isinstance(found, list) and any(
         message.metadata.get("format") == gemini.FORMAT for message in found
     )

@@ -34,6 +34,6 @@ bearer token, a JWT, a URL with a password, or a well-known vendor's key. Other 
 recognised.
 
 A single streamed chunk is skipped, but a list of all chunks as the `response` is read, as is the
-last event of a Responses stream. Outside server-sent events Gemini's last chunk looks like a whole
-answer, so do not send its chunks one by one.
+last event of a Responses stream. Gemini does not mark its last chunk, which is recognised by the
+`responseId` of an earlier chunk, or by a token count that is too high for its text.
 """

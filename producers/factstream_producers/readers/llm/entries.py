@@ -31,7 +31,9 @@ _MODEL = ("model", "modelId")
 _REQUEST_METADATA = ("metadata", "requestMetadata", "labels")
 
 
-def read_entry(record: Object, settings: FormatSettings) -> ReadResult | None:
+def read_entry(
+    record: Object, settings: FormatSettings, streams: gemini.Streams | None
+) -> ReadResult | None:
     """Return None if the record is no LLM's log. Fields that the settings name come first."""
     own = by_plain_name(record)
     if own.get("deleted") is True or ("text" in own and not openai.read(record)):
@@ -46,6 +48,8 @@ def read_entry(record: Object, settings: FormatSettings) -> ReadResult | None:
         reply = langfuse.read(record)
     if reply is None:
         return None
+    if streams and streams.is_chunk(reply):
+        return reply.skip or Skip.STREAMED_CHUNK
     named = generic.named_fields(record, settings)
     reply.rename(named.get("id"))
     if "prompt" in named:

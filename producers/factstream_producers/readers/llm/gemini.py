@@ -1,8 +1,10 @@
 """Gemini's responses, from the API, Vertex AI or the Python SDK."""
 
+from cachetools import LRUCache
+
 from factstream_producers.readers.json_values import Object
 from factstream_producers.readers.llm.form import Reply, Turn
-from factstream_producers.readers.llm.turns import parts_of, request_turns, search_results
+from factstream_producers.readers.llm.turns import parts_of, request_turns, search_results, text_of
 from factstream_producers.readers.llm.values import as_text, as_time, at, each, folded, string
 from factstream_producers.readers.skips import Skip
 
@@ -10,6 +12,25 @@ FORMAT = "gemini"
 _OWN_FIELDS = {"promptfeedback", "usagemetadata"}
 # The older SDKs' `to_dict` writes the enum's number.
 _REASONS = {"1": "STOP", "2": "MAX_TOKENS", "3": "SAFETY", "4": "RECITATION"}
+_STREAMS_REMEMBERED, _OPENING_CHARACTERS = 10_000, 200
+# A count may include some tokens that are not shown, such as those of a search query.
+_HIDDEN_TOKENS = 50
+
+
+class Streams:
+    """A stream's last chunk looks like a whole answer, but shares its id with the earlier ones."""
+
+    def __init__(self) -> None:
+        self._openings: LRUCache[int, str] = LRUCache(_STREAMS_REMEMBERED)
+
+    def is_chunk(self, reply: Reply) -> bool:
+        """Give it the replies in their order. One that repeats the first chunk is the whole."""
+        if reply.format != FORMAT or not (string(reply.id) and reply.choices):
+            return False
+        key, text = hash(reply.id), text_of(reply.choices[0].parts).lstrip()
+        if reply.skip is Skip.STREAMED_CHUNK and not self._openings.get(key):
+            self._openings[key] = text[:_OPENING_CHARACTERS].rstrip()
+        return not text.startswith(self._openings.get(key, ""))
 
 
 def read(response: Object) -> Reply | None:
@@ -28,9 +49,21 @@ def read(response: Object) -> Reply | None:
     )
     if folded(body.get("promptfeedback")).get("blockreason"):
         reply.skip = Skip.REFUSAL
-    elif not any(choice.finish_reason for choice in reply.choices):
+    elif not any(choice.finish_reason for choice in reply.choices) or _is_tail(body, candidates):
         reply.skip = Skip.STREAMED_CHUNK
     return reply
+
+
+def _is_tail(body: Object, candidates: list[Object]) -> bool:
+    """A last chunk counts the whole answer's tokens, and each token is at least one byte."""
+    usage = {name: n for name, n in folded(body.get("usagemetadata")).items() if isinstance(n, int)}
+    texts = [at(part, "text") for c in candidates for part in each(at(c, "content", "parts"))]
+    if not texts or not all(map(string, texts)) or usage.get("tooluseprompttokencount"):
+        return False
+    # Only some of Google's services leave the thinking out of the candidates' count.
+    others = usage.get("prompttokencount", 0) + usage.get("thoughtstokencount", 0)
+    tokens = min(usage.get("candidatestokencount", 0), usage.get("totaltokencount", 0) - others)
+    return tokens > len("".join(texts).encode(errors="replace")) + _HIDDEN_TOKENS
 
 
 def _candidate(candidate: Object) -> Turn:
