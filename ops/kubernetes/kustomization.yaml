@@ -13,7 +13,7 @@ resources:
 images:
   - name: factstream
     newName: registry.example.com/factstream
-    newTag: "0.1.0"
+    newTag: your-tag
 
 # A change gives the map a new name, which restarts the workers. Passwords go in the Secret
 # factstream-secrets, under their variables' names.

@@ -49,9 +49,9 @@ def run(*command, folder):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Holds the client's wheel, and a new environment in which it is installed."""
+    """Holds the client's wheel, built from its sdist, and a new environment that has it."""
     folder = tmp_path_factory.mktemp("client")
-    run(UV, "build", "--wheel", ROOT / "producers", "--out-dir", ".", folder=folder)
+    run(UV, "build", ROOT / "producers", "--out-dir", ".", folder=folder)
     run(UV, "venv", "--python", sys.executable, "venv", folder=folder)
     options = ["--python", "venv", "--compile-bytecode", "--constraint", ROOT / "constraints.txt"]
     run(UV, "pip", "install", *options, *folder.glob("*.whl"), folder=folder)
@@ -74,12 +74,21 @@ async def test_an_application_gets_its_results_through_kafka(folder, kafka, kafk
     assert printed == "refuted true"
 
 
-def test_the_main_project_has_the_same_version_and_all_of_its_requirements():
+def test_a_clone_builds_the_same_wheel_as_the_sdist(folder, tmp_path):
+    run(UV, "build", "--wheel", ROOT / "producers", "--out-dir", ".", folder=tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    with ZipFile(wheel) as direct, ZipFile(folder / wheel.name) as from_sdist:
+        assert set(direct.namelist()) == set(from_sdist.namelist())
+        assert "factstream_schemas/LICENSE" in direct.namelist()
+
+
+def test_the_main_project_has_the_same_version_and_all_of_its_requirements(folder):
     main, client = (
         tomllib.loads((path / "pyproject.toml").read_text())["project"]
         for path in (ROOT, ROOT / "producers")
     )
-    assert client["version"] == main["version"]
+    assert list(folder.glob(f"factstream_client-{main['version']}-*.whl"))
+    assert (ROOT / "CHANGELOG.md").read_text().startswith(f"# Changelog\n\n## {main['version']}\n")
     assert set(client["dependencies"]) <= set(main["dependencies"])
     assert client["optional-dependencies"].items() <= main["optional-dependencies"].items()
     assert not [name for name in main["dependencies"] if name.startswith("factstream")]
