@@ -12,7 +12,7 @@ from factstream.evidence.ingest import corpus, word
 from factstream.evidence.ingest import pdf as pdf_reader
 from factstream.evidence.ingest.corpus import read_corpus
 from factstream_schemas import Passage
-from pdf_files import lines, pdf
+from pdf_files import cells, lines, pdf
 
 SCAN = "q 500 0 0 700 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
 LOCK = f"/Encrypt <</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{'22' * 32}>>> /ID[<00><00>]"
@@ -81,6 +81,46 @@ def test_a_pdfs_lines_become_whole_sentences(read):
     expected = Passage(id="a.pdf", title="Harbour Museum", text=text, date="2026-03-04")
     assert read("a.pdf", data).documents == [expected]
     assert read("a.pdf.gz", gzip.compress(data)).documents[0].text == text
+
+
+@pytest.mark.parametrize(
+    ("page", "rows"),
+    [
+        (
+            lines("Prices") + " " + cells(["Plan", "Price"], ["Week", "$40"], ["Ask at the desk."]),
+            ["Prices", "Plan: Week; Price: $40", "Ask at the desk."],
+        ),
+        (
+            cells(["Plan", "Price for\nchildren"], ["Family\nweek", "$40 when\npaid early"]),
+            ["Plan: Family week; Price for children: $40 when paid early"],
+        ),
+        (
+            cells(["", "2025", "2026"], ["Staff", "12", "14"], ["Boats", "", "3"]),
+            ["Staff; 2025: 12; 2026: 14", "Boats; 2026: 3"],
+        ),
+        (
+            cells(["Day", "From", "To"], ["Monday", "9", "5"], bold=0),
+            ["Day: Monday; From: 9; To: 5"],
+        ),
+        (
+            cells(["Plan", "Price"], ["Week", "$40"])
+            + cells(["Pet", "Fee"], ["Dog", "$2"], top=660),
+            ["Plan: Week; Price: $40", "Pet: Dog; Fee: $2"],
+        ),
+        (cells(["Dogs", "Free"], ["Bikes", "$2"], bold=0), ["Dogs Free", "Bikes $2"]),
+        (cells(["Assets", "$400"], ["Cash", "$100"]), ["Assets $400", "Cash $100"]),
+        (cells(["Plan", "Price"], ["Year", "365", "$90"]), ["Plan Price", "Year 365 $90"]),
+    ],
+)
+def test_a_pdfs_cells_get_their_headings_where_those_are_clear(read, page, rows):
+    assert read("a.pdf", pdf(page)).documents[0].text.split("\n\n") == rows
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(["", "Aa", "7", "Bb\nCc"]), min_size=1), max_size=5))
+def test_no_table_loses_a_figure(rows):
+    text = pdf_reader.read_pdf(pdf(lines("Title") + " " + cells(*(row[:4] for row in rows)))).text
+    assert text.count("7") == sum(row[:4].count("7") for row in rows)
 
 
 def test_a_word_document_keeps_its_headings_tables_and_final_wording(read):

@@ -5,9 +5,21 @@ def lines(*texts):
     return "BT /F 10 Tf 14 TL 50 750 Td " + "".join(f"({text}) ' " for text in texts) + "ET"
 
 
+def cells(*rows, top=700, bold=1):
+    """A table with columns 150 points apart. A cell may have several lines."""
+    drawn = ""
+    for number, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            place = f"/{'B' if number < bold else 'F'} 10 Tf 12 TL {50 + 150 * column} {top} Td "
+            drawn += f"BT {place}" + "".join(f"({line}) ' " for line in cell.splitlines()) + "ET "
+        top -= 8 + 12 * max(cell.count("\n") + 1 for cell in row)
+    return drawn
+
+
 def pdf(*pages, info="", trailer=""):
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
-    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    helvetica = "/Type/Font/Subtype/Type1/BaseFont/Helvetica"
+    font = f"/Resources<</Font<</F<<{helvetica}>>/B<<{helvetica}-Bold>>>>>>"
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}/MediaBox[0 0 600 800]>>",

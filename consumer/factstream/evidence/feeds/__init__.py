@@ -3,8 +3,8 @@
 Trafilatura takes each page's title and main text, without menus, comments, block quotes or
 struck-out text. The date is the page's or else the feed's, and never a sitemap's `lastmod`. The id
 is the link without `utm_` parameters. Scripts are not run, and links in a page are not followed. A
-page without ClaimReview loses any paragraph that is labelled "Claim" or "Myth". A page is decoded as
-a browser decodes it, by its byte-order mark, its `Content-Type` or its `meta` tag.
+page without ClaimReview loses any paragraph that is labelled "Claim" or "Myth". A page is decoded
+as a browser decodes it, by its byte-order mark, its `Content-Type` or its `meta` tag.
 
 An entry that leaves a feed stays in the index until `--prune`. A page that leaves a sitemap is
 removed, unless you give `--keep-missing` or it was listed as Google News.

@@ -5,8 +5,10 @@
   title from its `#` heading. A `.txt` file's title is its name.
 - An `.html` or `.htm` file takes them from its head. Scripts, navigation, and hidden or struck-out
   text are left out.
-- A `.pdf` file loses the headers and footers that most pages repeat, and its tables are read line
-  by line, without column headings. A scan is reported, so run it through OCR first.
+- A `.pdf` file loses the headers and footers that most pages repeat, and a scan is reported, so
+  run it through OCR first. A table's first row names the columns if it has a font of its own, or
+  has three or more cells and no digit above a column of figures. Columns must stand about a line's
+  height apart. Any other table is read line by line.
 - A `.docx` file is read with its tracked changes accepted and with its footnotes, but without
   comments, headers, footers, or hidden or struck-out text. A table's first row names the columns if
   it is marked as a header, is bold, or has three or more cells and no digit.
