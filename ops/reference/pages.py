@@ -125,8 +125,8 @@ def _records() -> Iterator[str]:
     )
     yield "## Input"
     yield (
-        f"A missing `prompt` is read from {codes(PROMPT_NAMES)}. Missing `evidence` is read from "
-        f"{codes(EVIDENCE_NAMES)}, the last of them only beside a prompt."
+        f"The `prompt` may also have one of these names: {codes(PROMPT_NAMES)}. The `evidence` may "
+        f"have one of these: {codes(EVIDENCE_NAMES)}. The last counts only beside a prompt."
     )
     seen = {"Passage"}
     yield from model_sections(Message, seen)

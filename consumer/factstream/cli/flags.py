@@ -46,7 +46,7 @@ def time_argument(text: str) -> datetime:
 def group_title(group: type[BaseModel]) -> str:
     if group.__name__ == "Settings":
         return f"Settings of {group.__module__.rpartition('.')[2]} alone"
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", group.__name__).capitalize()
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", group.__name__).capitalize().replace("Http", "HTTP")
 
 
 def describe(field: FieldInfo) -> str:

@@ -11,8 +11,8 @@ class ConcurrencySettings(BaseModel):
     max_in_flight: int = Field(
         MAX_IN_FLIGHT,
         ge=1,
-        description="Messages checked at once. Long ones may be a quarter of them, or 16. Raise "
-        "it on a GPU, for fuller batches.",
+        description="Messages checked at once. Long messages are limited to a quarter of this, or "
+        "to 16 if that is more. Raise it on a GPU, for fuller batches.",
     )
 
 
@@ -47,13 +47,16 @@ class WorkerSettings(ConcurrencySettings, RecordSettings):
         "repeats at most these.",
     )
     verdict_timeout: float = Field(
-        30, gt=0, description="Seconds of its own work that any verdict may take. Waits are free."
+        30,
+        gt=0,
+        description="Seconds that a verdict may take, not counting its waits for other messages "
+        "or through an outage.",
     )
     sentence_timeout: float = Field(
         10, ge=0, description="Seconds added to that for each sentence."
     )
     correction_timeout: float = Field(
-        60, gt=0, description="Seconds of its own work for correcting each refuted sentence."
+        60, gt=0, description="The same limit for correcting each refuted sentence."
     )
     attempts: int = Field(
         3, ge=1, description="Tries for a message on which the checker fails or runs out of time."

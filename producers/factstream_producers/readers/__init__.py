@@ -10,7 +10,8 @@
   is read as the boosted post, and undoing it deletes nothing.
 - A post of X's API v2, or a reply with posts in `data`, is deleted by a compliance event or by a
   later version in `edit_history_tweet_ids`. Long posts are read from `note_tweet`, and a retweet as
-  its original if that is included. Otherwise the sentence that X cut off is left out.
+  its original if that is included. If it is not, the retweet's own text is read, without the last
+  sentence if X cut that off.
 - A Debezium change event, or its unwrapped row, is named by the row's `id` or else its primary key,
   and deleted by `"op": "d"` or `"__deleted": "true"`. `--text-field` and `--id-field` name its
   columns, with or without `after.`.
@@ -21,8 +22,9 @@ An edit that empties a Bluesky or Mastodon post deletes it. A tombstone deletes 
 Kafka key names, whether the key is text, a binary integer, or a primary key such as `{"id":7}` or
 `Struct{id=7}`. With `--keys-are-ids`, an empty value does the same.
 
-A record with nothing at `--text-field` is read as one of the formats above, and so is JSON inside
-that field, such as a logger's `message`. A `deleted` of true or 1 makes such a record a delete.
+With `--text-field`, a record whose `deleted` is true or 1 is a delete. A record that lacks the
+named field is read as one of the formats above. So is JSON inside that field, such as a logger's
+`message`.
 
 Results hold the text as it was read, and their offsets refer to it. Their `metadata` has the post's
 `author`, `languages`, and `url` or `cid`. Numeric ids keep every digit, and half an emoji (a lone

@@ -11,9 +11,9 @@ count, in any letter case:
 
 They are looked for in the post, its envelope, its Kafka headers, its `user` or `author`, and its
 `metadata`. For an LLM call they also count in the request, the response and span attributes such as
-`app.private`, and cover the other answers of that trace in the same record. A private post with an
-id may be an edit of a public one, so it can become a delete that holds only the id. The dead letter
-of a broken private record leaves the value out.
+`app.private`, and cover the other answers of that trace in the same record. A private post that has
+an id may once have been public, so it can be read as a delete, which holds only that id. If a
+private record cannot be read, its dead letter leaves its content out.
 """
 
 import re

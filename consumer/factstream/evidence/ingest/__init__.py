@@ -15,10 +15,11 @@
 - A folder gives its pages, PDF, Word and JSON Lines files, and its fact-checks, with those of its
   subfolders. Hidden files are ignored, and other kinds are counted and passed over.
 
-The title in the properties of a PDF or Word file is used only if its first 1,500 characters contain
-it, and the date only if they name its year. Otherwise the title is a Word file's opening heading,
-or the file's name. A scanned, encrypted or damaged file stops the run if you named it. In a folder
-it is reported, and the index keeps its earlier version unless you give `--prune`.
+The properties of a PDF or Word file often come from a template. Their title is therefore used only
+if it also appears in the first 1,500 characters of the text, and their date only if its year does.
+Otherwise the title is a Word file's opening heading, or the file's name. A scanned, encrypted or
+damaged file stops the run if you named it. In a folder it is reported, and the index keeps its
+earlier version unless you give `--prune`.
 
 A record has these fields:
 

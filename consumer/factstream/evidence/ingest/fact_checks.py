@@ -12,17 +12,19 @@ Fact-checks are read from these inputs:
 The `claim` or `claimReviewed` may have 10,000 characters. The `rating` may be named `verdict`,
 `ruling` or `label`, and in ClaimReview it is `reviewRating.alternateName`. The `title`
 (`headline`), `url`, `date` (`datePublished`) and `publisher` are optional, and an unclear date is
-left out.
+reported and left out.
 
 The default `id` is a hash of the claim and its `url`, or else of the claim, publisher and date, so
-a changed rating replaces the old one. Copies in one run become the latest, or else the fullest. If
-their ratings conflict and neither is later, the check keeps both and decides nothing. A check and a
-document of different files may not share an id.
+a changed rating replaces the old one. If one run reads the same check twice, it keeps the copy with
+the later date, or else the one with more fields. If their ratings conflict and neither is later,
+the check keeps both ratings and decides no label. A check and a document of different files may not
+share an id.
 
 A file with a `text` column and ratings of truth is refused, because its false claims would become
-evidence. Rename that column `claim`. A record with both `claim` and `text` is a fact-check if it is
-rated in words, or if its file has other fact-checks. In a folder, a JSON file or a table is read
-only if its start shows ClaimReview, or both claims and ratings, so name any other file by itself.
+evidence. Rename that column `claim`. A record with both `claim` and `text` is a fact-check if its
+rating is a word and not a number, or if its file has other fact-checks. In a folder, a JSON file or
+a table is read only if its start shows ClaimReview, or both claims and ratings, so name any other
+file by itself.
 """
 
 import re

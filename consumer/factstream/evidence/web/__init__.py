@@ -24,14 +24,14 @@ work. An undated page does not refute a claim about something that changes. An u
 work counts as current, except for a running toll. A page's date is the search result's, or one that
 it states in ISO 8601, and never its `Last-Modified` header.
 
-A sentence costs one search, and one more for each refined claim or other reading. A correction
-costs none. The usage file, `~/.local/state/factstream/web-usage.sqlite` on Linux, holds only
-counts. A try that timed out stays counted, since it may be billed. Jina bills by tokens, which the
-page cap bounds only roughly.
+A sentence costs one search, and one more for each of its `refined_claims` and each other thing that
+its pronoun could mean. A correction costs none. The usage file,
+`~/.local/state/factstream/web-usage.sqlite` on Linux, holds only counts. A try that timed out stays
+counted, since it may be billed. Jina bills by tokens, which the page cap bounds only roughly.
 
 A timeout, a 429, a 5xx or a malformed reply is an outage after `--web-attempts` tries, and so are
 SearXNG's unresponsive engines. A wrong key or address stops the start. A service without credit is
 tried again after 5 minutes. A snippet stands in for a page that Jina refuses, reports with a
-`warning`, or returns with over 8 MiB. So that one bad claim cannot pause a worker, a failure is
-followed by a fixed control request. If that works, only the one claim is affected.
+`warning`, or returns with over 8 MiB. After a failure, a fixed test request is sent. If that works,
+the service is not down, so only the one claim is left `unchecked` and the worker goes on.
 """

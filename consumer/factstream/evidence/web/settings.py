@@ -95,8 +95,8 @@ class WebSettings(BaseModel):
     )
     web_reference_domains: tuple[Domain, ...] = Field(
         ("wikipedia.org", "britannica.com"),
-        description="Sites trusted to be current and not to copy posts. Only they can support a "
-        "sentence in its very words.",
+        description="Sites trusted to be current and not to copy posts. On any other site, a "
+        "sentence that matches the post word for word is taken for a copy, and ignored.",
     )
     web_searches_per_day: int = Field(
         1000, ge=1, description="The spending cap: searches in a UTC day, for each usage file."

@@ -11,7 +11,8 @@ wait beyond `--web-timeout` is an outage. A new claim takes up to five requests,
 claims a minute at best.
 
 `--wikipedia-url` names any MediaWiki that can be read without a login. Add its host to
-`--web-reference-domains`, or it cannot support a sentence in its very words.
+`--web-reference-domains`. Otherwise a sentence of the wiki that matches a post word for word is
+taken for a copy of the post, and ignored.
 """
 
 import asyncio
