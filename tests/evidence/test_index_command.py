@@ -34,6 +34,8 @@ def test_each_run_says_what_it_changed(index):
     assert output.startswith("1 replaced, 1 removed. idx has 2 documents")
     _, output, _ = index("docs", "--prune", "--index", "idx")
     assert output.startswith("1 removed, 1 unchanged. idx has 1 document in 1 passage,")
+    assert index("--compact", "--index", "idx")[1].startswith("No document changed. idx has 1 doc")
+    assert [path.name for path in Path("idx").glob("*generation*")] == ["factstream-generation-4"]
 
 
 def test_ratings_are_counted_and_the_unknown_ones_shown(index):

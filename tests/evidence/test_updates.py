@@ -1,5 +1,6 @@
 """An update costs what it changes, and leaves an index that finds what a new one would."""
 
+import asyncio
 import json
 import shutil
 import tracemalloc
@@ -10,7 +11,7 @@ import pytest
 
 from factstream.evidence import build
 from factstream.evidence.build import build_index
-from factstream.evidence.index import vectors, words
+from factstream.evidence.index import draft, snapshot, vectors, words
 from factstream.evidence.index.snapshot import open_index
 from factstream.evidence.ingest.corpus import read_corpus
 from factstream.evidence.protocols import FactCheck
@@ -22,6 +23,11 @@ from factstream_schemas import Passage
 @pytest.fixture
 def opened(embedder):
     return lambda folder: open_index(folder, EvidenceSettings(embedding_model=embedder.name))
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(draft, "_ALWAYS_COMPACTED", 0)
 
 
 def text(random, length):
@@ -141,6 +147,57 @@ async def test_segments_stay_few_and_removed_vectors_free_their_space(folder, em
     assert len(opened(folder)._passages.segments) <= 4
     await build_index(folder, [], embedder, remove=list(map(str, range(50))))
     assert sum(len(segment.keys) for segment in opened(folder)._passages.segments) == 62
+
+
+def holds(folder, *traces):
+    data = b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
+    return [trace in data for trace in traces]
+
+
+@pytest.mark.parametrize("index", ["small", "large"])
+async def test_removed_and_replaced_text_leaves_the_files(
+    folder, embedder, opened, monkeypatch, caplog, index
+):
+    if index == "small":
+        monkeypatch.undo()
+    secrets = ["Zqxjk Vbnmp", "Hgfdy Plmkt", "Ytrcx Oiunb"]
+    documents = [Passage(id="gone", text=secrets[0]), Passage(id="edited", text=secrets[1])]
+    documents.append(FactCheck("check", "", secrets[2], rating="False"))
+    await build_index(folder, [*passages(Random(0), range(50)), *documents], embedder)
+    held, embedded = opened(folder), await embedder.embed_queries(secrets)
+    traces = [*map(str.encode, secrets), *(row.tobytes() for row in vectors._unit(embedded))]
+    assert all(holds(folder, *traces))
+
+    edit = [Passage(id="edited", text="Public")]
+    built = await build_index(folder, edit, embedder, remove=["gone", "check"])
+    assert ("--compact" in caplog.text) == (index == "large")
+    if index == "large":
+        before = results(opened(folder), "w1 w7 public", embedded[0])
+        await build_index(draft.FolderStorage(folder, compact=True), [], embedder)
+        assert results(opened(folder), "w1 w7 public", embedded[0]) == before
+
+    assert not any(holds(folder, *traces))
+    for meta in folder.rglob("meta.json"):  # So no term of theirs is left either.
+        assert not any(segment["deletes"] for segment in json.loads(meta.read_text())["segments"])
+    assert opened(folder).version == built.version
+    assert opened(folder).changed_since(held.version) == {"gone", "edited", "check"}
+    assert [hit.text for hit in held.by_words(secrets[0], 1, "bm25")] == secrets[:1]
+    assert held.by_vector(embedded[1], 1)[0][0].text == secrets[1]
+
+
+async def test_a_generation_that_is_erased_while_it_is_opened_gives_way(
+    folder, embedder, opened, monkeypatch
+):
+    await build_index(folder, passages(Random(0), range(3)), embedder)
+    real = snapshot.Generation.__init__
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(snapshot.Generation, "__init__", real)
+        asyncio.run(build_index(folder, [], embedder, remove=["0"]))
+        real(*arguments)
+
+    monkeypatch.setattr(snapshot.Generation, "__init__", overtaken)
+    assert (await asyncio.to_thread(opened, folder)).summary == "2 documents in 2 passages"
 
 
 async def test_an_index_that_lost_a_file_is_refused(folder, embedder, opened, tmp_path):

@@ -86,13 +86,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also keep a Lucene index, for the lucene-bm25 and rm3 retrievers",
     )
+    parser.add_argument(
+        "--compact",
+        action="store_true",
+        help="erase all that was removed or replaced from the files of a large index",
+    )
 
 
 async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     from factstream.evidence.stores import storage_of
 
-    storage = storage_of(settings, arguments.lucene)
-    if not (arguments.files or arguments.remove or arguments.lucene):
+    storage = storage_of(settings, arguments.lucene, arguments.compact)
+    if not (arguments.files or _changes_without_sources(arguments)):
         raise FactstreamError("name the files, folders or feeds to index, or an id to --remove")
     if arguments.prune and arguments.keep_missing:
         raise FactstreamError("--prune removes what --keep-missing would keep: give one of them")
@@ -107,6 +112,10 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         if arguments.every:
             await repeat(update.run, arguments.every)
         return await update.run()
+
+
+def _changes_without_sources(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.remove or arguments.lucene or arguments.compact)
 
 
 class _Update:
@@ -168,7 +177,7 @@ class _Update:
         from factstream.evidence.build import BuildReport, build_index
 
         arguments, total = self._arguments, len(corpus) + len(changes.documents)
-        if not (total or changes.withdrawn or prune or arguments.remove or arguments.lucene):
+        if not (total or changes.withdrawn or prune or _changes_without_sources(arguments)):
             if (totals := self._storage.totals()) is None:
                 raise FactstreamError("no source gave a document, so no index was made")
             return BuildReport(size=totals.size, version=totals.version)

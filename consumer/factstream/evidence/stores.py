@@ -11,14 +11,14 @@ from factstream.runtime.errors import FactstreamError
 from factstream.runtime.metrics import CheckerMetrics
 
 
-def storage_of(settings: IndexSettings, lucene: bool = False) -> Storage:
+def storage_of(settings: IndexSettings, lucene: bool = False, compact: bool = False) -> Storage:
     """Return the index to build. Nothing is read yet."""
     if settings.index is None:
         raise FactstreamError("say where the index goes, with --index DIR")
     if not isinstance(settings.index, IndexAddress):
-        return FolderStorage(settings.index, lucene)
-    if lucene:
-        raise FactstreamError("--lucene needs an index in a folder")
+        return FolderStorage(settings.index, lucene, compact)
+    if lucene or compact:
+        raise FactstreamError(f"--{'lucene' if lucene else 'compact'} needs an index in a folder")
     return OpenSearchStorage(settings.index, settings)
 
 

@@ -23,6 +23,9 @@ index finds what a new one with the same documents would, with two exceptions. D
 approximate in a segment of more than 25,000 passages, and where more than 64 passages tie for the
 last place by BM25, the order of indexing chooses among them.
 
-Removed text is no longer found, but can stay in the files until Tantivy merges them. To erase it
-from the disk, build a new index and delete the old one.
+Compacting erases the text, terms and vectors of removed and replaced passages. It writes the index
+anew, with no embedding, and deletes the previous generation. An index of up to 5,000 passages is
+compacted by every build that removes or replaces one. That would make each update of a larger index
+cost as much as its size, so there it waits until a fifth is removed, or for `factstream index
+--compact`. Each build that leaves removed text says so.
 """

@@ -22,9 +22,10 @@ from factstream.evidence.index.manifest import (
     GENERATION_PREFIX,
     MANIFEST_FILE,
     Manifest,
+    read_current,
     read_manifest,
 )
-from factstream.evidence.index.vectors import SegmentWriter
+from factstream.evidence.index.vectors import MOST_REMOVED, SegmentWriter
 from factstream.evidence.index.words import Entry, Words, WordsWriter
 from factstream.evidence.ingest.corpus import is_page
 from factstream.evidence.ingest.mirror import UNKNOWN_PAGE
@@ -36,12 +37,15 @@ logger = logging.getLogger(__name__)
 
 _LOCK_FILE = "factstream-index.lock"
 _FULL_BELOW_BYTES = 1 << 20
+# Writing this many passages anew takes about a second.
+_ALWAYS_COMPACTED = 5000
 
 
 @dataclass(frozen=True)
 class FolderStorage:
     folder: Path
     lucene: bool = False
+    compact: bool = False
 
     def totals(self) -> Manifest | None:
         return read_manifest(self.folder)
@@ -61,10 +65,11 @@ class FolderStorage:
             require_lucene()
 
     def holding(self, ids: Collection[str]) -> set[str]:
-        manifest = self.totals() if ids else None
-        return (
-            set(filter(Contents.open(self.folder, manifest).document, ids)) if manifest else set()
-        )
+        def held(manifest: Manifest | None) -> set[str]:
+            contents = manifest and Contents.open(self.folder, manifest)
+            return set(filter(contents.document, ids)) if contents else set()
+
+        return read_current(self.folder, held) if ids else set()
 
     def feed_states(self) -> StateFolder:
         return StateFolder(self.folder)
@@ -74,7 +79,7 @@ class FolderStorage:
         with _naming_disk_faults(self.folder):
             await asyncio.to_thread(self.require_buildable, embedding_model)
             async with _only_builder(self.folder):
-                yield await asyncio.to_thread(_Draft, self.folder, embedding_model, self.lucene)
+                yield await asyncio.to_thread(_Draft, self, embedding_model)
 
 
 @contextmanager
@@ -116,9 +121,10 @@ async def _only_builder(folder: Path) -> AsyncIterator[None]:
 class _Draft:
     """The next generation. No reader knows of it until it is published."""
 
-    def __init__(self, folder: Path, embedding_model: str, lucene: bool) -> None:
+    def __init__(self, storage: FolderStorage, embedding_model: str) -> None:
         """It only reads, since a build that is cancelled meanwhile gives up the folder."""
-        self._folder = folder
+        self._folder = folder = storage.folder
+        self._compacts = storage.compact
         self._current = read_manifest(folder) or Manifest(embedding_model=embedding_model)
         self._current.require_model(embedding_model, folder)
         self._old = Contents.open(folder, self._current) if self._current.generation else None
@@ -126,7 +132,7 @@ class _Draft:
         self.is_new = self._old is None
         following = {"format": FORMAT, "generation": self._current.generation + 1}
         self._next = self._current.model_copy(update=following)
-        self._next.lucene |= lucene
+        self._next.lucene |= storage.lucene
         self._files = self._next.files(folder)
         self._changed: list[str] = []
         self._writers: dict[bool, _Writer] = {}
@@ -156,12 +162,15 @@ class _Draft:
                 self._writer(kind).vectors.add(keys[kinds == kind], vectors[kinds == kind])
 
     def publish(self) -> Manifest:
-        if not self._writers and self._next.version == self._current.version:
+        self._compacts |= self._is_due_for_compaction()
+        if not (self._writers or self._compacts or self._next.version != self._current.version):
             return self._current
+        if self._compacts:
+            self._next.unerased = 0
         with _naming_disk_faults(self._folder):
-            passages = self._writer(False).finish()
+            passages = self._writer(False).finish(self._compacts)
             if self._next.fact_checks or True in self._writers:
-                self._writer(True).finish()
+                self._writer(True).finish(self._compacts)
             if self._old:
                 build = Build(self._current.version, self._changed)
                 record_build(self._old.files, self._files, self._next.generation, build)
@@ -169,15 +178,31 @@ class _Draft:
                 # Anserini's indexer cannot remove a document, and this needs no model.
                 write_lucene(self._files / LUCENE_FOLDER, passages.scan())
             self._next.publish(self._folder)
+        if self._next.unerased > self._current.unerased:
+            logger.warning(
+                "The index's files may still hold the text of removed passages (%d). To erase it: "
+                "factstream index --compact --index %s",
+                self._next.unerased,
+                self._folder,
+            )
         return self._next
 
+    def _is_due_for_compaction(self) -> bool:
+        """A large index waits until its updates together have cost about as much."""
+        size, unerased = self._next.passages + self._next.fact_checks, self._next.unerased
+        return unerased > (0 if size <= _ALWAYS_COMPACTED else MOST_REMOVED * size)
+
     def close(self) -> None:
-        """Keep the current generation, and the one before for workers that are just opening it."""
+        """Keep the generation before the current one too, unless its text was to be erased.
+
+        On a network file system, a worker cannot read files that another machine has deleted.
+        """
         for writer in self._writers.values():
             with suppress(ValueError):  # The failure that ended the build.
                 writer.words.close()
         current = (read_manifest(self._folder) or self._current).generation
-        keep = {f"{GENERATION_PREFIX}{number}" for number in (current, current - 1)}
+        numbers = [current] if self._compacts else [current, current - 1]
+        keep = {f"{GENERATION_PREFIX}{number}" for number in numbers}
         for files in self._folder.glob(f"{GENERATION_PREFIX}*"):
             if files.name not in keep:
                 shutil.rmtree(files, ignore_errors=True)
@@ -203,6 +228,7 @@ class _Draft:
             self._changed.append(change.id)
         if change.old:
             self._next.count(change.old, old_passages, -1)
+            self._next.unerased += old_passages
         if change.new:
             self._next.count(change.new, len(change.rows), +1)
 
@@ -226,9 +252,9 @@ class _Writer(NamedTuple):
     words: WordsWriter
     vectors: SegmentWriter
 
-    def finish(self) -> Words:
-        self.vectors.finish()
-        return self.words.finish()
+    def finish(self, compact: bool) -> Words:
+        self.vectors.finish(compact=compact)
+        return self.words.finish_compacted() if compact else self.words.finish()
 
 
 def _scan(words: Words, origins: set[Origin] | None) -> Iterator[Entry]:

@@ -1,8 +1,10 @@
 """The one file that says which generation of an index is current."""
 
 import os
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
 import orjson
 
@@ -14,12 +16,15 @@ FORMAT = 2
 MANIFEST_FILE = "factstream-index.json"
 GENERATION_PREFIX = "factstream-generation-"
 FEEDS_FOLDER = "factstream-feeds"
+_Value = TypeVar("_Value")
 
 
 class Manifest(Totals):
     format: int = FORMAT
     generation: int = 0
     lucene: bool = False
+    unerased: int = 0
+    """The passages that were removed since it was last compacted."""
 
     @property
     def version(self) -> str:
@@ -51,6 +56,20 @@ class Manifest(Totals):
 def read_manifest(folder: Path) -> Manifest | None:
     """Return None if no index has been published in the folder."""
     return read_versioned(folder / MANIFEST_FILE, FORMAT, Manifest.model_validate)
+
+
+def read_current(folder: Path, read: Callable[[Manifest | None], _Value]) -> _Value:
+    """Start again if a build publishes meanwhile, since it may delete the files being read."""
+    while True:
+        manifest = read_manifest(folder)
+        try:
+            value = read(manifest)
+        except FactstreamError:
+            if read_manifest(folder) == manifest:
+                raise
+        else:
+            if read_manifest(folder) == manifest:
+                return value
 
 
 def manifest_stamp(folder: Path) -> object:

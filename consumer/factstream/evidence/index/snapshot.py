@@ -11,7 +11,7 @@ from factstream.evidence.index.lucene import (
     LuceneSearcher,
     lucene_version,
 )
-from factstream.evidence.index.manifest import Manifest, read_manifest
+from factstream.evidence.index.manifest import Manifest, read_current
 from factstream.evidence.protocols import Hit, IndexSnapshot, Vectors
 from factstream.evidence.settings import LUCENE_RETRIEVERS, EvidenceSettings
 from factstream.runtime.errors import FactstreamError
@@ -58,7 +58,12 @@ def open_index(
     folder: Path, settings: EvidenceSettings, held: IndexSnapshot | None = None
 ) -> IndexSnapshot:
     """Return the current snapshot, which is `held` unless a newer one was published. Blocks."""
-    manifest = read_manifest(folder)
+    return read_current(folder, lambda manifest: _open(folder, manifest, settings, held))
+
+
+def _open(
+    folder: Path, manifest: Manifest | None, settings: EvidenceSettings, held: IndexSnapshot | None
+) -> IndexSnapshot:
     if manifest is None:
         if version := lucene_version(folder):
             if held is not None and held.version == version:

@@ -29,7 +29,7 @@ _KEYS, _REMOVED, _MATRIX, _GRAPH = ".keys", ".removed", ".matrix", ".usearch"
 _EXACT_SEARCH_LIMIT = 25_000
 # A graph is built in memory, where this many take about 600 MB.
 _LARGEST_SEGMENT = 500_000
-_MOST_REMOVED = 0.2
+MOST_REMOVED = 0.2
 _COPIED_AT_ONCE = 10_000
 _GRAPH_LINKS = 32
 _GRAPH_SEARCH_BREADTH = 256
@@ -184,18 +184,19 @@ class SegmentWriter:
         for segment, removed in self._removed.items():
             removed.append(segment.rows_of(keys))
 
-    def finish(self) -> None:
+    def finish(self, *, compact: bool = False) -> None:
         """Take in each segment that is not twice the new one's size, or is much masked.
 
         So there are few segments, and a vector is copied only a logarithmic number of times.
         """
+        most_removed = 0 if compact else MOST_REMOVED
         masked = {
             Segment(old.keys, old.file, np.sort(np.concatenate(removed))): old
             for old, removed in self._removed.items()
         }
         for segment in sorted(masked, key=len):
             is_small = len(segment) <= min(2 * self._size, _LARGEST_SEGMENT - self._size)
-            if is_small or len(segment.removed) > _MOST_REMOVED * len(segment.keys):
+            if is_small or len(segment.removed) > most_removed * len(segment.keys):
                 self._take_in(segment)
             else:
                 self._keep(segment, is_changed=len(segment) < len(masked[segment]))

@@ -2,7 +2,9 @@
 
 import json
 import math
+import shutil
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -221,6 +223,15 @@ class WordsWriter:
                 # Tantivy keeps these to their owner, and workers often run as another user.
                 file.chmod(file.parent.stat().st_mode & 0o666)
         return Words(self._index)
+
+    def finish_compacted(self) -> Words:
+        """Tantivy only masks what is removed, and cannot be told to merge, so write all anew."""
+        assert self._folder
+        masked = self.finish()
+        shutil.rmtree(self._folder / _FOLDER)
+        with closing(WordsWriter(self._folder)) as writer:
+            writer.add(masked.scan())
+            return writer.finish()
 
     def close(self) -> None:
         """Wait for Tantivy's threads, which would otherwise write to the folder later."""
