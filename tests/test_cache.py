@@ -4,7 +4,9 @@ from collections import Counter
 import pytest
 from pydantic import TypeAdapter
 
+from factstream.checker import cache
 from factstream.checker.cache import MemoryCache, ReadThrough
+from harness import eventually
 
 
 class Rig:
@@ -78,3 +80,18 @@ async def test_it_is_bounded_and_keeps_only_what_is_worth_it():
     await rig.get(*inputs)
     assert 0 < rig.lookups["hit"] <= 12
     assert rig.computed.count("fleeting") == 2
+
+
+async def test_an_idle_cache_lets_go_of_its_texts(monkeypatch):
+    monkeypatch.setattr(cache, "_KEPT_SECONDS", 0.05)
+    monkeypatch.setattr(cache, "_SWEEP_SECONDS", 0.01)
+    freed = []
+
+    class Text(bytes):
+        def __del__(self):
+            freed.append(bytes(self))
+
+    entries = MemoryCache(1000)
+    for text in (b"first", b"after it was empty"):
+        await entries.set("key", Text(text))
+        await eventually(lambda text=text: text in freed)

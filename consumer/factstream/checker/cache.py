@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 from pydantic import TypeAdapter
 
 from factstream.runtime.deadlines import not_counted
@@ -14,6 +14,9 @@ Input = TypeVar("Input")
 Result = TypeVar("Result")
 
 _ENTRY_OVERHEAD_BYTES = 400
+# A key holds the hour in which its message was written, so an older entry is seldom asked for.
+_KEPT_SECONDS = 3600
+_SWEEP_SECONDS = 60
 
 
 class ResultCache(Protocol):
@@ -29,8 +32,11 @@ class ResultCache(Protocol):
 
 
 class MemoryCache:
+    """Entries expire, since a worker is not told of the deletions that others publish."""
+
     def __init__(self, max_bytes: int) -> None:
-        self._entries = LRUCache[str, bytes](max_bytes, getsizeof=_size)
+        self._entries = TTLCache[str, bytes](max_bytes, _KEPT_SECONDS, getsizeof=_size)
+        self._is_sweeping = False
 
     async def get(self, key: str) -> bytes | None:
         return self._entries.get(key)
@@ -38,6 +44,15 @@ class MemoryCache:
     async def set(self, key: str, value: bytes) -> None:
         if _size(value) <= self._entries.maxsize:
             self._entries[key] = value
+            if not self._is_sweeping:
+                self._sweep()
+
+    def _sweep(self) -> None:
+        """TTLCache frees expired entries only when it is written to."""
+        self._entries.expire()
+        self._is_sweeping = bool(self._entries)
+        if self._is_sweeping:
+            asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
 
 
 class ReadThrough(Generic[Result]):
