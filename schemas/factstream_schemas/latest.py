@@ -4,8 +4,8 @@ Of two results with the same key, keep the one that the first fitting rule names
 
 1. If they are of the same input record and either verdict has a `review`, keep the higher
    `reviews_as_of`, where null is the lowest, or else the later one. A deletion outranks both.
-2. If they are of the same record otherwise, keep the later one, unless it only reports a worker's
-   failure and the other does not.
+2. If they are of the same record otherwise, keep one that does not only report a worker's failure,
+   then the higher `checked_at`, then the later one.
 3. If their inputs share `source.partition` and `source_topic_id`, keep the higher `source.offset`.
    A missing topic id equals any.
 4. If both have a `source_timestamp`, keep the higher one. At equal times keep a deletion, then a
@@ -92,7 +92,10 @@ class Version(NamedTuple):
             # Only a verdict from one who has read a review can undo it.
             if (self.is_reviewed or other.is_reviewed) and self.leniency != 2:
                 return other.leniency != 2 and self.reviews_as_of >= other.reviews_as_of
-            return other.is_fallback or not self.is_fallback
+            if self.is_fallback != other.is_fallback:
+                return other.is_fallback
+            # A frozen worker's verdict can arrive after its successor's, and has no correction.
+            return (self.checked_at or 0) >= (other.checked_at or 0)
         return not other.is_newer(self)
 
     def _across_logs(self) -> tuple[Any, ...]:

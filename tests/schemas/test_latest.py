@@ -1,3 +1,6 @@
+from datetime import timedelta
+from itertools import permutations
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -50,6 +53,14 @@ def test_at_equal_offsets_the_later_verdict_wins_and_only_its_correction_applies
     latest.apply(correction("new", 3))
     latest.apply(correction("old", 3))
     assert latest.correction(KEY).verdict_id == "new"
+
+
+def test_a_replaced_workers_late_verdict_does_not_displace_the_one_with_a_correction():
+    frozen, successor = verdict("frozen", 3), verdict("successor", 3)
+    successor.checked_at += timedelta(seconds=10)
+    for records in permutations([successor, correction("successor", 3), frozen]):
+        latest = applied(*records)
+        assert (latest.verdict(KEY), latest.correction(KEY).verdict_id) == (successor, "successor")
 
 
 def test_the_same_id_on_two_input_topics_is_two_messages():

@@ -70,7 +70,7 @@ class Applier:
         await self._log.refresh(FRESH_SECONDS)
         verdict = await self.overlay(post.verdict)
         while True:
-            now = {"checked_at": datetime.now(UTC)}
+            now = {"checked_at": max(datetime.now(UTC), verdict.checked_at.astimezone(UTC))}
             corrections = corrections_for(
                 verdict, post.correction, is_final=bool(post.verdict.review)
             )

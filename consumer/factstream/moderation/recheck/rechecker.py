@@ -129,6 +129,8 @@ class Rechecker:
         rank = {
             "source_timestamp": original.timestamp,
             "source_topic_id": old.verdict.source_topic_id,
+            # It must replace the old one, whatever the worker's clock said.
+            "checked_at": max(datetime.now(UTC), old.verdict.checked_at.astimezone(UTC)),
         }
         verdict, *others = (result.model_copy(update=rank) for result in made)
         assert isinstance(verdict, Verdict)
