@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 from aiokafka import AIOKafkaClient, AIOKafkaProducer
 
+from factstream.stream.kafka import batches
 from factstream.stream.kafka.sender import Sender
 from factstream_producers import RecordTooLarge
 from factstream_schemas import Label, SentenceVerdict
@@ -123,8 +124,10 @@ def peak_bytes():
     ("codec", "partitions", "count"), [("zstd", 12, 10), ("gzip", 1, 50), ("lz4", 1, 50)]
 )
 async def test_batches_that_expand_hugely_are_read_in_little_memory(
-    on_kafka, scripted, peak_bytes, codec, partitions, count
+    on_kafka, scripted, peak_bytes, monkeypatch, codec, partitions, count
 ):
+    sizes, varint = [], batches._varint
+    monkeypatch.setattr(batches, "_varint", lambda s: sizes.append(varint(s)) or sizes[-1])
     value = b'{"text": "true", "padding": "%s"}' % (b"x" * MB)
     last = await send_batches(on_kafka, codec, [value] * count, partitions)
     peak_bytes()
@@ -132,6 +135,8 @@ async def test_batches_that_expand_hugely_are_read_in_little_memory(
         await on_kafka.committed_past(*last)
     assert scripted.started.count("true") == count * partitions
     assert peak_bytes() < 45 * MB
+    # A record's size and its value's are each read once, unless a fetch is dropped.
+    assert sum(size > MB for size in sizes) <= 4 * count * partitions
 
 
 async def test_a_record_that_expands_past_the_limit_is_refused_unread(

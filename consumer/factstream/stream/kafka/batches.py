@@ -21,6 +21,7 @@ from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record.default_records import DefaultRecordBase
 from aiokafka.record.memory_records import _MemoryRecordsPy
+from cachetools import FIFOCache
 
 from factstream.stream.transport import POLL_BYTES
 from factstream_producers.limits import MAX_RECORD_BYTES
@@ -56,6 +57,9 @@ class _Budget:
 
 
 _budget: ContextVar[_Budget] = ContextVar("budget")
+# Decoding a huge batch from its start at each fetch would take quadratic time. By the batch's
+# header and the next offset, these are its stream and the number of records left in it.
+_unfinished = FIFOCache[tuple[bytes, int], tuple[_Stream, int]](16)
 
 
 def decode_incrementally() -> None:
@@ -134,8 +138,12 @@ class _Batch:
             self._data
         )
         is_log_time = int(bool(flags & DefaultRecordBase.TIMESTAMP_TYPE_MASK))
-        stream = _CODECS[flags & DefaultRecordBase.CODEC_MASK](self._data[header.size :])
-        for _ in range(count):
+        name = bytes(self._data[: header.size])
+        stream, count = _unfinished.pop((name, self._first_offset), None) or (
+            _CODECS[flags & DefaultRecordBase.CODEC_MASK](self._data[header.size :]),
+            count,
+        )
+        for left in reversed(range(count)):
             size = _varint(stream)
             is_whole = size <= MAX_RECORD_BYTES + _KEPT_BYTES
             body = BytesIO(stream.read(size if is_whole else _KEPT_BYTES))
@@ -145,9 +153,14 @@ class _Batch:
             timestamp, offset = base_time + _varint(body), base_offset + _varint(body)
             if offset >= self._first_offset:
                 content = _content(body) if is_whole else _cut_content(body, size)
-                yield _Record(
-                    offset, last_time if is_log_time else timestamp, is_log_time, *content
-                )
+                try:
+                    yield _Record(
+                        offset, last_time if is_log_time else timestamp, is_log_time, *content
+                    )
+                except GeneratorExit:
+                    if left and stream.tell() > _PARTITION_BYTES:
+                        _unfinished[name, offset + 1] = stream, left
+                    raise
 
 
 _Content = tuple[bytes | None, bytes | None, list[tuple[str, bytes | None]]]
