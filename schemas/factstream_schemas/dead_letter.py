@@ -36,8 +36,8 @@ class DeadLetter(BaseModel):
     headers: list[Header]
     value_base64: str | None = Field(description="The record as it arrived.")
     truncated: bool = Field(
-        description="True if the original did not fit, or was private or past the size limit. "
-        "It cannot then be replayed."
+        description="True if the original did not fit, may be private or is past the size limit. "
+        "A replay then takes it from its input topic."
     )
     reason: DeadLetterReason
     cause: str = Field(description="What went wrong, for a person.")

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -20,6 +20,8 @@ from confluent_kafka.schema_registry import (
 from confluent_kafka.schema_registry.avro import AsyncAvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
+from factstream.cli import dead_letters
+from factstream.cli.main import build_parser
 from feed_records import confluent
 from harness import eventually
 from loopback import serving
@@ -158,15 +160,43 @@ async def test_while_the_registry_fails_records_wait_in_order(memory, scripted, 
     assert await memory.outputs(memory.topics.dead_letters_topic) == []
 
 
-async def test_a_record_that_does_not_fit_is_dead_lettered_as_it_came(memory, scripted, registry):
+async def test_a_record_that_does_not_fit_is_dead_lettered_unseen(memory, scripted, registry):
     cut = (await registry.write(POST, post(1, "Cut short.")))[:10]
     sent = [await memory.send(value) for value in (cut, confluent(b"\x02\x02a"))]
     async with memory.worker(scripted, **registry.settings):
         await memory.committed_past(*sent)
     letters = await memory.outputs(memory.topics.dead_letters_topic)
-    causes = {b64decode(letter.value_base64): letter.cause for letter in letters}
-    assert "not Avro that fits its schema" in causes[sent[0].value]
-    assert "not in the registry" in causes[sent[1].value]
+    causes = {letter.source.position: letter.cause for letter in letters}
+    assert "not Avro that fits its schema" in causes[sent[0].position]
+    assert "not in the registry" in causes[sent[1].position]
+    assert [letter.value_base64 for letter in letters] == [None, None]
+
+
+async def test_avro_that_met_no_registry_is_replayed_from_its_topic(on_kafka, scripted, registry):
+    posts = [post(1, "Public."), post(2, "Secret.", private=True), post(3, "Too.")]
+    sent = [
+        await on_kafka.send(await registry.write(POST, one), None, partition=0) for one in posts
+    ]
+    async with on_kafka.worker(scripted):
+        await on_kafka.committed_past(*sent)
+    letters = await on_kafka.outputs(on_kafka.topics.dead_letters_topic)
+    assert [(letter.value_base64, letter.truncated) for letter in letters] == [(None, True)] * 3
+
+    where = {"bootstrap_servers": on_kafka.settings.bootstrap_servers}
+    settings = dead_letters.Settings(**on_kafka.topics.model_dump(), **where)
+    replay = build_parser().parse_args(["dead-letters", "replay", "--all"])
+    assert await dead_letters.run(settings, replay) == 0
+    async with on_kafka.worker(scripted, **registry.settings):
+        await on_kafka.committed_past(await on_kafka.send(b"", partition=0))
+    assert await results(on_kafka) == [("1", "Public."), ("2", None), ("3", "Too.")]
+
+
+async def test_a_damaged_edit_is_known_by_its_key(memory, scripted, registry):
+    key, value = await registry.write(KEY, {"id": 1}), await registry.write(POST, post(1, "false"))
+    sent = [await memory.send(data, key) for data in (value, value[:8])]
+    async with memory.worker(scripted, **registry.settings):
+        await memory.committed_past(*sent)
+    assert (await memory.latest()).verdict(f"{memory.topics.posts_topic}/1").label == "unchecked"
 
 
 def test_without_the_extra_a_worker_says_what_to_install():

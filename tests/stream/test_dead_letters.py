@@ -4,7 +4,8 @@ import asyncio
 import json
 
 import pytest
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource
 
 from factstream.cli.main import main
@@ -95,7 +96,7 @@ async def test_a_replay_yields_to_an_edit_in_another_partition(on_kafka, scripte
     assert sorted(latest.verdict(key).text for key in latest) == ["mended", "slow edit"]
 
 
-async def test_lists_and_filters_and_refuses_to_replay_what_was_cut(
+async def test_lists_and_filters_and_replays_what_was_cut_while_its_topic_has_it(
     on_kafka, scripted, dead_letters
 ):
     cut, whole = await on_kafka.send(b"\xff" * 900_000), await on_kafka.post("crash \x1b[2J\nx")
@@ -111,11 +112,20 @@ async def test_lists_and_filters_and_refuses_to_replay_what_was_cut(
 
     assert (await dead_letters("replay"))[0] == 2
     assert (await dead_letters("replay", "--at", "nowhere:0:0"))[0] == 2
+    assert (await dead_letters("replay", "--at", cut.position))[0] == 0
+    admin = AIOKafkaAdminClient(**on_kafka.settings.client_options())
+    await admin.start()
+    try:
+        await admin.delete_records(
+            {TopicPartition(*cut.partition): RecordsToDelete(cut.offset + 1)}
+        )
+    finally:
+        await admin.close()
     status, _, said = await dead_letters("replay", "--at", cut.position, "--at", whole.position)
     assert status == 1
     assert f"Cannot replay {cut.position}: it is truncated" in said
-    values = await eventually(lambda: on_kafka.records(on_kafka.topics.posts_topic))
-    assert [record.value for record in values] == [cut.value, whole.value, whole.value]
+    values = await on_kafka.records(on_kafka.topics.posts_topic)
+    assert [record.value for record in values] == [whole.value, cut.value, whole.value]
 
 
 async def test_nothing_is_replayed_into_a_compacted_topic(on_kafka, scripted, dead_letters):
@@ -152,3 +162,18 @@ def test_a_broken_post_that_a_header_marks_private_is_not_copied(header):
     record = Record(Partition("posts", 0), 0, None, b'{"text": "Secr', 1, ((header, b"direct"),))
     letters = letters_of(record, DeadLetterReason.UNREADABLE, "not valid JSON")
     assert [(letter.value_base64, letter.truncated) for letter in letters] == [(None, True)]
+
+
+@pytest.mark.parametrize(("other_key", "label"), [(b"b", "unchecked"), (b"an author", "refuted")])
+async def test_a_damaged_record_lifts_the_accusation_where_keys_are_ids(
+    on_kafka, scripted, other_key, label
+):
+    records = [
+        (b'{"id": "a", "text": "false"}', b"a"),
+        (b'{"id": "b", "text": "true"}', other_key),
+        (b'{"text": "an edit that was cu', b"a"),
+    ]
+    sent = [await on_kafka.send(*record, partition=0) for record in records]
+    async with on_kafka.worker(scripted):
+        await on_kafka.committed_past(*sent)
+    assert (await on_kafka.latest()).verdict(f"{on_kafka.topics.posts_topic}/a").label == label

@@ -1,12 +1,13 @@
 """List the records that could not be checked, or send them to be checked again.
 
 A replay goes to the record's own topic and partition. Its result keeps the original position, so
-it never outranks a later edit or delete, and replaying twice does no harm.
+it never outranks a later edit or delete, and replaying twice does no harm. A truncated letter can
+be replayed for as long as its input topic has the record.
 """
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
 from aiokafka import AIOKafkaProducer
@@ -15,8 +16,10 @@ from aiokafka.errors import MessageSizeTooLargeError
 from factstream.cli.flags import time_argument
 from factstream.cli.render import show
 from factstream.cli.terminal import printable, report, stdout
+from factstream.moderation.inputs import records_at
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.dead_letters import replay_of
+from factstream.stream.transport import Record
 from factstream_producers import KafkaSettings, read_outputs
 from factstream_producers.connection import broker_call, close_client
 from factstream_producers.topics import cleanup_policies
@@ -109,27 +112,46 @@ async def _replay(settings: Settings, letters: Sequence[DeadLetter]) -> int:
     try:
         async with broker_call(settings, "connect"):
             await producer.start()
-        for letter in letters:
-            if objection := await _send(settings, producer, letter):
-                report(f"Cannot replay {letter.source.position}: {objection}.")
-                refused += 1
+        async with aclosing(_with_originals(settings, letters)) as pairs:
+            async for letter, original in pairs:
+                if objection := await _send(settings, producer, letter, original):
+                    report(f"Cannot replay {letter.source.position}: {objection}.")
+                    refused += 1
     finally:
         await close_client(producer.stop())
     report(f"Replayed {len(letters) - refused} of {len(letters)} dead letters.")
     return 1 if refused else 0
 
 
-async def _send(settings: Settings, producer: AIOKafkaProducer, letter: DeadLetter) -> str | None:
+async def _with_originals(
+    settings: Settings, letters: Sequence[DeadLetter]
+) -> AsyncGenerator[tuple[DeadLetter, Record | None], None]:
+    """Yield each letter. A truncated one comes with its record, if its topic still has that."""
+    rest = {letter.source.position: letter for letter in letters}
+    cut = [d.source for d in letters if d.truncated and d.source.topic in settings.inputs]
+    async with aclosing(records_at(settings, cut)) as records:
+        async for record in records:
+            # A topic that was created again has other records at the same offsets.
+            is_same = record.source_timestamp == rest[record.position].source_timestamp
+            if is_same and not record.cut_from:
+                yield rest.pop(record.position), record
+    for letter in rest.values():
+        yield letter, None
+
+
+async def _send(
+    settings: Settings, producer: AIOKafkaProducer, letter: DeadLetter, original: Record | None
+) -> str | None:
     """Return why it was not sent, if it was not."""
-    if letter.truncated:
-        return "it is truncated, so it is not the record that was sent. Send the original again"
-    try:
-        record = replay_of(letter)
-    except ValueError:
-        return "its Base64 is damaged"
-    topic, number = record.partition
+    topic, number = letter.source.topic, letter.source.partition
     if topic not in settings.inputs:
         return "its topic is not an input. Name it with --posts-topic or --llm-outputs-topic"
+    if letter.truncated and not original:
+        return "it is truncated, and its record cannot be read from its topic. Send it again"
+    try:
+        record = replay_of(letter, original)
+    except ValueError:
+        return "its Base64 is damaged"
     async with broker_call(settings, f"replay {record.position}"):
         if number not in await producer.partitions_for(topic):
             return "its partition no longer exists"

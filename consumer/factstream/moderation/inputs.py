@@ -1,6 +1,7 @@
 """Reads messages again from the input topics, since a verdict has no prompt or context."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncGenerator, Collection, Iterable
+from contextlib import aclosing
 
 from aiokafka import TopicPartition
 
@@ -27,13 +28,27 @@ async def reviewed_messages(
 
 
 async def record_at(kafka: KafkaSettings, source: Source) -> Record | None:
-    partition, offset = TopicPartition(source.topic, source.partition), source.offset
-    async with TopicReader(kafka, [source.topic]) as reader:
-        if not reader.starts.get(partition, 0) <= offset < reader.ends.get(partition, 0):
-            return None
-        reader.seek({partition: offset})
-        batches = [batch async for batch in reader.until({partition: offset + 1})]
-    return next((as_record(r) for batch in batches for r in batch if r.offset == offset), None)
+    async with aclosing(records_at(kafka, [source])) as records:
+        return await anext(records, None)
+
+
+async def records_at(
+    kafka: KafkaSettings, sources: Collection[Source]
+) -> AsyncGenerator[Record, None]:
+    """Yield those that Kafka still has, in each partition's order."""
+    wanted = {(source.topic, source.partition, source.offset) for source in sources}
+    if not wanted:
+        return
+    async with TopicReader(kafka, {source.topic for source in sources}) as reader:
+        for topic, number, offset in sorted(wanted):
+            partition = TopicPartition(topic, number)
+            # The position starts at the partition's start, and may pass several in one fetch.
+            if reader.positions.get(partition, 0) <= offset < reader.ends.get(partition, 0):
+                reader.seek({partition: offset})
+                async for batch in reader.until({partition: offset + 1}):
+                    for record in batch:
+                        if (topic, number, record.offset) in wanted:
+                            yield as_record(record)
 
 
 async def messages_in(record: Record, reader: RecordReader) -> list[Message]:

@@ -19,8 +19,8 @@ When a worker or Kafka fails:
   them, the worker takes the fault to be its own. It exits with 2, and leaves the rest on the
   topics.
 
-A record that is too damaged to show its id gets a dead letter but no `unchecked` verdict, so an
-earlier verdict of that message stays. With `--keys-are-ids`, its key names it.
+A record that is too damaged to show its id gets its `unchecked` verdict under the id in its key,
+unless the topic's last readable message had a key other than its id.
 
 Each commit tells the next owner whether this worker died. After two deaths without progress, a
 partition's records run one at a time for 20 s, and a record that runs alone at two more deaths is
@@ -52,8 +52,8 @@ that has a verdict and is past `--max-age` (`already_checked`). It never replace
 a failure. It reads on every 5 s, so a delete in those last seconds is left to the
 readers' upsert rule. A worker that may not read those topics warns, and does without this.
 
-A refuted verdict gets no correction record if its message was deleted from another partition. A
-late verdict from a replaced worker gets none either, if the next owner's verdict differs.
+A refuted verdict gets no correction record if its message was deleted from another partition, or
+if its worker was replaced. In both cases another result outranks it.
 
 Delivery is not exactly once, because Kafka's transactions would not close the gap. aiokafka's
 transactional commits cannot shut out a replaced worker, verdicts would wait for the slowest message

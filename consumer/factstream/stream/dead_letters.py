@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from factstream.stream.transport import Partition, Record
 from factstream_producers.readers import has_private_header, holds_private_post
+from factstream_producers.readers.framing import is_opaque
 from factstream_schemas import DeadLetter, DeadLetterReason, Header
 
 _CAUSE_CHARACTERS = 500
+_UNREAD = (DeadLetterReason.UNREADABLE, DeadLetterReason.REFUSED)
 _KEPT_KEY_BYTES = 256
 _REPLAY_HEADER = "factstream-replay-of"
 _VERSION_HEADER = "factstream-replay-version"
@@ -37,6 +39,8 @@ def dead_letters(record: Record, reason: DeadLetterReason, cause: str) -> Iterat
         value = None  # The part that was not read may say that it is private.
     elif holds_private_post(value) or has_private_header(record.headers):
         cause, value = f"(left out, as it holds a private post) {cause}", None
+    elif reason in _UNREAD and is_opaque(value or b"", record.headers):
+        value = None  # Its fields have no names, so nothing shows whether it is private.
     else:
         yield letter(record.key, value, truncated=False)
     yield letter(key, value, truncated=True)
@@ -45,20 +49,23 @@ def dead_letters(record: Record, reason: DeadLetterReason, cause: str) -> Iterat
         yield letter(key, value, truncated=True)
 
 
-def replay_of(letter: DeadLetter) -> Record:
-    """Return the record to send to the letter's partition. Raises ValueError if it is damaged."""
+def replay_of(letter: DeadLetter, original: Record | None = None) -> Record:
+    """Return the record to send to the letter's partition. Raises ValueError if it is damaged.
+
+    A truncated letter needs the `original` from its topic.
+    """
     source = letter.source
-    headers = [(header.name, _bytes(header.value_base64)) for header in letter.headers]
-    version = f"{letter.source_timestamp or ''} {letter.source_topic_id or ''}"
-    headers += [(_REPLAY_HEADER, source.position.encode()), (_VERSION_HEADER, version.encode())]
-    return Record(
+    record = original or Record(
         Partition(source.topic, source.partition),
         source.offset,
         _bytes(letter.key_base64),
         _bytes(letter.value_base64),
         0,
-        tuple(headers),
+        tuple((header.name, _bytes(header.value_base64)) for header in letter.headers),
     )
+    version = f"{letter.source_timestamp or ''} {letter.source_topic_id or ''}"
+    own = (_REPLAY_HEADER, source.position.encode()), (_VERSION_HEADER, version.encode())
+    return replace(record, headers=record.headers + own)
 
 
 def at_original_position(record: Record) -> Record:

@@ -1,13 +1,15 @@
 """Reads a worker's records, and waits for the schema registry where Avro needs it."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from factstream.runtime.errors import DependencyDown
 from factstream.stream.outages import Outages
 from factstream.stream.transport import Record
-from factstream_producers.errors import RegistryDown
-from factstream_producers.readers import ReadResult, RecordSettings, Streams, read_record
+from factstream_producers.errors import InputError, RegistryDown
+from factstream_producers.readers import ReadResult, RecordSettings, Skip, Streams, read_record
+from factstream_producers.readers.keys import id_in_key
 
 SCHEMA_REGISTRY = "schema_registry"
 
@@ -20,6 +22,8 @@ class RecordReader:
         self._outages = outages
         self._in_order = asyncio.Lock()
         self._streams = Streams()
+        self._has_other_keys: dict[str, bool] = {}
+        """By topic, whether its last message had a key other than its id, such as its author."""
         self._registry = None
         if settings.schema_registry_url:
             from factstream_producers.readers.registry import SchemaRegistry  # It needs an extra.
@@ -39,11 +43,28 @@ class RecordReader:
 
     async def _read(self, record: Record) -> ReadResult:
         key, value, headers = record.key, record.value, record.headers
-        if self._registry:
-            try:
-                key, value, headers = await self._registry.decode(key, value, headers)
-            except RegistryDown as error:
-                raise DependencyDown(SCHEMA_REGISTRY, str(error)) from None
-        return read_record(
-            value, key, headers, self._settings, position=record.position, streams=self._streams
-        )
+        topic = record.partition.topic
+        try:
+            if self._registry:
+                key = await self._registry.decode_key(key, headers)
+                value, headers = await self._registry.decode_value(value, headers)
+            found = read_record(
+                value, key, headers, self._settings, position=record.position, streams=self._streams
+            )
+        except RegistryDown as error:
+            raise DependencyDown(SCHEMA_REGISTRY, str(error)) from None
+        except InputError as error:
+            # It may be an edit, and an accusation against the earlier text must not outlive it.
+            if self._settings.keys_are_ids or not self._has_other_keys.get(topic):
+                error.message_ids = error.message_ids or self._ids_in(key)
+            raise
+        if key and value and found and not isinstance(found, Skip):
+            name = str(found[0].id)
+            self._has_other_keys[topic] = key != name.encode() and name not in self._ids_in(key)
+        return found
+
+    def _ids_in(self, key: bytes | None) -> tuple[str, ...]:
+        with suppress(InputError):
+            if key and (name := id_in_key(key, self._settings.id_field)):
+                return (name,)
+        return ()

@@ -1,6 +1,7 @@
 """Gets the text out of a Kafka record's bytes, and refuses what is binary."""
 
 import re
+from collections.abc import Iterable
 
 from factstream_producers.errors import InputError
 
@@ -12,8 +13,24 @@ _JSON_INSTEAD = "which factstream does not read. Send JSON or text."
 _MARKUP = re.compile(r"\s*<(?:\?xml\s|!doctype html|(?:rss|feed|rdf:RDF|html)[\s>])", re.IGNORECASE)
 
 
+class _NotUtf8(InputError):
+    pass
+
+
 def is_binary(text: str) -> bool:
     return _CONTROL.search(text) is not None
+
+
+def is_opaque(value: bytes, headers: Iterable[tuple[str, bytes | None]]) -> bool:
+    """Say whether a record is binary, such as Avro, and not text that is merely broken."""
+    header = {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
+    try:
+        payload_text(
+            value, header.get("content-type", ""), has_schema="__value_schema_id" in header
+        )
+    except InputError as error:
+        return not isinstance(error, _NotUtf8)
+    return False
 
 
 def refuse_rtf(text: str) -> None:
@@ -31,7 +48,7 @@ def refuse_markup(text: str) -> None:
 def payload_text(value: bytes, content_type: str = "", *, has_schema: bool = False) -> str:
     """`has_schema` says that a header names a schema of Confluent's registry."""
     for name in ("Avro", "Protobuf"):
-        if name.lower() in content_type:
+        if name.lower() in content_type.lower():
             raise InputError(f"the content type says {name}, {_JSON_INSTEAD}")
     if value.startswith((b"Obj\x01", b"\xc3\x01")):
         raise InputError(f"binary Avro, {_JSON_INSTEAD}")
@@ -48,7 +65,7 @@ def payload_text(value: bytes, content_type: str = "", *, has_schema: bool = Fal
     except UnicodeDecodeError as error:
         if is_binary(payload.decode("latin-1")):
             raise binary from None
-        raise InputError(f"not UTF-8 text (at byte {error.start})") from None
+        raise _NotUtf8(f"not UTF-8 text (at byte {error.start})") from None
     if is_binary(text) or _is_one_protobuf_string(value):
         raise binary
     return text

@@ -2,9 +2,9 @@
 
 Keys and values that Confluent's serializers wrote are read as the JSON of their fields. While the
 registry is out of reach or refuses the login, the worker pauses. A record whose schema is not in
-the registry is dead-lettered, as is all Avro without `--schema-registry-url`. Such a dead letter
-holds the whole record, since nothing shows whether it is private. Avro that is a lone string, with
-no framing or content type, cannot be told from text.
+the registry is dead-lettered, as is all Avro without `--schema-registry-url`. It may be private,
+so the dead letter leaves its value out, and a replay takes it from the input topic. Avro that is a
+lone string, with no framing or content type, cannot be told from text.
 """
 
 from contextlib import suppress
@@ -51,26 +51,27 @@ class SchemaRegistry:
         self._deserializer: AsyncAvroDeserializer | None = None
         self._unknown: TTLCache[bytes, bool] = TTLCache(1000, ttl=60)
 
-    async def decode(
-        self, key: bytes | None, value: bytes | None, headers: Headers
-    ) -> tuple[bytes | None, bytes | None, Headers]:
-        """Return the record with JSON in the place of Avro. Any other record is left as it is.
-
-        Raises InputError if the value is at fault, and RegistryDown if the registry is.
-        """
-        named = {name.lower(): data or b"" for name, data in headers}
+    async def decode_key(self, key: bytes | None, headers: Headers) -> bytes | None:
+        """Return JSON in the place of Avro, and any other key as it is. Raises RegistryDown."""
         with suppress(InputError):  # A number as Java writes it also starts with a zero.
-            key = await self._decoded(key, named.get("__key_schema_id", b"")) or key
-        if (decoded := await self._decoded(value, named.get("__value_schema_id", b""))) is None:
-            return key, value, headers
+            return await self._decoded(key, headers, "__key_schema_id") or key
+        return key
+
+    async def decode_value(
+        self, value: bytes | None, headers: Headers
+    ) -> tuple[bytes | None, Headers]:
+        """The same, but it raises InputError if the value is at fault."""
+        if (decoded := await self._decoded(value, headers, "__value_schema_id")) is None:
+            return value, headers
         about_avro = ("content-type", "__value_schema_id")
-        return key, decoded, tuple(pair for pair in headers if pair[0].lower() not in about_avro)
+        return decoded, tuple(pair for pair in headers if pair[0].lower() not in about_avro)
 
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _decoded(self, data: bytes | None, id_in_header: bytes) -> bytes | None:
-        framed = id_in_header + (data or b"")
+    async def _decoded(self, data: bytes | None, headers: Headers, id_header: str) -> bytes | None:
+        named = {name.lower(): content for name, content in headers}
+        framed = (named.get(id_header) or b"") + (data or b"")
         size = SCHEMA_ID_BYTES.get(framed[:1], 0)
         if data is None or not 0 < size < len(framed) or _is_json(framed):
             return None
