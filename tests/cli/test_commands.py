@@ -87,7 +87,7 @@ async def test_produce_worker_and_tail_agree_with_the_metrics(kafka, kafka_topic
 
     port = free_port()
     async with KafkaCluster(kafka_topics, kafka) as cluster:
-        await cluster.send(b"\x00 not a message")
+        await cluster.send(b"\x00 not a message", key=None)
         command = [*FACTSTREAM, "worker", *flags, f"--group={cluster.group}"]
         worker = await asyncio.create_subprocess_exec(*command, f"--metrics-port={port}")
         try:

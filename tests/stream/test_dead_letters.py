@@ -49,7 +49,7 @@ async def test_a_replay_keeps_its_source_and_yields_to_later_edits_and_deletes(
         await on_kafka.post("crash", "deleted"),
         await on_kafka.post("the edit", "edited"),
         await on_kafka.send(b'{"id": "deleted", "deleted": true}'),
-        await on_kafka.send(b"\xff still unreadable"),
+        await on_kafka.send(b"\xff still unreadable", key=None, partition=1),
     ]
     async with on_kafka.worker(scripted, attempts=1):
         await on_kafka.committed_past(*sent)

@@ -102,7 +102,7 @@ async def test_outputs_carry_cloudevents_headers_and_the_inputs_trace(cluster, s
         await cluster.post("edit", "a", headers=trace),
         await cluster.post("false", "a", headers=trace),
         await cluster.send(b'{"id": "b", "deleted": true}', headers=trace),
-        await cluster.send(b"\xff", headers=(("traceparent", b"x" * 5000),)),
+        await cluster.send(b"\xff", key=None, headers=(("traceparent", b"x" * 5000),)),
     ]
     async with cluster.worker(scripted):
         await cluster.committed_past(*sent)
