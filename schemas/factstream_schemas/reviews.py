@@ -29,7 +29,7 @@ class Review(BaseModel):
     note: str | None = None
     url: str | None = Field(None, description="The reviewer's source.")
     reviewed_at: AwareDatetime
-    text: str = Field(description="The message's text, or the claim.")
+    text: str = Field(description="The claim, or the message's text until that is deleted.")
     key: str = Field(description="The key of the message, or of the one that the claim is from.")
     author: str | None = Field(None, description="That message's `metadata.author`.")
     created_at: str | None = Field(None, description="That message's own.")

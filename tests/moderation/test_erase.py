@@ -7,17 +7,21 @@ from datetime import UTC, datetime
 
 import pytest
 
+from factstream.moderation import Post
 from factstream.moderation.erase import accounts
 from factstream.moderation.erase.retention import Retention
 from factstream.moderation.kafka import KafkaBroker
+from factstream.moderation.overlay import Applied, with_claim_reviews
+from factstream.monitor import erasures
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import ResultStore
+from factstream.runtime.digests import digest
 from factstream.runtime.errors import FactstreamError
 from factstream.stream.kafka.transport import as_record
 from factstream_schemas import Deletion, LatestResults, result_key
 from feed_records import DID, account_event, commit, encoded, jetstream_v1, uri
 from harness import eventually
-from monitor_rig import bytes_on_disk, names
+from monitor_rig import bytes_on_disk, in_background, names, running_monitor, stored, until, verdict
 from review_rig import decision, moderation_on
 
 
@@ -79,6 +83,47 @@ async def test_an_authors_messages_go_and_do_not_come_back(on_kafka, scripted, c
             store.add(map(as_record, await cluster.records(topic)), {})
         store.prune()
         assert names(store) == ["b1"] and b"false edit" not in bytes_on_disk(store)
+
+
+async def test_what_only_the_monitor_has_is_erased_too(
+    on_kafka, scripted, command, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(erasures, "_LOOK_SECONDS", 0.05)
+    cluster, topic = on_kafka, on_kafka.topics.posts_topic
+    async with cluster.worker(scripted):
+        sent = [await post(cluster, "a1", "ann", "secret wording")]
+        await cluster.committed_past(*sent, await post(cluster, "b1", "bob", "the dam broke"))
+    latest = await cluster.latest()
+    shown = [Post(latest.verdict(key(cluster, name))) for name in ("a1", "b1")]
+    # These two have left Kafka.
+    copy = verdict("c1", "a copy", "supported", topic=topic, author="cy")
+    old = verdict("a0", "secret of old", topic=topic, author="ann", at=time.time() - 60)
+    async with (
+        running_monitor(tmp_path / "store.sqlite", cluster) as monitor,
+        in_background(erasures.follow_erasures(monitor.feed, monitor.moderation)),
+    ):
+        store, moderation = monitor.feed.store, monitor.moderation
+        await until(lambda: len(names(store)) == 2)
+        copies = [(one, 0) for one in shown]
+        review, _ = await moderation.review_claim(
+            shown[0], decision("refuted"), seen=None, copies=copies
+        )
+        moderation.matcher = None
+        later = verdict("a2", "sent afterwards", topic=topic, author="ann", at=time.time() + 3600)
+        await monitor.add(old, with_claim_reviews(copy, {0: Applied(review)}), later)
+
+        assert await command("erase", "--author", "ann") == 0
+        await until(lambda: b"secret" not in repr(stored(store)).encode())
+        claims = {m.verdict.message_id: m.verdict.review for m in stored(store)}
+        assert {name: review and review.claim for name, review in claims.items()} == {
+            "a2": None,
+            "b1": "the dam broke",
+            "c1": "the dam broke",
+        }
+        await monitor.feed.in_store(ResultStore.prune)
+        await until(lambda: b"secret" not in bytes_on_disk(store))
+    # Both of the post's own verdicts, and the one of its copy that quoted it.
+    assert f"{cluster.topics.verdicts_topic}: 3 records" in capsys.readouterr().out
 
 
 async def test_it_says_what_remains_from_each_topics_settings(on_kafka, scripted, command, capsys):
@@ -170,4 +215,5 @@ async def test_a_deleted_accounts_posts_go_even_before_their_check(on_kafka, scr
         assert await standing(cluster) == {other}
         assert moderation.reviews.all() == []
     corrections = await cluster.outputs(cluster.topics.corrections_topic)
-    assert {uri("a"), uri("b")} <= {r.message_id for r in corrections if isinstance(r, Deletion)}
+    deleted = {r.message_id for r in corrections if isinstance(r, Deletion)}
+    assert {uri("a"), uri("b"), f"author:{digest(DID).hex()}"} <= deleted

@@ -124,6 +124,7 @@ async def test_a_deleted_message_cannot_be_reviewed(cluster, scripted, moderatio
         await moderation.review_message(key(cluster, "a"), decision("refuted"), seen=None)
     await moderation.refresh()
     assert moderation.reviews.last(key(cluster, "a")).ended == "deleted"
+    assert len(moderation.reviews.all()) == 2 and b"alarm" not in compacted(cluster)
 
 
 async def test_a_correction_that_ends_after_the_review_is_not_published(

@@ -21,10 +21,10 @@ from factstream.monitor.feed import Feed, read_memory
 from factstream.monitor.kafka import read_kafka
 from factstream.monitor.lifetime import run_together
 from factstream.monitor.reviewers import Reviewers
-from factstream.monitor.rows import digest
 from factstream.monitor.server import address_of, listening, serve
 from factstream.monitor.settings import MonitorPageSettings, MonitorStoreSettings, sign_in_link
 from factstream.monitor.store import ResultStore
+from factstream.runtime.digests import digest
 from factstream.stream.transport import Partition, Record
 from factstream_schemas import (
     Citation,

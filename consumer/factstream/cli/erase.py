@@ -60,7 +60,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
             )
         erased = Erased([], [])
         if not arguments.dry_run:
-            await publish_deletions(broker, settings, search.to_erase)
+            await publish_deletions(broker, settings, search.to_erase, authors)
             # Second, so that a reviewer who comes meanwhile finds no message to review.
             erased = await moderation.erase(search.to_erase)
     for key in sorted(search.found):
@@ -75,7 +75,8 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
     unknown = [
         f"Kafka has nothing with the key '{k}'.{also}" for k in keys if k not in search.found
     ]
-    unknown += [f"Kafka has nothing by '{a}'." for a in authors if a not in search.found_authors]
+    unseen = [author for author in authors if author not in search.found_authors]
+    unknown += [f"Kafka has nothing by '{author}'.{also}" for author in unseen]
     for line in unknown:
         report(line)
     return int(bool(unknown))

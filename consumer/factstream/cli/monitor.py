@@ -50,6 +50,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
         from factstream.moderation.kafka import KafkaBroker
         from factstream.monitor.app import create_app
         from factstream.monitor.checking import Checking
+        from factstream.monitor.erasures import follow_erasures
         from factstream.monitor.feed import Feed
         from factstream.monitor.grouping import keep_grouping, load_judge
         from factstream.monitor.kafka import read_kafka
@@ -73,6 +74,7 @@ async def run(settings: Settings, arguments: argparse.Namespace) -> int:
                     serve(create_app(settings, feed, checking, moderation), listener),
                     feed.run(partial(read_kafka, settings, settings)),
                     moderation.run(),
+                    follow_erasures(feed, moderation),
                     keep_grouping(feed, judge, then=check) if settings.monitor_group else check(),
                 )
     logger.info("Stopped.")

@@ -54,13 +54,20 @@ class Applier:
         return await self.overlay(published)
 
     async def end_if_changed(self, result: Verdict | Deletion) -> None:
-        """Record that an edit or a delete has ended the message's review."""
+        """Record that an edit or a delete has ended the message's review.
+
+        The reviews topic keeps its records for ever, so a deleted message's text is taken out.
+        """
         try:
             await self._log.refresh(FRESH_SECONDS)
-            review = self.reviews.current(result_key(result))
+            key, is_deleted = result_key(result), isinstance(result, Deletion)
+            review = self.reviews.current(key)
             if review and _is_ended_by(review, result):
-                ended = "deleted" if isinstance(result, Deletion) else "edited"
+                ended = "deleted" if is_deleted else "edited"
                 await self._log.append(review, ended=ended, reviewer="", note=None, url=None)
+            for review in self.reviews.history(key) if is_deleted else ():
+                if review.text and _is_ended_by(review, result):
+                    await self._log.write(review.model_copy(update={"text": ""}))
         except (BrokerError, ReviewError) as error:
             # It applies to no other text in any case.
             logger.warning("Cannot record that a review has ended: %s", error)

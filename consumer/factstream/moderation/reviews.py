@@ -1,9 +1,9 @@
 """Which reviews are in force, given the records of the reviews topic.
 
 A review stays when its message is checked or sent again with the same text. A review of one message
-ends when that message is edited or deleted. A withdrawal brings back the machine's verdict and
-correction. Without `--sentence`, a stricter label goes to all the sentences that gave the message
-its label.
+ends when that message is edited or deleted, and a delete also takes the text out of its records. A
+withdrawal brings back the machine's verdict and correction. Without `--sentence`, a stricter label
+goes to all the sentences that gave the message its label.
 
 A sentence is a copy of a reviewed claim if it is close in meaning and its author asserts it. If the
 model is unsure, or the label is not `refuted`, it must also say no more than the claim. A message's

@@ -9,9 +9,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, PrivateAttr
 
+from factstream.moderation import Post
 from factstream.monitor import history
-from factstream.monitor.rows import digest
 from factstream.monitor.search import needles
+from factstream.records import REVIEWED
+from factstream.runtime.digests import digest
 from factstream_schemas import (
     Correction,
     Label,
@@ -63,6 +65,12 @@ class StoredMessage:
     posted_at: float
     verdict: Verdict
     correction: Correction | None
+
+    @property
+    def post(self) -> Post:
+        """A correction that only stands in for a review is not the machine's, so it is left out."""
+        is_machines = self.correction and self.correction.reason != REVIEWED
+        return Post(self.verdict, self.correction if is_machines else None)
 
 
 def find(

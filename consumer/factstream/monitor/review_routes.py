@@ -28,10 +28,9 @@ from factstream.monitor.history import decision_of
 from factstream.monitor.http import attachment, json_body, json_response
 from factstream.monitor.problems import Refusal, sentence
 from factstream.monitor.queries import HEX_ID, StoredMessage
-from factstream.monitor.rows import digest
 from factstream.monitor.store import ResultStore
 from factstream.monitor.wordings import wording_key
-from factstream.records import REVIEWED
+from factstream.runtime.digests import digest
 from factstream_producers.errors import BrokerError
 from factstream_schemas import Label, Review, Scope, result_key
 
@@ -97,8 +96,8 @@ class ReviewRoutes:
         """The store may hold some that Kafka has dropped."""
         with reading(self._store.path) as database:
             if review.scope == "claim":
-                return [_post(copy) for copy, _ in claims.copies(database, _claim_id(review))]
-            return list(map(_post, queries.by_id(database, [_page_id(review.key)])))
+                return [copy.post for copy, _ in claims.copies(database, _claim_id(review))]
+            return [message.post for message in queries.by_id(database, [_page_id(review.key)])]
 
     def _subject(self, asked: _Asked) -> tuple[Post, list[tuple[Post, int]]]:
         """Return the post, and the claim's copies. They must be what the reviewer was shown."""
@@ -109,8 +108,8 @@ class ReviewRoutes:
             if not _is_as_shown(message, asked):
                 raise Refusal(409, "edited", "The post was edited meanwhile. Read it again.")
             made = queries.claims_of(database, message) if asked.scope == "claim" else []
-            return _post(message), [
-                (_post(copy), number)
+            return message.post, [
+                (copy.post, number)
                 for claim in made
                 if claim["sentence"] == asked.sentence
                 for copy, number in claims.copies(database, claim["claim"])
@@ -189,14 +188,6 @@ def _is_as_shown(message: StoredMessage, asked: _Asked) -> bool:
         return asked.text == message.verdict.text
     texts: dict[int | None, str] = dict(enumerate(map(claim_of, message.verdict.sentences)))
     return texts.get(asked.sentence) == " ".join(asked.text.split())
-
-
-def _post(message: StoredMessage) -> Post:
-    """A correction that only stands in for a review is not the machine's, so it must not return."""
-    correction = message.correction
-    return Post(
-        message.verdict, correction if correction and correction.reason != REVIEWED else None
-    )
 
 
 def _claim_id(review: Review) -> str:

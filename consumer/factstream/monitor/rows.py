@@ -2,18 +2,14 @@
 
 import json
 import sqlite3
-from hashlib import blake2b
 
+from factstream.runtime.digests import digest
 from factstream_schemas import Verdict, Version
 from factstream_schemas.posts import author_of
 
 PAGE_BYTES = 512
 PADDING = bytes(PAGE_BYTES - 35)
 """As long as the part of a row that a page can hold itself. schema.sql says why."""
-
-
-def digest(text: str) -> bytes:
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 def dump_version(version: Version) -> str:

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from factstream.moderation.erase.deletions import deletion_under, erased_author
 from factstream.monitor.database import MONITOR, writing
 from factstream.monitor.grouper import BATCH, Grouper, Judge
 from factstream.monitor.history import note_changes
 from factstream.monitor.rows import (
     PADDING,
     author_digest,
-    digest,
     dump_version,
     load_version,
     replace_matches,
@@ -23,6 +23,7 @@ from factstream.monitor.rows import (
 from factstream.monitor.search import searchable
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.wordings import replace_claims
+from factstream.runtime.digests import digest
 from factstream.stream.transport import Partition, Record
 from factstream_schemas import (
     Correction,
@@ -98,10 +99,12 @@ class ResultStore:
         skipped = []
         with self._database:
             for record in records:
-                if result := _read(record):
-                    self._apply(result)
-                else:
+                if not (result := _read(record)):
                     skipped.append(record.position)
+                elif isinstance(result, Deletion) and (author := erased_author(result)):
+                    self._erase_author(author, result)
+                else:
+                    self._apply(result)
             self._run("UPDATE state SET unreadable = unreadable + ?", [len(skipped)])
             self._database.executemany(
                 "REPLACE INTO positions VALUES (?, ?, ?)",
@@ -110,6 +113,13 @@ class ResultStore:
         self.revision += 1
         if skipped:
             logger.warning("Skipped %d unreadable records, from %s on.", len(skipped), skipped[0])
+
+    def amend(self, results: Iterable[Result]) -> None:
+        """Take in results that are on no topic."""
+        with self._database:
+            for result in results:
+                self._apply(result)
+        self.revision += 1
 
     def group(self, judge: Judge) -> bool:
         """Join some of the new wordings to their claims. True if more are left."""
@@ -192,6 +202,12 @@ class ResultStore:
                 self._forget(key, version, is_deleted=isinstance(result, Deletion))
             else:
                 self._keep(key, version, result, checked_at, current_id == digest(result.id))
+
+    def _erase_author(self, author: bytes, erasure: Deletion) -> None:
+        query = "SELECT verdict FROM texts JOIN messages ON message = id WHERE author = ?"
+        for (record,) in self._run(query, [author]).fetchall():
+            if deletion := deletion_under(erasure, Verdict.model_validate_json(record)):
+                self._apply(deletion)
 
     def _corrections(self, key: bytes) -> dict[bytes, Version]:
         rows = self._run("SELECT verdict_id, version FROM corrections WHERE key = ?", [key])

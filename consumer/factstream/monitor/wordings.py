@@ -7,7 +7,8 @@ from typing import NamedTuple
 from factstream.language.en.references import has_unnamed_subject
 from factstream.language.en.words import stems, tokenize
 from factstream.moderation.copies import claim_of
-from factstream.monitor.rows import PADDING, digest
+from factstream.monitor.rows import PADDING
+from factstream.runtime.digests import digest
 from factstream_schemas import FactCheckMatch, Label, SentenceVerdict, Verdict, result_key
 from factstream_schemas.posts import author_of
 

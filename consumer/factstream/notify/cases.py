@@ -4,8 +4,8 @@ import sqlite3
 from typing import NamedTuple, Self
 
 from factstream.monitor.queries import StoredMessage
-from factstream.monitor.rows import digest
 from factstream.notify.outbox import Outbox
+from factstream.runtime.digests import digest
 from factstream_schemas import Deletion, Label, result_key
 from factstream_schemas.events import Case, CaseEvent, CaseEventType, CaseReason
 

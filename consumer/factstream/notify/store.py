@@ -9,13 +9,13 @@ from typing import Self, TypeVar
 
 from factstream.monitor import queries
 from factstream.monitor.database import Owner, reading, require_owner, writing
-from factstream.monitor.rows import digest
 from factstream.monitor.settings import MonitorStoreSettings
 from factstream.monitor.store import Result, ResultStore
 from factstream.notify.alerts import Alerts
 from factstream.notify.cases import Cases
 from factstream.notify.outbox import Outbox, Waiting
 from factstream.notify.settings import RETENTION_HOURS, NotifySettings
+from factstream.runtime.digests import digest
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import Deletion, result_key
 

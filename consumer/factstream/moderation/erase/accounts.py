@@ -60,7 +60,8 @@ class DeletedAccounts:
             # In the order of text, 0 comes straight after the slash.
             query = "SELECT key FROM posts WHERE key > ? AND key < ?"
             keys = {key for (key,) in self._database.execute(query, [f"{prefix}/", f"{prefix}0"])}
-        await publish_deletions(self._broker, self._topics, dict.fromkeys(keys, self._highest))
+        ranks, author = dict.fromkeys(keys, self._highest), account.removeprefix("at://")
+        await publish_deletions(self._broker, self._topics, ranks, [author])
         if keys:
             logger.info(
                 "Posts erased for the account deleted at %s: %d.", record.position, len(keys)

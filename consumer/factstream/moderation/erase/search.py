@@ -34,6 +34,8 @@ class Search:
         self._keys = set(keys)
         self._authors = set(authors)
         self._ends = defaultdict[str, Rank](Rank)
+        self._claim_reviews: list[bytes] = []
+        """The ids of those in the messages' words, which their copies' verdicts quote."""
 
     async def run(
         self,
@@ -47,6 +49,8 @@ class Search:
         for review in reviews:
             if self._wants(review.key, review.author) and review.source:
                 self.found[review.key].cover(review.source, review.source_timestamp)
+                if review.scope == "claim":
+                    self._claim_reviews.append(review.id.encode())
         for topic in (*topics.results, *topics.inputs, topics.dead_letters_topic):
             async with aclosing(broker.read(topic, 0)) as batches:
                 async for batch in batches:
@@ -69,6 +73,8 @@ class Search:
             return await self._in_input(at_original_position(record), reader)
         if topic in self._topics.results and self._in_result(record):
             return True
+        if topic == self._topics.verdicts_topic and (value := record.value):
+            return any(review_id in value for review_id in self._claim_reviews)
         if topic == self._topics.dead_letters_topic:
             with suppress(ValueError):  # Not ours.
                 letter = DeadLetter.model_validate_json(record.value or b"")
