@@ -35,7 +35,7 @@ class MemoryCache:
     """Entries expire, since a worker is not told of the deletions that others publish."""
 
     def __init__(self, max_bytes: int) -> None:
-        self._entries = TTLCache[str, bytes](max_bytes, _KEPT_SECONDS, getsizeof=_size)
+        self._entries: TTLCache[str, bytes] = TTLCache(max_bytes, _KEPT_SECONDS, getsizeof=_size)
         self._is_sweeping = False
 
     async def get(self, key: str) -> bytes | None:

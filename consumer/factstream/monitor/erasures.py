@@ -13,7 +13,7 @@ from factstream.moderation import Moderation, Post
 from factstream.monitor import queries
 from factstream.monitor.database import reading
 from factstream.monitor.feed import Feed
-from factstream.monitor.store import ResultStore
+from factstream.monitor.store import Result, ResultStore
 from factstream.records import corrections_for
 from factstream.runtime.errors import DependencyDown
 from factstream_producers import BrokerError
@@ -35,7 +35,8 @@ async def follow_erasures(feed: Feed, moderation: Moderation) -> None:
             changed = dict(now.items() - wordings.items())
             for post in await asyncio.to_thread(_misquoting, path, changed):
                 verdict = await moderation.overlay(post.verdict)
-                results = [verdict, *corrections_for(verdict, post.correction, is_final=True)]
+                corrections = corrections_for(verdict, post.correction, is_final=True)
+                results: list[Result] = [verdict, *corrections]
                 await feed.in_store(partial(ResultStore.amend, results=results))
             wordings, revision = now, latest
 
