@@ -14,6 +14,7 @@ from factstream.monitor.store import ResultStore
 from factstream.notify.settings import NotifySettings
 from factstream.notify.slack import slack_message
 from factstream.notify.store import NotifyStore
+from factstream.runtime.digests import digest
 from factstream.runtime.errors import FactstreamError
 from factstream_schemas import LatestResults, VerdictReview
 from factstream_schemas.events import Case
@@ -166,6 +167,15 @@ def test_a_deleted_posts_words_leave_the_queue_and_the_file(store):
     events = drain(store)
     assert [e.reason for e in events if e.data.message_id == "p4"] == ["deleted"]
     assert [e.reason for e in events if e.data.message_id == "p5"] == ["checked", "corrected"]
+
+
+def test_erasing_an_author_withdraws_their_cases_and_no_input_can_imitate_it(store):
+    story(store, *(verdict(name, TEXT, author=name, at=time.time() - 60) for name in ("p", "q")))
+    imitation = deletion(f"author:{digest('p').hex()}", 1)
+    imitation.source_timestamp = int(time.time() * 1000)
+    assert story(store, imitation) == []
+    take_in(store, imitation.model_copy(update={"source_topic_id": "erased"}))
+    assert [(event.reason, event.data.key) for event in drain(store)] == [("deleted", KEY)]
 
 
 def test_age_neither_hides_nor_withdraws_a_case_and_a_deletion_still_does(store):
