@@ -57,6 +57,11 @@ def test_the_false_span_the_evidence_and_the_fix_are_legible_without_colour():
     ]
 
 
+def test_a_quote_of_several_paragraphs_stays_one_block():
+    shown = render([refuted("", "It is in Rome.", quote="Louvre\n\nIt is in Paris.")]).plain
+    assert shown.splitlines()[-2:] == ['    "Louvre', '     It is in Paris." (Louvre)']
+
+
 def test_only_the_words_at_fault_are_marked():
     parts = [
         {"text": "😀 It is in Rome.", "spans": [LabelledSpan(start=11, end=15, label="refuted")]},

@@ -1,5 +1,6 @@
 """Shows records to a person. Every mark is made of characters, so colour is only a help."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -160,7 +161,8 @@ def _citation(citation: Citation, cited: list[Citation], verdict: Verdict | None
     cited.append(citation)
     if verdict and (match := verdict.fact_check_for(citation)):
         return _fact_check(match)
-    line = _text(f'"{citation.quote}"', "italic") + _text(f" ({about})", "dim")
+    quote = re.sub(r"\n+", "\n", citation.quote)  # An empty line would seem to end the result.
+    line = _text(f'"{quote}"', "italic") + _text(f" ({about})", "dim")
     if citation.url:
         line += _text(f" {citation.url}", "dim")
     return _indented("    ", line, "     ")
