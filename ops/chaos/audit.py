@@ -204,8 +204,6 @@ def _order_sent(record: ConsumerRecord) -> tuple[int, int]:
 
 
 def _message(record: ConsumerRecord) -> dict[str, Any] | None:
-    if record.value.startswith(b"\xff") and record.key:  # A damaged edit, which its key names.
-        return {"id": record.key.decode(), "text": ""}
     return json.loads(record.value) if record.value.startswith(b"{") else None
 
 

@@ -93,7 +93,8 @@ class Workload:
         }
         if kind not in values:
             values[kind] = orjson.dumps({"id": message_id} | self._content(kind))
-        return topic, values[kind], message_id.encode()
+        # Whether a key names a damaged record depends on what its worker has read before.
+        return topic, values[kind], b"" if kind == "unreadable" else message_id.encode()
 
     def _content(self, kind: str) -> dict[str, object]:
         is_false = self._random.random() < 0.2

@@ -164,16 +164,23 @@ def test_a_broken_post_that_a_header_marks_private_is_not_copied(header):
     assert [(letter.value_base64, letter.truncated) for letter in letters] == [(None, True)]
 
 
-@pytest.mark.parametrize(("other_key", "label"), [(b"b", "unchecked"), (b"an author", "refuted")])
-async def test_a_damaged_record_lifts_the_accusation_where_keys_are_ids(
-    on_kafka, scripted, other_key, label
+@pytest.mark.parametrize(
+    ("keys", "labels"),
+    [
+        ({"b": b"b", "a": b"a"}, ["unchecked", "refuted"]),
+        ({"b": b"its thread", "a": b"a"}, ["refuted", "refuted"]),
+        ({"a": None}, ["refuted"]),
+        ({}, []),
+    ],
+)
+async def test_a_damaged_record_is_named_by_its_key_only_where_keys_are_ids(
+    memory, scripted, keys, labels
 ):
-    records = [
-        (b'{"id": "a", "text": "false"}', b"a"),
-        (b'{"id": "b", "text": "true"}', other_key),
-        (b'{"text": "an edit that was cu', b"a"),
-    ]
-    sent = [await on_kafka.send(*record, partition=0) for record in records]
-    async with on_kafka.worker(scripted):
-        await on_kafka.committed_past(*sent)
-    assert (await on_kafka.latest()).verdict(f"{on_kafka.topics.posts_topic}/a").label == label
+    posts = {name: json.dumps({"id": name, "text": "false"}).encode() for name in keys}
+    sent = [await memory.send(posts[name], key) for name, key in keys.items()]
+    async with memory.worker(scripted):
+        await memory.committed_past(*sent)
+        await memory.committed_past(await memory.send(b'{"text": "an edit that was cu', b"a"))
+    latest = await memory.latest()
+    assert [latest.verdict(key).label for key in sorted(latest)] == labels
+    assert len(await memory.outputs(memory.topics.dead_letters_topic)) == 1

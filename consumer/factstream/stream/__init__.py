@@ -19,8 +19,9 @@ When a worker or Kafka fails:
   them, the worker takes the fault to be its own. It exits with 2, and leaves the rest on the
   topics.
 
-A record that is too damaged to show its id gets its `unchecked` verdict under the id in its key,
-unless the topic's last readable message had a key other than its id.
+A record that is too damaged to show its id gets an `unchecked` verdict only if its key is known to
+be that id. It is with `--keys-are-ids`, or if the worker has read keyed messages from that topic
+and each key was its message's id. Otherwise an earlier verdict of that message stays.
 
 Each commit tells the next owner whether this worker died. After two deaths without progress, a
 partition's records run one at a time for 20 s, and a record that runs alone at two more deaths is

@@ -22,8 +22,8 @@ class RecordReader:
         self._outages = outages
         self._in_order = asyncio.Lock()
         self._streams = Streams()
-        self._has_other_keys: dict[str, bool] = {}
-        """By topic, whether its last message had a key other than its id, such as its author."""
+        self._is_keyed_by_id: dict[str, bool] = {}
+        """By topic, whether each key so far was its message's id, and not, say, its thread's."""
         self._registry = None
         if settings.schema_registry_url:
             from factstream_producers.readers.registry import SchemaRegistry  # It needs an extra.
@@ -55,12 +55,13 @@ class RecordReader:
             raise DependencyDown(SCHEMA_REGISTRY, str(error)) from None
         except InputError as error:
             # It may be an edit, and an accusation against the earlier text must not outlive it.
-            if self._settings.keys_are_ids or not self._has_other_keys.get(topic):
+            if self._settings.keys_are_ids or self._is_keyed_by_id.get(topic):
                 error.message_ids = error.message_ids or self._ids_in(key)
             raise
-        if key and value and found and not isinstance(found, Skip):
+        may_be_ids = self._is_keyed_by_id.get(topic, True)
+        if may_be_ids and key and value and found and not isinstance(found, Skip):
             name = str(found[0].id)
-            self._has_other_keys[topic] = key != name.encode() and name not in self._ids_in(key)
+            self._is_keyed_by_id[topic] = key == name.encode() or name in self._ids_in(key)
         return found
 
     def _ids_in(self, key: bytes | None) -> tuple[str, ...]:
