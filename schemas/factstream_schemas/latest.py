@@ -90,8 +90,10 @@ class Version(NamedTuple):
         """Say whether this result, arriving later, takes the other's place."""
         if self.shares_input(other):
             # Only a verdict from one who has read a review can undo it.
-            if (self.is_reviewed or other.is_reviewed) and self.leniency != 2:
-                return other.leniency != 2 and self.reviews_as_of >= other.reviews_as_of
+            if self.is_reviewed or other.is_reviewed:
+                if 2 in (self.leniency, other.leniency):
+                    return self.leniency == 2
+                return self.reviews_as_of >= other.reviews_as_of
             if self.is_fallback != other.is_fallback:
                 return other.is_fallback
             # A frozen worker's verdict can arrive after its successor's, and has no correction.

@@ -5,7 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factstream.records import unchecked
-from factstream_schemas import Correction, Deletion, Label, LatestResults, Message, Source, Verdict
+from factstream_schemas import (
+    Correction,
+    Deletion,
+    Label,
+    LatestResults,
+    Message,
+    Source,
+    Verdict,
+    VerdictReview,
+)
 
 KEY = "posts/p1"
 
@@ -61,6 +70,14 @@ def test_a_replaced_workers_late_verdict_does_not_displace_the_one_with_a_correc
     for records in permutations([successor, correction("successor", 3), frozen]):
         latest = applied(*records)
         assert (latest.verdict(KEY), latest.correction(KEY).verdict_id) == (successor, "successor")
+
+
+def test_a_deletion_outranks_a_later_review_of_the_same_record():
+    deletion, reviewed = Deletion(id="d", **common(3)), verdict("v", 3)
+    reviewed.checked_at += timedelta(seconds=10)
+    reviewed.review = VerdictReview.model_construct(reviewed_at=reviewed.checked_at)
+    for records in permutations([deletion, reviewed]):
+        assert applied(*records).verdict(KEY) is None
 
 
 def test_the_same_id_on_two_input_topics_is_two_messages():
