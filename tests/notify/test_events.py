@@ -178,6 +178,14 @@ def test_erasing_an_author_withdraws_their_cases_and_no_input_can_imitate_it(sto
     assert [(event.reason, event.data.key) for event in drain(store)] == [("deleted", KEY)]
 
 
+def test_a_message_whose_id_looks_like_an_authors_is_erased_too(store):
+    name = f"author:{'0' * 32}"
+    story(store, verdict(name, TEXT, at=time.time() - 60))
+    erasure = {"source_topic_id": "erased", "source_timestamp": int(time.time() * 1000)}
+    take_in(store, deletion(name, 1).model_copy(update=erasure))
+    assert [(event.reason, event.data.message_id) for event in drain(store)] == [("deleted", name)]
+
+
 def test_age_neither_hides_nor_withdraws_a_case_and_a_deletion_still_does(store):
     store.add(records([verdict("p", TEXT, at=time.time() - 60 * DAY)]), {})
     store.is_caught_up = False

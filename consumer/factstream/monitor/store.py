@@ -99,12 +99,12 @@ class ResultStore:
         skipped = []
         with self._database:
             for record in records:
-                if not (result := _read(record)):
-                    skipped.append(record.position)
-                elif isinstance(result, Deletion) and (author := erased_author(result)):
-                    self._erase_author(author, result)
-                else:
+                if result := _read(record):
                     self._apply(result)
+                else:
+                    skipped.append(record.position)
+                if isinstance(result, Deletion) and (author := erased_author(result)):
+                    self._erase_author(author, result)
             self._run("UPDATE state SET unreadable = unreadable + ?", [len(skipped)])
             self._database.executemany(
                 "REPLACE INTO positions VALUES (?, ?, ?)",
