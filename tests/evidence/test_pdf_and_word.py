@@ -116,6 +116,22 @@ def test_a_pdfs_cells_get_their_headings_where_those_are_clear(read, page, rows)
     assert read("a.pdf", pdf(page)).documents[0].text.split("\n\n") == rows
 
 
+PROSE = "the harbour wall has stood firm"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [[f"{PROSE}\n{PROSE}"] * 2],
+        [[PROSE] * 2] * 2,
+        [["\n".join([PROSE] * 10), "Notes"]],
+    ],
+)
+def test_prose_in_two_columns_is_no_table(read, body):
+    text = read("a.pdf", pdf(cells(["Harbour Review", "Spring issue"], *body))).documents[0].text
+    assert ":" not in text and PROSE in text
+
+
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(["", "Aa", "7", "Bb\nCc"]), min_size=1), max_size=5))
 def test_no_table_loses_a_figure(rows):

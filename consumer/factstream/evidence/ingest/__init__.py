@@ -8,7 +8,8 @@
 - A `.pdf` file loses the headers and footers that most pages repeat, and a scan is reported, so
   run it through OCR first. A table's first row names the columns if it has a font of its own, or
   has three or more cells and no digit above a column of figures. Columns must stand about a line's
-  height apart. Any other table is read line by line.
+  height apart. A row needs a cell of at most 30 characters, and none of over 300, which sets it
+  apart from prose in columns. Any other table is read line by line.
 - A `.docx` file is read with its tracked changes accepted and with its footnotes, but without
   comments, headers, footers, or hidden or struck-out text. A table's first row names the columns if
   it is marked as a header, is bold, or has three or more cells and no digit.

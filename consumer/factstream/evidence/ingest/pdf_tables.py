@@ -13,6 +13,8 @@ from typing import Any
 # In heights of a line: the least space between columns, and the most between lines and rows.
 _COLUMN_GAP, _LINE_GAP, _ROW_GAP = 0.8, 0.5, 2.5
 _MAX_COLUMNS, _MAX_HEADING_CHARACTERS = 30, 60
+# In characters: the most that a row's shortest cell, and its longest, may have.
+_SHORT_CELL, _LONG_CELL = 30, 300
 _NAME_OR_YEAR = re.compile(r"[^\W\d]|(?:19|20)\d\d\b")
 
 
@@ -138,6 +140,9 @@ def _rows(columns: Sequence[_Run], runs: Sequence[_Run], at: int) -> Iterator[tu
         is_aligned = len(row) > 1 and all(cell.overlaps(columns[n]) for n, cell in row.items())
         if not (is_full or (is_aligned and has_own_font is not None)) or row[0].top > above.top:
             return
+        lengths = [len(cell.text) for cell in row.values()]
+        if min(lengths) > _SHORT_CELL or max(lengths) > _LONG_CELL:
+            return  # It may be prose in columns, under their titles or the page's header.
         is_like_header = all(cell.font == columns[-1].font for cell in row.values())
         if has_own_font is None:
             has_own_font = not is_like_header
