@@ -163,8 +163,9 @@ async def test_while_the_registry_fails_records_wait_in_order(memory, scripted, 
 async def test_a_record_that_does_not_fit_is_dead_lettered_unseen(memory, scripted, registry):
     cut = (await registry.write(POST, post(1, "Cut short.")))[:10]
     sent = [await memory.send(value) for value in (cut, confluent(b"\x02\x02a"))]
-    async with memory.worker(scripted, **registry.settings):
+    async with memory.worker(scripted, **registry.settings) as worker:
         await memory.committed_past(*sent)
+    assert worker.metric("trimmed_total", type="dead_letter") == 0
     letters = await memory.outputs(memory.topics.dead_letters_topic)
     causes = {letter.source.position: letter.cause for letter in letters}
     assert "not Avro that fits its schema" in causes[sent[0].position]

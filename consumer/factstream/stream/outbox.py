@@ -136,7 +136,7 @@ class Outbox:
                 metrics.dead_letters.labels(output.reason).inc()
                 # The cause stays out of the log, since it may quote the message.
                 logger.warning("Sent %s to the dead-letter topic: %s.", position, output.reason)
-        if output.truncated if isinstance(output, DeadLetter) else output.trimmed:
+        if _was_too_large(output):
             metrics.trimmed.labels(output.type).inc()
             logger.warning("Trimmed the %s of %s to fit in a record.", output.type, position)
 
@@ -148,3 +148,10 @@ class Outbox:
         if self._record.timestamp > 0:  # Kafka has -1 for "none".
             seconds = max(0.0, time.time() - self._record.timestamp)
             self._metrics.end_to_end_seconds.labels(result).observe(seconds)
+
+
+def _was_too_large(output: Output) -> bool:
+    """A dead letter with no value is truncated for privacy, whatever its size."""
+    if isinstance(output, DeadLetter):
+        return output.truncated and output.value_base64 is not None
+    return output.trimmed
