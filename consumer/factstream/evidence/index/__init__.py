@@ -10,9 +10,9 @@ half-precision vectors in `vectors/`, and perhaps `fact-checks/` and `lucene/`. 
 list the ids that the latest builds changed.
 
 A build writes the next generation, and then replaces the JSON file in one step. The previous
-generation stays until the next change. The two share their unchanged files through hard links, or
-have copies where the file system has none. Now and then an update takes longer, because it merges
-segments. A Lucene index is written anew each time.
+generation stays until the next change, unless the build compacts the index. The two share their
+unchanged files through hard links, or have copies where the file system has none. Now and then an
+update takes longer, because it merges segments. A Lucene index is written anew each time.
 
 While they are indexed, documents wait in `TMPDIR`, which needs room for three times their size.
 Memory grows only with the number of files and the largest document, and by about 600 MB for a
@@ -28,4 +28,8 @@ anew, with no embedding, and deletes the previous generation. An index of up to 
 compacted by every build that removes or replaces one. That would make each update of a larger index
 cost as much as its size, so there it waits until a fifth is removed, or for `factstream index
 --compact`. Each build that leaves removed text says so.
+
+On a local disk, a worker can finish its messages with a generation that was deleted. On a network
+file system such as NFS, it may crash if another machine compacts the index meanwhile. It loses no
+message, but for frequent updates across machines, use OpenSearch.
 """
