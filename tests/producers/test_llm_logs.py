@@ -310,6 +310,16 @@ def test_geminis_last_chunk_is_skipped_like_those_before_it(tmp_path):
         assert texts == [Skip.STREAMED_CHUNK, SIX, Skip.STREAMED_CHUNK, ANSWER]
 
 
+def test_geminis_whole_answer_is_read_after_only_its_middle_chunk():
+    middle, whole = gemini({"text": ANSWER[6:12]}, finishReason=None), gemini({"text": ANSWER})
+    streams = Streams()
+    for record in (middle, whole):
+        found = read_record(
+            encoded(record), None, (), RecordSettings(), position="p", streams=streams
+        )
+    assert [message.text for message in found] == [ANSWER]
+
+
 def test_geminis_last_chunk_is_known_alone_by_its_token_count():
     def counted(*parts, answer, thoughts=0):
         usage = {"promptTokenCount": 9, "totalTokenCount": 309, "candidatesTokenCount": answer}

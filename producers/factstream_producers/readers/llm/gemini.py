@@ -12,7 +12,7 @@ FORMAT = "gemini"
 _OWN_FIELDS = {"promptfeedback", "usagemetadata"}
 # The older SDKs' `to_dict` writes the enum's number.
 _REASONS = {"1": "STOP", "2": "MAX_TOKENS", "3": "SAFETY", "4": "RECITATION"}
-_STREAMS_REMEMBERED, _OPENING_CHARACTERS = 10_000, 200
+_STREAMS_REMEMBERED, _SAMPLE_CHARACTERS = 10_000, 200
 # A count may include some tokens that are not shown, such as those of a search query.
 _HIDDEN_TOKENS = 50
 
@@ -21,16 +21,18 @@ class Streams:
     """A stream's last chunk looks like a whole answer, but shares its id with the earlier ones."""
 
     def __init__(self) -> None:
-        self._openings: LRUCache[int, str] = LRUCache(_STREAMS_REMEMBERED)
+        self._samples: LRUCache[int, str] = LRUCache(_STREAMS_REMEMBERED)
 
     def is_chunk(self, reply: Reply) -> bool:
-        """Give it the replies in their order. One that repeats the first chunk is the whole."""
+        """Give it the replies in their order. One that contains an earlier chunk is whole."""
         if reply.format != FORMAT or not (string(reply.id) and reply.choices):
             return False
-        key, text = hash(reply.id), text_of(reply.choices[0].parts).lstrip()
-        if reply.skip is Skip.STREAMED_CHUNK and not self._openings.get(key):
-            self._openings[key] = text[:_OPENING_CHARACTERS].rstrip()
-        return not text.startswith(self._openings.get(key, ""))
+        key, text = hash(reply.id), text_of(reply.choices[0].parts).strip()
+        sample = self._samples.get(key, "")
+        if reply.skip is Skip.STREAMED_CHUNK:
+            # A short chunk could recur by chance, and the first may have gone to another worker.
+            self._samples[key] = max(sample, text[:_SAMPLE_CHARACTERS], key=len)
+        return sample not in text
 
 
 def read(response: Object) -> Reply | None:
