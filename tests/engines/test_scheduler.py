@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -187,3 +188,61 @@ async def test_a_long_list_takes_turns_with_a_short_one_and_keeps_its_order(sche
     assert await long == [item.upper() for item in items]
     assert short.done()
     assert [len(batch) for batch in model.batches].index(1) < 10
+
+
+@pytest.fixture
+async def split():
+    """A scheduler on four cores, whatever this machine has."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(4)
+    scheduler = Scheduler(may_split=True)
+    yield scheduler
+    await scheduler.close()
+    torch.set_num_threads(cores)
+
+
+async def test_a_backlog_shares_the_cores_and_a_lone_batch_has_them_all(split):
+    together = threading.Barrier(2)
+
+    def cores(items):
+        if items != ["alone"]:
+            together.wait(30)
+        torch.ones(300, 300).softmax(1)
+        return [torch.get_num_threads()]
+
+    assert await split.run("model", cores, ["a", "b"], batch_size=1, reentrant=True) == [2, 2]
+    assert await split.run("model", cores, ["alone"], reentrant=True) == [4]
+    with ThreadPoolExecutor(1) as callers_own:
+        assert callers_own.submit(torch.get_num_threads).result() == 4
+
+
+async def test_a_model_that_is_not_reentrant_runs_beside_others_but_not_beside_itself(split):
+    entered, other = [], Model()
+    other.gate.set()
+    started, release = threading.Event(), threading.Event()
+
+    def exclusive(items):
+        entered.append(items)
+        started.set()
+        release.wait(30)
+        return items
+
+    both = asyncio.create_task(split.run("exclusive", exclusive, ["a", "b"], batch_size=1))
+    await asyncio.to_thread(started.wait, 30)
+    assert await split.run("other", other, ["c"]) == ["C"]
+    assert entered == [["a"]]
+    release.set()
+    assert await both == ["a", "b"]
+
+
+async def test_side_by_side_each_input_runs_once_and_a_bad_one_fails_alone(split):
+    model, items = Model(), [f"input {n}" * (n % 9 + 1) for n in range(300)]
+    model.gate.set()
+    bad, *outputs = await asyncio.gather(
+        *(split.run("model", model, [item], reentrant=True) for item in ["bad", *items]),
+        return_exceptions=True,
+    )
+    assert isinstance(bad, ValueError)
+    assert outputs == [[item.upper()] for item in items]
+    read = [item for batch in model.batches if "bad" not in batch for item in batch]
+    assert sorted(read) == sorted(items)

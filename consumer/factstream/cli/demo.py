@@ -34,7 +34,6 @@ from factstream_schemas import Output, Topics, parse_output
 
 if TYPE_CHECKING:
     from factstream.checker.checker import Checker
-    from factstream.evidence.protocols import NamedEmbedder
 
 _SAMPLE = Path(__file__).parent.parent / "sample"
 _TOPICS = Topics()
@@ -176,23 +175,11 @@ def _lines(file: str) -> list[bytes]:
 
 async def _index_sample(folder: Path, settings: Settings) -> None:
     report("Indexing the sample's evidence.")
-    from factstream.engines.local.scheduler import Scheduler
-    from factstream.evidence.build import build_index
+    from factstream.evaluate.corpus import index_documents
     from factstream.evidence.ingest.corpus import read_corpus
 
-    def load_embedder() -> "NamedEmbedder":
-        from factstream.engines.local.embedding import load_for_indexing
-
-        return load_for_indexing(
-            settings.embedding_model, scheduler, settings.device, settings.cpu_runtime
-        )
-
     corpus = read_corpus([_SAMPLE / "corpus.jsonl", _SAMPLE / "fact-checks.jsonl"])
-    scheduler = Scheduler()
-    try:
-        await build_index(folder, corpus.documents, await asyncio.to_thread(load_embedder))
-    finally:
-        await scheduler.close()
+    await index_documents(list(corpus.documents), folder, settings)
 
 
 async def _show_results(broker: MemoryBroker, inputs: Sequence[Record], as_json: bool) -> None:

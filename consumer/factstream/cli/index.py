@@ -198,14 +198,13 @@ class _Update:
     @cached_property
     def _embedder(self) -> "NamedEmbedder":
         from factstream.engines.local.embedding import load_for_indexing
-        from factstream.engines.local.scheduler import Scheduler
 
-        scheduler = Scheduler()
-        self._cleanup.push_async_callback(scheduler.close)
         settings = self._settings
-        return load_for_indexing(
-            settings.embedding_model, scheduler, settings.device, settings.cpu_runtime
+        embedder, scheduler = load_for_indexing(
+            settings.embedding_model, settings.device, settings.cpu_runtime
         )
+        self._cleanup.push_async_callback(scheduler.close)
+        return embedder
 
 
 def _report_unread(corpus: "Corpus", skip: bool) -> None:

@@ -88,20 +88,14 @@ async def index_documents(
     documents: Sequence[Document],
     folder: Path,
     settings: CheckerSettings,
-    on_progress: Callable[[int], None],
+    on_progress: Callable[[int], None] = lambda documents_read: None,
 ) -> None:
     from factstream.engines.local.embedding import load_for_indexing
-    from factstream.engines.local.scheduler import Scheduler
 
-    scheduler = Scheduler()
+    embedder, scheduler = await asyncio.to_thread(
+        load_for_indexing, settings.embedding_model, settings.device, settings.cpu_runtime
+    )
     try:
-        embedder = await asyncio.to_thread(
-            load_for_indexing,
-            settings.embedding_model,
-            scheduler,
-            settings.device,
-            settings.cpu_runtime,
-        )
         await build_index(folder, documents, embedder, on_progress=on_progress)
     finally:
         await scheduler.close()

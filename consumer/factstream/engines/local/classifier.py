@@ -8,7 +8,7 @@ import torch
 
 from factstream.engines.local.compact import placed
 from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3
-from factstream.engines.local.loading import fast_dtype, load_classifier
+from factstream.engines.local.loading import fast_dtype, load_classifier, skip_unread_tokens
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ def fast_classifier(name: str, folder: str, device: str, *, int8: bool) -> Class
     dtype = fast_dtype(device, float16=True)
     # As stored, the weights are mapped from their file, and not copied.
     model = placed(load_classifier(folder, "auto"), device, dtype, int8=int8)
+    skip_unread_tokens(model)
     lean = LeanDeberta(model).to(device) if is_deberta_v3(model.config) else None
 
     @torch.inference_mode()

@@ -62,7 +62,8 @@ class _Linear(torch.nn.Module):
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         rows = _rotated(states, self.rotation)
         scales = _largest(rows) / _LARGEST_STATE
-        integers = rows.div_(scales).add_(_ZERO_STATE + 0.5).to(torch.uint8)
+        # A cast to unsigned bytes takes six times as long.
+        integers = rows.div_(scales).round_().to(torch.int8).view(torch.uint8).add_(_ZERO_STATE)
         products = torch.ops.onednn.qlinear_pointwise(
             *(integers, 1.0, _ZERO_STATE),
             *(self.weight, self.scales, self.zeros),

@@ -5,7 +5,6 @@ anew for each batch, which takes almost half of its time once the weights are 8-
 """
 
 import math
-from functools import partial
 from typing import Any
 
 import torch
@@ -50,18 +49,13 @@ class LeanDeberta(torch.nn.Module):
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> list[torch.Tensor]:
         """Return the logits, and each token's state."""
         length = input_ids.shape[1]
-        # A row for each distance that occurs, and where each pair of tokens finds its own.
-        count = partial(torch.arange, device=input_ids.device)
-        rows = self.rows[count(2 * length - 1) + WINDOW - length]
-        query, key = count(length)[:, None], count(length)[None, :]
-        distance = query - key + length - 1
-        by_query = (query * (2 * length - 1) + distance).flatten()
-        by_key = (key * (2 * length - 1) + distance).flatten()
+        # A row for each distance that occurs.
+        rows = self.rows[torch.arange(2 * length - 1, device=input_ids.device) + WINDOW - length]
         padding = (attention_mask[:, None, None, :] - 1).to(self.model.dtype) * 1e4
 
         states = self.model.deberta.embeddings(input_ids=input_ids, mask=attention_mask)
         for number, layer in enumerate(self.layers):
-            read = layer(states, rows, by_query, by_key, padding)
+            read = layer(states, rows, padding)
             if layer is self.layers[-1]:  # The classifier reads the first token alone.
                 read, states = read[:, :1], states[:, :1]
             states = layer.transform(read, states)
@@ -82,28 +76,27 @@ class _Layer(torch.nn.Module):
         self.position_queries = table(attention.query_proj(positions))  # type: ignore[no-untyped-call]
 
     def forward(
-        self,
-        states: torch.Tensor,
-        rows: torch.Tensor,
-        by_query: torch.Tensor,
-        by_key: torch.Tensor,
-        padding: torch.Tensor,
+        self, states: torch.Tensor, rows: torch.Tensor, padding: torch.Tensor
     ) -> torch.Tensor:
         """Return what each token reads from the others."""
         attention = self.layer.attention.self
         queries = self._by_head(attention.query_proj(states))
         keys = self._by_head(attention.key_proj(states))
-        content = queries @ keys.transpose(2, 3)
-        to_position = queries @ self._by_head(self.position_keys(rows)[None]).transpose(2, 3)
-        from_position = keys @ self._by_head(self.position_queries(rows)[None]).transpose(2, 3)
-        relative = to_position.flatten(2).index_select(2, by_query)
-        relative = relative + from_position.flatten(2).index_select(2, by_key)
-        weights = ((content + relative.view_as(content)) * self.scale + padding).softmax(-1)
+        to_position = self._by_distance(queries, self.position_keys(rows.flip(0)))
+        from_position = self._by_distance(keys, self.position_queries(rows)).transpose(2, 3)
+        scores = queries @ keys.transpose(2, 3) + to_position + from_position
+        weights = (scores * self.scale + padding).softmax(-1)
         return (weights @ self._by_head(attention.value_proj(states))).transpose(1, 2).flatten(2)
 
     def transform(self, read: torch.Tensor, states: torch.Tensor) -> Any:
         states = self.layer.attention.output(read, states)
         return self.layer.output(self.layer.intermediate(states), states)
+
+    def _by_distance(self, tokens: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+        """Score each token against every distance, and shift its row so column n is token n."""
+        length = tokens.shape[2]
+        scores = (tokens @ self._by_head(positions[None]).transpose(2, 3)).flatten(2)
+        return scores[..., length - 1 : -1].unflatten(2, (length, 2 * length - 2))[..., :length]
 
     def _by_head(self, states: torch.Tensor) -> torch.Tensor:
         return states.reshape(*states.shape[:2], self.heads, -1).transpose(1, 2)

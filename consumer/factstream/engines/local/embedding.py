@@ -5,19 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from factstream.engines.local.classifier import uses_int8
 from factstream.engines.local.compact import placed
 from factstream.engines.local.deberta import mean_state
-from factstream.engines.local.loading import choose_device, fast_dtype, model_folder, naming_faults
+from factstream.engines.local.loading import (
+    choose_device,
+    fast_dtype,
+    model_folder,
+    naming_faults,
+    shared_tokenizer,
+)
 from factstream.engines.local.scheduler import Scheduler
 from factstream.evidence.protocols import NamedEmbedder, Vectors
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MIDDLE_LAYER = 3
 _WINDOW = 512
-_BATCH = 32
 
 
 class Encoding(NamedTuple):
@@ -32,7 +37,7 @@ class MiniLM:
     def __init__(self, device: str, *, int8: bool) -> None:
         folder = model_folder(ENCODER)
         self._device = device
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer = shared_tokenizer(folder)
         model = AutoModel.from_pretrained(folder, add_pooling_layer=False)
         self._model = placed(model, device, fast_dtype(device), int8=int8)
         self.size: int = model.config.hidden_size
@@ -64,13 +69,14 @@ class Encoder:
     async def encode(self, sentences: Sequence[str]) -> list[Encoding]:
         # The model ignores capitals. A full stop says nothing: posts and headlines leave it out.
         plain = [sentence.rstrip(".").lower() for sentence in sentences]
-        return await self._scheduler.run_once("embed", self._model.encode, plain, _BATCH)
+        return await self._scheduler.run_once("embed", self._model.encode, plain, reentrant=True)
 
     async def embed_queries(self, texts: Sequence[str]) -> Vectors:
         return self._stack(await self.encode(texts))
 
     async def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(await self._scheduler.run("embed", self._model.encode, texts, _BATCH))
+        encode = self._model.encode
+        return self._stack(await self._scheduler.run("embed", encode, texts, reentrant=True))
 
     def _stack(self, encodings: list[Encoding]) -> Vectors:
         return np.array([own.vector for own in encodings], np.float32).reshape(-1, self._model.size)
@@ -94,10 +100,10 @@ class SentenceEmbedder:
             self._model.max_seq_length = _WINDOW
 
     async def embed_queries(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(await self._scheduler.run_once("embed", self._queries, texts, _BATCH))
+        return self._stack(await self._scheduler.run_once("embed", self._queries, texts))
 
     async def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        return self._stack(await self._scheduler.run("embed", self._passages, texts, _BATCH))
+        return self._stack(await self._scheduler.run("embed", self._passages, texts))
 
     def _queries(self, texts: list[str]) -> list[Vectors]:
         return [
@@ -126,7 +132,9 @@ def load_embedder(
 
 
 def load_for_indexing(
-    name: str, scheduler: Scheduler, device_setting: str, cpu_runtime: str
-) -> NamedEmbedder:
+    name: str, device_setting: str, cpu_runtime: str
+) -> tuple[NamedEmbedder, Scheduler]:
+    """The caller closes the scheduler."""
     device = choose_device(device_setting)
-    return load_embedder(name, scheduler, device, int8=uses_int8(cpu_runtime, device))
+    scheduler, int8 = Scheduler(device, may_split=True), uses_int8(cpu_runtime, device)
+    return load_embedder(name, scheduler, device, int8=int8), scheduler

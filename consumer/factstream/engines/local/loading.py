@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ import torch
 from huggingface_hub import list_repo_files, snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from joblib import cpu_count
-from transformers import AutoModelForSequenceClassification
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from factstream.engines.local import docnli
@@ -60,6 +61,24 @@ def load_classifier(folder: str, dtype: torch.dtype | str) -> Any:
     if report["missing_keys"]:
         raise ValueError("it has no trained classification head")
     return model
+
+
+def skip_unread_tokens(classifier: Any) -> None:
+    """BERT's classifier reads the first token alone, so its last layer need finish no other."""
+    if classifier.config.model_type == "bert":
+        last = classifier.bert.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda _, states: tuple(own[:, :1] for own in states))
+
+
+def shared_tokenizer(folder: str) -> Callable[..., Any]:
+    """Threads take turns with it, since a call first sets its padding and truncation."""
+    tokenizer, lock = AutoTokenizer.from_pretrained(folder), threading.Lock()
+
+    def tokenize(*texts: Any, **options: Any) -> Any:
+        with lock:
+            return tokenizer(*texts, **options)
+
+    return tokenize
 
 
 def choose_device(setting: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from factstream.correct.steps import CorrectSteps, Filler
 from factstream.engines.local.claims import LocalClaimFinder
-from factstream.engines.local.classifier import uses_int8
+from factstream.engines.local.classifier import has_vnni, uses_int8
 from factstream.engines.local.context_readings import ContextReader
 from factstream.engines.local.copies import CopyFinder
 from factstream.engines.local.decision import Decision, load_decision
@@ -46,8 +46,11 @@ class LocalModels:
         self._loading = asyncio.Lock()
         self._reranker_model = search.reranker_model
         self._device = choose_device(settings.device)
-        self._scheduler = Scheduler(self._device, metrics)
         self._int8 = uses_int8(settings.cpu_runtime, self._device)
+        # OpenVINO takes all the cores for each batch.
+        self._scheduler = Scheduler(
+            self._device, metrics, may_split=not (self._int8 and has_vnni())
+        )
         self.retrieval = RetrievalModels(search, self._scheduler, self._device, int8=self._int8)
 
     def claim_finder(self) -> LocalClaimFinder:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig
 
 from factstream.engines.local.classifier import fast_classifier
 from factstream.engines.local.deberta import mean_state
-from factstream.engines.local.loading import model_folder
+from factstream.engines.local.loading import model_folder, shared_tokenizer
 from factstream.engines.local.scheduler import Scheduler
 from factstream.runtime.errors import FactstreamError
 
@@ -34,7 +34,7 @@ class NLIModel:
     def __init__(self, name: str, scheduler: Scheduler, device: str, *, int8: bool = False) -> None:
         folder = model_folder(name)
         self._scheduler = scheduler
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer = shared_tokenizer(folder)
         config = AutoConfig.from_pretrained(folder)
         labels = {label.lower(): index for index, label in config.id2label.items()}
         if "entailment" not in labels:
@@ -54,7 +54,7 @@ class NLIModel:
 
     async def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """Read (premise, hypothesis) pairs. A hypothesis too long to read whole is neutral."""
-        return await self._scheduler.run_once("nli", self._infer, pairs, 8)
+        return await self._scheduler.run_once("nli", self._infer, pairs, 8, reentrant=True)
 
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return [inference.entailment for inference in await self.infer(pairs)]

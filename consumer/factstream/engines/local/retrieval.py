@@ -11,7 +11,12 @@ from transformers import (
 
 from factstream.engines.local.classifier import Classifier, fast_classifier
 from factstream.engines.local.embedding import load_embedder
-from factstream.engines.local.loading import fast_dtype, model_folder, naming_faults
+from factstream.engines.local.loading import (
+    fast_dtype,
+    model_folder,
+    naming_faults,
+    shared_tokenizer,
+)
 from factstream.engines.local.retrieval_colbert import ColBERT
 from factstream.engines.local.scheduler import Scheduler
 from factstream.evidence.protocols import Reranker
@@ -39,12 +44,12 @@ class RetrievalModels:
 class CrossEncoder:
     def __init__(self, folder: str, scheduler: Scheduler, classify: Classifier) -> None:
         self._scheduler = scheduler
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer = shared_tokenizer(folder)
         self._classify = classify
         self._labels = AutoConfig.from_pretrained(folder).num_labels
 
     async def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return await self._scheduler.run_once("rerank", self._score, pairs)
+        return await self._scheduler.run_once("rerank", self._score, pairs, reentrant=True)
 
     def _score(self, pairs: list[tuple[str, str]]) -> list[float]:
         inputs = self._tokenizer(

@@ -1,14 +1,14 @@
-"""One thread runs all local model work, in batches, most urgent first."""
+"""Runs all local model work off the event loop, in batches, most urgent first."""
 
 import asyncio
 import hashlib
 import logging
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ import torch
 from cachetools import LRUCache
 
 from factstream.engines.local.devices import is_out_of_memory, memory_outage
+from factstream.engines.local.lanes import Lanes
 from factstream.engines.local.urgency import Shares, Turn, current_turn
 from factstream.engines.usage import record_model_inputs
 from factstream.runtime.deadlines import not_counted
@@ -30,25 +31,33 @@ Output = TypeVar("Output")
 # A batch cannot be interrupted, and a caller's next step is seldom further away than this.
 _HOLD_SECONDS = 0.05
 _ITEMS_PER_TURN = 64
-# On a CPU a longer batch is no faster, takes more memory, and keeps the next verdict waiting.
-_BATCH_CHARACTERS = 2000
+# A batch holds fewer inputs that are longer than this. On a CPU a larger one is no faster, takes
+# more memory, and keeps the next verdict waiting.
+_SHORT_INPUT_CHARACTERS = 125
 _GPU_BATCH_FACTOR = 16
 # After running out of memory, a model's batches double again in about 700 batches.
 _REGROWTH = 1.001
 _REMEMBERED_OUTPUTS = 20_000
 
 
+@dataclass(frozen=True)
+class _Model:
+    name: str
+    call: Callable[[list[Any]], Sequence[Any]]
+    batch_size: int
+    is_reentrant: bool
+
+
 @dataclass
 class _Job:
     turn: Turn
     arrival: int
-    name: str
-    model: Callable[[list[Any]], Sequence[Any]]
+    model: _Model
     item: Any
     length: int
-    batch_size: int
     result: asyncio.Future[Any]
     charge: Callable[[float], None]
+    is_running: bool = False
 
 
 class Scheduler:
@@ -57,16 +66,19 @@ class Scheduler:
     A caller's deadline is charged its share of each batch that it is in, and none of the wait.
     """
 
-    def __init__(self, device: str = "cpu", metrics: CheckerMetrics | None = None) -> None:
+    def __init__(
+        self, device: str = "cpu", metrics: CheckerMetrics | None = None, *, may_split: bool = False
+    ) -> None:
         self._metrics = metrics or CheckerMetrics()
         self._batch_factor = _GPU_BATCH_FACTOR if device.startswith("cuda") else 1
-        self._shrunk_to: dict[object, float] = {}
+        self._shrunk_to: dict[_Model, float] = {}
         """The characters in a batch, for each model that has run out of memory."""
         self._outputs = LRUCache[tuple[object, bytes], Any](_REMEMBERED_OUTPUTS)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="factstream-models")
+        self._lanes = Lanes(may_split=may_split and device == "cpu")
         self._waiting: list[_Job] = []
         self._arrivals = count()
-        self._runner: asyncio.Task[None] | None = None
+        self._runners: dict[int, asyncio.Task[None]] = {}
+        self._running: dict[int, _Model] = {}
         self._shares = Shares()
         self._changed = asyncio.Event()
 
@@ -76,10 +88,15 @@ class Scheduler:
         model: Callable[[list[Input]], Sequence[Output]],
         items: Sequence[Input],
         batch_size: int = 16,
+        *,
+        reentrant: bool = False,
     ) -> list[Output]:
-        """Return model(items), computed off the event loop. `name` is for usage counts."""
+        """Return model(items), computed off the event loop. `name` is for usage counts.
+
+        Two batches of one name run at once only if their model is `reentrant`.
+        """
         record_model_inputs(name, len(items))
-        return await self._run(name, model, items, batch_size)
+        return await self._run(_Model(name, model, batch_size, reentrant), items)
 
     async def run_once(
         self,
@@ -87,55 +104,41 @@ class Scheduler:
         model: Callable[[list[Input]], Sequence[Output]],
         items: Sequence[Input],
         batch_size: int = 16,
+        *,
+        reentrant: bool = False,
     ) -> list[Output]:
         """Like `run`, for small outputs: a correction asks much of what its verdict asked."""
         record_model_inputs(name, len(items))
         keys = [(model, hashlib.sha256(repr(item).encode()).digest()) for item in items]
         known = {key: self._outputs[key] for key in keys if key in self._outputs}
         new = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
-        outputs = await self._run(name, model, list(new.values()), batch_size)
+        outputs = await self._run(_Model(name, model, batch_size, reentrant), list(new.values()))
         for key, output in zip(new, outputs, strict=True):
             known[key] = self._outputs[key] = output
         return [known[key] for key in keys]
 
-    async def _run(
-        self,
-        name: str,
-        model: Callable[[list[Input]], Sequence[Output]],
-        items: Sequence[Input],
-        batch_size: int,
-    ) -> list[Output]:
+    async def _run(self, model: _Model, items: Sequence[Any]) -> list[Any]:
         # A long list queues anew for each part, so it takes turns, and the queue stays short.
         lengths = [len(str(item)) for item in items]
         order = sorted(range(len(items)), key=lengths.__getitem__)
-        outputs: dict[int, Output] = {}
+        outputs: dict[int, Any] = {}
         for start in range(0, len(order), _ITEMS_PER_TURN):
             part = order[start : start + _ITEMS_PER_TURN]
             sized = [(items[place], lengths[place]) for place in part]
-            outputs.update(
-                zip(part, await self._queue(name, model, sized, batch_size), strict=True)
-            )
+            outputs.update(zip(part, await self._queue(model, sized), strict=True))
         return [outputs[place] for place in range(len(items))]
 
-    async def _queue(
-        self,
-        name: str,
-        model: Callable[[list[Input]], Sequence[Output]],
-        sized: Sequence[tuple[Input, int]],
-        batch_size: int,
-    ) -> list[Output]:
+    async def _queue(self, model: _Model, sized: Sequence[tuple[Any, int]]) -> list[Any]:
         loop = asyncio.get_running_loop()
         turn = current_turn()
         turn.on_end, place = self._changed, (turn, next(self._arrivals))
         with not_counted() as charge:
-            jobs = [
-                _Job(*place, name, model, item, length, batch_size, loop.create_future(), charge)
-                for item, length in sized
-            ]
+            jobs = [_Job(*place, model, *item, loop.create_future(), charge) for item in sized]
             self._waiting += jobs
             self._changed.set()
-            if self._runner is None or self._runner.done():
-                self._runner = loop.create_task(self._drain())
+            for lane in range(self._lanes.count):
+                if lane not in self._runners or self._runners[lane].done():
+                    self._runners[lane] = loop.create_task(self._drain(lane))
             try:
                 return list(await asyncio.gather(*(job.result for job in jobs)))
             finally:
@@ -146,17 +149,29 @@ class Scheduler:
         """Drop waiting work, and wait for the batch that is running."""
         for job in self._waiting:
             job.result.cancel()
-        if self._runner is not None:
-            await self._runner
-        self._thread.shutdown()
+        await asyncio.gather(*self._runners.values())
+        self._lanes.close()
 
-    async def _drain(self) -> None:
+    async def _drain(self, lane: int) -> None:
         while batch := self._next_batch():
-            started, served = time.perf_counter(), batch[0].turn.urgency
-            await self._execute(batch)
+            with self._taken(lane, batch):
+                is_split = self._lanes.count > 1 and (len(self._running) > 1 or self._first())
+                seconds = await self._execute(batch, lane if is_split else None)
             waiting = {job.turn.urgency for job in self._waiting if not job.result.cancelled()}
-            self._shares.record(served, time.perf_counter() - started, waiting)
+            self._shares.record(batch[0].turn.urgency, seconds, waiting)
             await self._hold([job.turn for job in batch])
+
+    @contextmanager
+    def _taken(self, lane: int, batch: Sequence[_Job]) -> Iterator[None]:
+        self._running[lane] = batch[0].model
+        for job in batch:
+            job.is_running = True
+        try:
+            yield
+        finally:
+            del self._running[lane]
+            for job in batch:
+                job.is_running = False
 
     async def _hold(self, served: Sequence[Turn]) -> None:
         """Keep less urgent work back while those just served prepare their next step."""
@@ -177,9 +192,13 @@ class Scheduler:
 
     def _first(self) -> _Job | None:
         self._waiting = [job for job in self._waiting if not job.result.done()]
-        favoured = self._shares.favoured
+        favoured, busy = self._shares.favoured, {model.name for model in self._running.values()}
         return min(
-            self._waiting,
+            (
+                job
+                for job in self._waiting
+                if not job.is_running and (job.model.is_reentrant or job.model.name not in busy)
+            ),
             key=lambda job: (job.turn.urgency is not favoured, job.turn.urgency, job.arrival),
             default=None,
         )
@@ -191,55 +210,56 @@ class Scheduler:
         peers = [
             job
             for job in self._waiting
-            if job.model == first.model
+            if not job.is_running
+            and job.model == first.model
             and job.turn.urgency == first.turn.urgency
             and abs(job.length - first.length) <= 20 + first.length // 4
         ]
         peers.sort(key=lambda job: (job is not first, abs(job.length - first.length)))
-        fitting = min(first.batch_size, _BATCH_CHARACTERS // (first.length + 1) or 1)
+        size = first.model.batch_size
+        fitting = min(size, size * _SHORT_INPUT_CHARACTERS // (first.length + 1) or 1)
         fitting *= self._batch_factor
         if limit := self._shrunk_to.get(first.model):
             fitting = min(fitting, int(limit) // (first.length + 1) or 1)
         return peers[:fitting]
 
-    async def _execute(self, batch: list[_Job]) -> None:
-        loop = asyncio.get_running_loop()
-        started = time.perf_counter()
+    async def _execute(self, batch: list[_Job], half: int | None) -> float:
+        """Return the seconds that it took of all the cores."""
+        model, started = batch[0].model, time.perf_counter()
         try:
             with watched():
-                outputs = await loop.run_in_executor(
-                    self._thread, batch[0].model, [job.item for job in batch]
-                )
-            results = list(zip(batch, outputs, strict=True))
+                work = partial(model.call, [job.item for job in batch])
+                results = list(zip(batch, await self._lanes.run(work, half), strict=True))
         except Exception as error:
             # The frames hold the batch's tensors.
             traceback.clear_frames(error.__traceback__)
-            await self._recover(batch, error)
-            return
-        seconds, name = time.perf_counter() - started, batch[0].name
-        limit = self._shrunk_to.pop(batch[0].model, 0)
-        if 0 < limit < _BATCH_CHARACTERS * _GPU_BATCH_FACTOR:
-            self._shrunk_to[batch[0].model] = limit * _REGROWTH
-        self._metrics.batch_size.labels(name).observe(len(batch))
-        self._metrics.model_seconds.labels(name).inc(seconds)
+            return await self._recover(batch, half, error)
+        seconds = (time.perf_counter() - started) / (1 if half is None else self._lanes.count)
+        limit = self._shrunk_to.pop(model, 0)
+        if 0 < limit < model.batch_size * _SHORT_INPUT_CHARACTERS * _GPU_BATCH_FACTOR:
+            self._shrunk_to[model] = limit * _REGROWTH
+        self._metrics.batch_size.labels(model.name).observe(len(batch))
+        self._metrics.model_seconds.labels(model.name).inc(seconds)
         for job, output in results:
             if not job.result.done():
                 job.charge(seconds / len(batch))
                 job.result.set_result(output)
+        return seconds
 
-    async def _recover(self, batch: list[_Job], error: Exception) -> None:
+    async def _recover(self, batch: list[_Job], half: int | None, error: Exception) -> float:
         first = batch[0]
         if is_out_of_memory(error):
             torch.cuda.empty_cache()
-            if half := len(batch) // 2:
+            if fewer := len(batch) // 2:
                 # The jobs are still waiting, and go into smaller batches.
-                self._shrunk_to[first.model] = half * (first.length + 1)
-                logger.warning("The GPU ran out of memory. Halving the %s batches.", first.name)
-                return
+                self._shrunk_to[first.model] = fewer * (first.length + 1)
+                name = first.model.name
+                logger.warning("The GPU ran out of memory. Halving the %s batches.", name)
+                return 0
             error = memory_outage()
         if len(batch) > 1:
             # One bad input must not fail the other messages that shared its batch.
-            for job in batch:
-                await self._execute([job])
-        elif not first.result.done():
+            return sum([await self._execute([job], half) for job in batch])
+        if not first.result.done():
             first.result.set_exception(error)
+        return 0

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 
 from factstream.engines.local.deberta import LeanDeberta, is_deberta_v3
 from factstream.engines.local.int8.runtime import MODEL_FILE, Int8Model
-from factstream.engines.local.loading import load_classifier
+from factstream.engines.local.loading import load_classifier, skip_unread_tokens
 
 _PAIRS = [
     ("The Danube rises in Germany and flows into the Black Sea.", "The Danube ends in Germany."),
@@ -44,6 +44,7 @@ def convert(folder: str, target: Path) -> None:
     options = {"return_token_type_ids": False} if lean else {}
     inputs = dict(tokenizer(_PAIRS, padding=True, return_tensors="pt", **options))
     sizes = {name: dict.fromkeys((0, 1), torch.export.Dim.AUTO) for name in inputs}
+    skip_unread_tokens(model)
     module = LeanDeberta(model) if lean else _Logits(model)
     converted = openvino.convert_model(
         torch.export.export(module, (), inputs, dynamic_shapes=sizes)

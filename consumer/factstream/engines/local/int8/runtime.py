@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 MODEL_FILE = "model.xml"
 # Raise it when a conversion would come out differently.
-_FORMAT = 3
+_FORMAT = 4
 # Attention's buffers grow with the square of the length, and OpenVINO would keep the largest.
 _KEPT_TOKEN_PAIRS = 50_000
 
