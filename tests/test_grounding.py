@@ -21,6 +21,8 @@ UNGROUNDED = ("not_enough_info", "refuted")
         (None, "You can change your ticket up to 3 hours before sailing.", RULES, ["supported"]),
         (None, "You can change your ticket up to 9 hours before sailing.", RULES, ["refuted"]),
         (None, "Claim a refund within 50 days.", "Claim a refund within 20 days.", ["refuted"]),
+        (None, "Never load more than 90 kg.", "The rack's limit is 30 kg.", ["refuted"]),
+        (None, "Never load more than 30 kg.", "The rack's limit is 30 kg.", ["supported"]),
         ("What about my dog?", "It's fine to leave pets in your car.", RULES, ["refuted"]),
         ("Can you help?", "I've moved you to the evening sailing.", RULES, UNGROUNDED),
         ("Is there breakfast?", "Your booking includes breakfast.", BOOKING, ["refuted"]),

@@ -14,13 +14,14 @@ from platformdirs import user_cache_path
 
 from factstream.checker.settings import CheckerSettings
 from factstream.engines.local.decision import GENERIC_WEIGHTS, WEIGHTS, Decision
-from fit.decision import fit_verdicts, read_claims, read_stances
+from fit.decision import fit_verdicts, read_claims
 from fit.fact_checks import fit_fact_checks, read_matches, read_repeats
 from fit.grounding import fit_grounding, read_answers
 from fit.models import CachedModels
 from fit.same_claim import fit_same_claim
 from fit.sentences import fit_sentences
 from fit.sets import Case, digest
+from fit.stance import fit_stance, read_stances
 from fit.triage import fit_triage, read_triage
 
 DEFAULTS = CheckerSettings()
@@ -35,7 +36,8 @@ class Job(NamedTuple):
 
 JOBS = {
     "triage": Job(fit_triage, [read_triage]),
-    "verdicts": Job(fit_verdicts, [read_claims, read_stances]),
+    "verdicts": Job(fit_verdicts, [read_claims]),
+    "stance": Job(fit_stance, [read_stances]),
     "fact-checks": Job(fit_fact_checks, [read_matches, read_repeats]),
     "grounding": Job(fit_grounding, [read_answers]),
 }

@@ -1,17 +1,15 @@
-"""Fits the heads that refute, support and attribute a claim, from cached readings."""
+"""Fits the heads that refute and support a claim, from cached readings."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from factstream.engines.local.decision import Head
-from factstream.verify.assertion import MIN_ASSERTION
 from fit.collect import Part, collect
-from fit.heads import Signs, fit_head, frequent_features, inference_signs, signed
+from fit.heads import Signs, fit_head, inference_signs, signed
 from fit.models import CachedModels
-from fit.sets import EXAMPLES, Case, is_held_out, read_cases
-from fit.stance import collect_stances
+from fit.sets import EXAMPLES, Case
 
-STATE_SCALES = {"refuted": 0.02, "supported": 0.01, "asserted": 0.06}
+STATE_SCALES = {"refuted": 0.02, "supported": 0.01}
 """How freely a head may use the NLI model's state. More fits these sets, and no others."""
 
 
@@ -44,12 +42,6 @@ async def read_claims(models: CachedModels, data: Path) -> list[Case]:
     ]
 
 
-async def read_stances(models: CachedModels, data: Path) -> list[Case]:
-    plain = [EXAMPLES / "news", EXAMPLES / "reference"]
-    plain += [data / name for name in ("fever-correction", "fool-me-twice", "scifact")]
-    return await collect_stances(models.nli, [read_cases(own / "cases.jsonl") for own in plain])
-
-
 SAME_MATTER = signed(
     "relevance similarity has_verb has_names words_covered subject_covered predicate_covered "
     "only_subject_differs names_shared title_in_claim title_is_subject",
@@ -65,20 +57,11 @@ ENTAILS = inference_signs(-1, "", "joint_", "other_") | signed(
 )
 
 
-def fit_verdicts(
-    claims: Sequence[Case], stances: Sequence[Case], *, generic: bool
-) -> dict[str, Head]:
-    heads = {
+def fit_verdicts(claims: Sequence[Case], *, generic: bool) -> dict[str, Head]:
+    return {
         "refuted": fit_verdict(claims, "refuted", [CONTRADICTS, SAME_MATTER], generic=generic),
         "supported": fit_verdict(claims, "supported", [ENTAILS, SAME_MATTER], generic=generic),
-        "asserted": fit_stance([c for c in stances if not is_held_out(c)], generic=generic),
     }
-    for asserted in () if generic else (True, False):
-        held = [c for c in stances if is_held_out(c) and "truth" in c and c["asserted"] is asserted]
-        said = [heads["asserted"](case["readings"][0]) >= MIN_ASSERTION for case in held]
-        right = said.count(asserted) / len(held)
-        print(f"asserted: {right:.1%} right of {len(held)} held out ({asserted})")
-    return heads
 
 
 def fit_verdict(
@@ -102,17 +85,5 @@ def fit_verdict(
         [claim["weight"] if label == "refuted" else 1 for claim, _ in read],
         factors,
         STATE_SCALES[label],
-        generic=generic,
-    )
-
-
-def fit_stance(cases: Sequence[Case], *, generic: bool = False) -> Head:
-    signs = frequent_features((case["readings"][0] for case in cases), 2) | inference_signs(-1, "")
-    return fit_head(
-        [case["readings"] for case in cases],
-        [case["asserted"] for case in cases],
-        [1] * len(cases),
-        [signs],
-        STATE_SCALES["asserted"],
         generic=generic,
     )

@@ -26,12 +26,13 @@ _WEIGHTS_TO_REFUTE = {"ragtruth-train": 30, "wice": 6, "written": 1.5}
 GROUNDED = inference_signs(-1, "") | signed(
     "cosine words_covered same_values",
     "new_share new_words new_nouns new_names new_run number_unread number_new other_value "
-    "name_swapped value_swapped denied_field blank_field reported doubt_most doubt_mean doubt_new",
+    "name_swapped value_gap bound_gap negated_gap denied_field blank_field reported doubt_most "
+    "doubt_mean doubt_new",
     "lead_in number_derived length negated premise_negated from_record with_question",
 )
 CONTRADICTED = inference_signs(1, "") | signed(
-    "cosine words_covered number_unread number_new other_value name_swapped value_swapped "
-    "denied_field doubt_most",
+    "cosine words_covered number_unread number_new other_value name_swapped value_gap "
+    "bound_gap negated_gap denied_field doubt_most",
     "same_values new_share blank_field number_derived doubt_new",
     "length negated premise_negated from_record with_question",
 )

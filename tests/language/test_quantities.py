@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factstream.language.en.quantities import find_quantities, has_other_value
+from factstream.language.en.quantities import find_quantities, has_other_value, value_gap
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,18 @@ def test_quantities_lie_in_order_inside_the_text(text):
         assert position <= quantity.span.start < quantity.span.end <= len(text)
         assert quantity.low <= quantity.value <= quantity.high
         position = quantity.span.end
+
+
+@pytest.mark.parametrize(
+    ("stated", "claimed", "gap"),
+    [
+        ("Do not exceed 500 mg.", "Never take more than 2 g.", 0.75),
+        ("Take 200 mg, and 600 mg at most.", "Do not take over 600 mg.", 0),
+        ("It is 330 m tall and opened in 1889.", "It is over 297 m tall since 1900.", 0.1),
+        ("It is -5 °C.", "It is 5 °C.", 1),
+        ("It costs $0.", "It costs $0.", 0),
+        ("It weighs 2 kg.", "It lasts 9 hours.", 0),
+    ],
+)
+def test_the_gap_is_to_the_nearest_amount_of_the_same_kind(stated, claimed, gap):
+    assert value_gap(stated, claimed) == pytest.approx(gap)

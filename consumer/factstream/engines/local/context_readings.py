@@ -17,6 +17,7 @@ from factstream.language.en.numbers import (
     with_clock_of,
 )
 from factstream.language.en.overlap import is_addressed, overlap
+from factstream.language.en.quantities import find_quantities, value_gap
 from factstream.language.en.words import content_stems, is_english_word, stem, stems, tokenize
 from factstream.verify.context import Line, Sheet
 from factstream.verify.conversation import Conversation, with_question
@@ -152,9 +153,13 @@ def _described(statement: str, premise: str, sheet: Sheet, question: str) -> Fea
     is_negated = any(token.is_negation for token in tokens)
     said = {stem(word.text) for word in words}
     denied, blank = (sheet.names_field(value, said) for value in ("no", None))
+    gap = value_gap(f"{premise} {question}", statement)
+    is_bound = any(quantity.is_bound for quantity in find_quantities(statement))
     return {name: shared[name] for name in _OVERLAPS} | {
-        # The same words lead to another value, as in "within 30 days" and "within 60 days".
-        "value_swapped": shared["other_value"] * shared["name_swapped"] * bool(unread),
+        "value_gap": gap,
+        # To an NLI model a looser limit follows from the true one, as in "no more than 60 days".
+        "bound_gap": gap * is_bound,
+        "negated_gap": gap * is_negated,
         "length": min(len(words) / _LONG_STATEMENT_WORDS, 2),
         "new_share": len(new) / (len(words) or 1),
         "new_words": min(len(new), 8) / 8,

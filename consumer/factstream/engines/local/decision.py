@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 WEIGHTS = Path(__file__).with_name("decision.json")
 GENERIC_WEIGHTS = Path(__file__).with_name("decision-generic.json")
 _LIKELY_AT_FAULT, _NEAR_THE_LIKELIEST = 0.4, 0.75
+_AT_FAULT_THOUGH_SUPPORTED = 0.6
 
 
 class Factor(BaseModel):
@@ -70,12 +71,13 @@ class Decision(BaseModel):
     at_fault: Head
     """That a word is among those that make a statement false or ungrounded."""
 
-    def faults(self, reading: Reading) -> tuple[Fault, ...]:
-        """Return the words that are likely at fault, or else the likeliest."""
+    def faults(self, reading: Reading, *, is_supported: bool = False) -> tuple[Fault, ...]:
+        """Return the words that are likely at fault. Unless it is supported, there are some."""
         if reading.words is None:
             return ()
         chances = [self.at_fault(Reading((), own)) for own in reading.words.features()]
         least = min(_LIKELY_AT_FAULT, _NEAR_THE_LIKELIEST * max(chances, default=0))
+        least = _AT_FAULT_THOUGH_SUPPORTED if is_supported else least
         chosen = compress(reading.words.tokens, (chance >= least for chance in chances))
         return blamed(reading.words.hypothesis, chosen)
 

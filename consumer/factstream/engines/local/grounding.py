@@ -51,13 +51,14 @@ class GroundingVerifier:
         reading = read.reading
         support = self.decision.grounded(reading)
         # To an NLI model, a limit of 30 days entails one of 60.
-        may_refute = reading.can_refute or reading.features["value_swapped"]
+        may_refute = reading.can_refute or reading.features["value_gap"]
         objection = self.decision.contradicted(reading) if may_refute else 0
         finding = Finding(Label.NOT_ENOUGH_INFO, None, None, read.citations, support)
         is_refuted = objection >= inquiry.min_refutation_confidence
-        if support >= _MIN_SUPPORT and not is_refuted:
+        is_supported = support >= _MIN_SUPPORT and not is_refuted
+        finding = replace(finding, faults=self.decision.faults(reading, is_supported=is_supported))
+        if is_supported:
             return replace(finding, label=Label.SUPPORTED, confidence=round(support, 3))
-        finding = replace(finding, faults=self.decision.faults(reading))
         if is_refuted:
             return replace(finding, label=Label.REFUTED, confidence=round(objection, 3))
         if objection >= _MIN_OBJECTION:

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from factstream.engines.local.context_readings import ContextReader
 from factstream.engines.local.decision import Decision
 from factstream.engines.local.readings import Reader, Reading, rivals
 from factstream.engines.local.triage import FIRST_HITS, Triage
+from factstream.evidence.protocols import Hit
+from factstream.language.en.quantities import value_gap
+from factstream.verify.conversation import Conversation
 from factstream.verify.premises import Premise, undecided
 from factstream.verify.staleness import STALE, Volatility, age_of
 from factstream.verify.steps import Finding, Inquiry, VolatilityJudge
@@ -28,7 +32,19 @@ class NLIVerifier:
     triage: Triage
 
     async def verify(self, inquiries: Sequence[Inquiry]) -> list[Finding]:
-        return await asyncio.gather(*map(self._verify, inquiries))
+        return await asyncio.gather(*map(self._with_amounts_checked, inquiries))
+
+    async def _with_amounts_checked(self, inquiry: Inquiry) -> Finding:
+        """A looser limit follows from the true one. Only the grounding heads know it is wrong."""
+        finding, statement = await self._verify(inquiry), inquiry.statement
+        quotes = [Hit(own.id, own.title, own.quote) for own in finding.citations]
+        quoted = " ".join(quote.text for quote in quotes)
+        if finding.label is not Label.SUPPORTED or not value_gap(quoted, statement):
+            return finding
+        read = await ContextReader(self.reader, quotes, Conversation(())).read(statement)
+        if read and self.decision.grounded(read.reading) < _MIN_SUPPORT:
+            return Finding(Label.NOT_ENOUGH_INFO, "weak_contradiction", None, finding.citations)
+        return finding
 
     async def _verify(self, inquiry: Inquiry) -> Finding:
         claim, hits = inquiry.part_of or inquiry.statement, inquiry.hits
@@ -85,7 +101,8 @@ class NLIVerifier:
         if support >= max(_MIN_SUPPORT, objection):
             if clock.is_too_old_to_support(backing):
                 return Finding(Label.NOT_ENOUGH_INFO, "stale_evidence", None, backing.citations())
-            return Finding(Label.SUPPORTED, None, round(support, 3), backing.citations())
+            finding = Finding(Label.SUPPORTED, None, round(support, 3), backing.citations())
+            return replace(finding, faults=self.decision.faults(backing, is_supported=True))
         if refutation >= least:
             # Where only the fuller reading objects, that is the one to show.
             is_mild = refuting.features["contradiction"] < _MIN_CONFLICT

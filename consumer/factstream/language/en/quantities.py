@@ -68,6 +68,10 @@ class Quantity:
     high: float
     """The values that would make it true."""
 
+    @property
+    def is_bound(self) -> bool:
+        return math.isinf(self.high - self.low)
+
     def holds_for(self, stated: "Quantity") -> bool:
         return self.kind == stated.kind and self.low <= stated.value <= self.high
 
@@ -93,6 +97,22 @@ def has_other_value(premise: str, claim: str) -> bool:
         if rivals and claimed.kind and not any(map(claimed.holds_for, rivals)):
             return True
     return False
+
+
+def value_gap(premise: str, claim: str) -> float:
+    """Return, from 0 to 1, how far a claimed amount lies from all the premise's of its kind.
+
+    It heeds no bound or negation, since a limit that is too loose is wrong too.
+    """
+    stated = find_quantities(premise)
+
+    def gap(claimed: Quantity) -> float:
+        rivals = [own.value for own in stated if own.kind == claimed.kind]
+        gaps = (abs(n - claimed.value) / (max(abs(n), abs(claimed.value)) or 1) for n in rivals)
+        return min(min(gaps, default=0), 1)
+
+    amounts = [own for own in find_quantities(claim) if own.kind not in ("", "year", "date")]
+    return max(map(gap, amounts), default=0)
 
 
 def has_same_values(premise: str, claim: str) -> bool:
