@@ -104,3 +104,23 @@ async def test_mistakes_in_use_name_their_cause(checker):
         Checker(indx="folder")
     with pytest.raises(FactstreamError, match="nli_model"):
         checker.with_settings(nli_model="another")
+
+
+async def test_a_headline_decides_nothing_unless_its_text_agrees(checker, real_embedder, tmp_path):
+    hoax, news = "The zoo released a wolf in the park", "The library will close on Sundays"
+    pages = [
+        Passage(id="a", title=hoax, text=f"{hoax}\n\nThe clip was made for a student film."),
+        Passage(id="b", title=news, text="From May, the library is to stay shut every Sunday."),
+    ]
+    await build_index(tmp_path, pages, real_embedder)
+    claims = [hoax, "The zoo did not release a wolf in the park", news]
+    checker = checker.with_settings(index=tmp_path)
+    believed, denied, reported = [(await checker.verify(f"{claim}.")).label for claim in claims]
+    assert (believed != "supported", denied != "refuted", reported) == (True, True, "supported")
+
+
+async def test_an_undated_passage_cannot_refute_a_running_toll(checker, real_embedder, tmp_path):
+    toll = "So far {} people have died in the Varn floods."
+    await build_index(tmp_path, [Passage(id="toll", text=toll.format(12))], real_embedder)
+    [sentence] = (await checker.with_settings(index=tmp_path).verify(toll.format(31))).sentences
+    assert (sentence.label, sentence.reason) == ("not_enough_info", "undated_evidence")

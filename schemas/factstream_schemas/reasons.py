@@ -36,7 +36,7 @@ SENTENCE_REASONS = {
         "weak_contradiction": "The quoted passage objects, but not confidently enough.",
         "conflicting_evidence": "The quoted passages or fact-checks disagree.",
         "stale_evidence": "The quoted passage is from another time.",
-        "undated_evidence": "The quoted web page has no date, and things may have changed.",
+        "undated_evidence": "The quoted passage has no date, and things may have changed.",
         "ambiguous_reference": "The sentence may be about something else than the evidence is.",
         "detail_not_in_context": "It has a link, phone number, code or citation mark that the "
         "answer's context lacks.",

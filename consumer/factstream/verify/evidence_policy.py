@@ -10,7 +10,9 @@ from factstream.verify.staleness import STALE
 from factstream.verify.steps import Claim, Finding
 from factstream_schemas import Citation, Label, SentenceCorrection, SentenceVerdict
 
-# How old a web page with no date may be: too old for a toll, or for who holds an office.
+# How old a passage with no date may be. Any is too old for a toll, and an ordinary web page for who
+# holds an office too.
+_AGE_IN_INDEX = timedelta(days=1)
 _AGE_OF_REFERENCE, _AGE_OF_OTHER_PAGE = timedelta(days=2), timedelta(days=730)
 # The withheld corrections that more evidence might have let through.
 _FOR_WANT_OF_EVIDENCE = ("no_candidate", "not_supported")
@@ -93,9 +95,9 @@ async def _qualified(check: ElementCheck, claim: Claim, outcome: Outcome) -> Out
             finding = Finding(Label.UNCHECKED, gap.reason, citations=citations)
         elif gap and finding.is_open:
             finding = replace(finding, reason=gap.reason)
-    elif _is_refuted_by_web(finding):
-        # A refutation stands only if the sentence's other readings were looked up too.
-        gap = check.evidence.gap(claim.alternatives)
+    elif finding.label is Label.REFUTED:
+        # The web's refutation stands only if the sentence's other readings were looked up too.
+        gap = check.evidence.gap(claim.alternatives) if _is_refuted_by_web(finding) else None
         if gap and not gap.partial:
             finding = Finding(Label.UNCHECKED, gap.reason, citations=citations)
         elif await _may_be_outdated(check, claim.text, citations):
@@ -104,11 +106,13 @@ async def _qualified(check: ElementCheck, claim: Claim, outcome: Outcome) -> Out
 
 
 async def _may_be_outdated(check: ElementCheck, claim: str, citations: Sequence[Citation]) -> bool:
-    ages = [
-        _AGE_OF_REFERENCE if check.evidence.is_reference(citation.url) else _AGE_OF_OTHER_PAGE
-        for citation in citations
-        if citation.origin == "web" and not citation.date
-    ]
+    def age(citation: Citation) -> timedelta:
+        if citation.origin == "index":
+            return _AGE_IN_INDEX
+        is_reference = check.evidence.is_reference(citation.url)
+        return _AGE_OF_REFERENCE if is_reference else _AGE_OF_OTHER_PAGE
+
+    ages = [age(own) for own in citations if own.origin != "context" and not own.date]
     if not ages:
         return False
     [volatility] = await check.steps.volatility.volatility([claim])

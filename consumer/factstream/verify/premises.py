@@ -58,6 +58,13 @@ class Premise:
     def text(self) -> str:
         return _titled(self.hit.title, self.body)
 
+    @property
+    def below_headline(self) -> "Premise":
+        """Without its title, which a page's text may repeat as its first line."""
+        title = self.hit.title.rstrip(".")
+        own = tuple(s for s in self.sentences if s.of(self.hit.text).rstrip(".") != title)
+        return Premise(replace(self.hit, title=""), own, self.relevance)
+
     def citations(self) -> tuple[Citation, ...]:
         return tuple(map(self.hit.cite, self.quotes))
 

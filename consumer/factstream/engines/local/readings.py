@@ -13,6 +13,7 @@ from factstream.engines.local.doubts import Words
 from factstream.engines.local.nli import Inference
 from factstream.evidence.protocols import Embedder, Hit, Reranker
 from factstream.language.en.casing import in_sentence_case
+from factstream.language.en.grammar import has_verb, is_question
 from factstream.language.en.overlap import claim_form, overlap
 from factstream.language.en.words import stems
 from factstream.verify.premises import Premise, Voice, by_voice, joined_text, narrow, rank
@@ -118,7 +119,7 @@ class Reader:
             # A page may repeat a claim, and debunk it many sentences later.
             premise = replace(premise, sentences=whole.sentences)
             [inference] = await self.nli.infer([(premise.text, statement)])
-        inference = await self._in_own_voice(statement, (premise,), inference)
+        inference = await self._as_meant(statement, (premise,), inference)
         return _Read((premise,), best.relevance - whole.relevance, similarity, inference)
 
     async def _joint(
@@ -135,8 +136,32 @@ class Reader:
         if entailment >= _SETTLED or not is_promising or not is_new:
             return None
         [inference] = await self.nli.infer([(joined_text(joint), statement)])
-        inference = await self._in_own_voice(statement, joint, inference)
+        inference = await self._as_meant(statement, joint, inference)
         return first._replace(premises=joint, inference=inference)
+
+    async def _as_meant(
+        self, statement: str, premises: Sequence[Premise], inference: Inference
+    ) -> Inference:
+        inference = await self._in_own_voice(statement, premises, inference)
+        return await self._below_headlines(statement, premises, inference)
+
+    async def _below_headlines(
+        self, statement: str, premises: Sequence[Premise], inference: Inference
+    ) -> Inference:
+        """A debunk's headline is often the hoax itself, so the text below it has to agree."""
+        side = "entailment" if inference.entailment > inference.contradiction else "contradiction"
+        headed = [p for p in premises if _is_headline(p.hit.title) and p.below_headline.sentences]
+        if not headed or getattr(inference, side) < _LEAST_INFERENCE:
+            return inference
+        headlines = ". ".join(dict.fromkeys(premise.hit.title for premise in headed))
+        if not await self._says(side, headlines, statement):
+            return inference
+        below = joined_text(p.below_headline if p in headed else p for p in premises)
+        return inference if await self._says(side, below, statement) else _without(side, inference)
+
+    async def _says(self, side: str, premise: str, statement: str) -> bool:
+        [inference] = await self.nli.infer([(premise, statement)])
+        return bool(getattr(inference, side) > _SEEMS_SO)
 
     async def _in_own_voice(
         self, statement: str, premises: Sequence[Premise], inference: Inference
@@ -151,20 +176,23 @@ class Reader:
             return inference._replace(entailment=0, contradiction=0)
         if not reports:
             return inference
-        [reported] = await self.nli.infer([(reports, statement)])
         # To deny what a page reports is to agree with its debunking, and the reverse.
-        doubted = "contradiction" if reported.contradiction > _SEEMS_SO else "entailment"
-        if getattr(inference, doubted) < _LEAST_INFERENCE:
+        is_denial = await self._says("contradiction", reports, statement)
+        side = "contradiction" if is_denial else "entailment"
+        if getattr(inference, side) < _LEAST_INFERENCE:
             return inference
-        [again] = await self.nli.infer([(joined_text(own), statement)])
-        if getattr(again, doubted) > _SEEMS_SO:
-            return inference
-        is_entailment = doubted == "entailment"
-        return (
-            inference._replace(entailment=0)
-            if is_entailment
-            else inference._replace(contradiction=0)
-        )
+        is_own = await self._says(side, joined_text(own), statement)
+        return inference if is_own else _without(side, inference)
+
+
+def _without(side: str, inference: Inference) -> Inference:
+    if side == "entailment":
+        return inference._replace(entailment=0)
+    return inference._replace(contradiction=0)
+
+
+def _is_headline(title: str) -> bool:
+    return has_verb(in_sentence_case(title)) and not is_question(title)
 
 
 def rivals(ranked: Sequence[Premise]) -> list[Premise]:
