@@ -122,6 +122,11 @@ def test_a_models_verb_takes_the_masked_ones_form():
     assert fills.from_word(claim, mask, "raise", "opposite").text == "Jaws raises the pulse."
 
 
+def test_a_word_that_needs_the_negation_goes_with_it():
+    [fill] = fills.from_polarity("The club did not win any cups, yet it grew.", "It won two cups.")
+    assert fill.text == "The club won cups, yet it grew."
+
+
 def test_only_a_word_that_the_evidence_denies_is_negated():
     evidence = "The plan does not cover drops."
     [fill] = fills.from_polarity("The plan covers drops.", evidence)

@@ -224,3 +224,25 @@ def test_only_an_answer_with_context_is_owed_a_removal(context, removes, count):
         label=label, sentences=[sentence], provenance={"context": context}
     )
     assert len(to_correct(verdict, remove_unsupported=removes)) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "context", "fixed"),
+    [
+        (
+            "Don't charge it for more than 12 hours.",
+            "Do not charge the lamp for over 4 hours.",
+            "Don't charge it for more than 4 hours.",
+        ),
+        (
+            "Ida Marsh is a tennis player.",
+            "Ida Marsh is a violinist, and has never played any sport.",
+            "Ida Marsh is a violinist.",
+        ),
+    ],
+)
+async def test_a_fix_mends_the_fault_though_it_could_be_true_beside_its_claim(
+    checker, text, context, fixed
+):
+    _, correction = await checker.check(Message(text=text, evidence=[context]))
+    assert correction.corrected_text == fixed

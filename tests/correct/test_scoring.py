@@ -3,7 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from factstream.correct.scoring import Scored, is_settled, rouge_l, score, vote
+from factstream.correct.scoring import Scored, bears_out, is_settled, rouge_l, score, vote
+from factstream.language.spans import Span
+from factstream.verify.steps import Fault, Finding
+from factstream_schemas import Label
 
 
 def test_rouge_agrees_with_the_library_on_ascii():
@@ -35,3 +38,18 @@ def test_no_later_vote_changes_a_settled_one(early, late):
     cast, rest = [Scored(text, 0.5) for text in early], [Scored(text, 1) for text in late]
     if is_settled(cast, len(rest)):
         assert vote(cast + rest).text == vote(cast).text
+
+
+@pytest.mark.parametrize(
+    ("fix", "confidence", "faults", "is_published"),
+    [
+        ("Mars has rings.", 0.95, (), True),
+        ("Mars has rings.", None, (), True),
+        ("Mars has rings.", 0.6, (), False),
+        ("Mars has 2 moons.", 0.6, (), True),
+        ("Mars has 2 moons.", 0.95, (Fault("Mars has 2 moons.", Span(0, 4)),), False),
+    ],
+)
+def test_a_fix_needs_firm_support_and_no_word_in_doubt(fix, confidence, faults, is_published):
+    finding = Finding(Label.SUPPORTED, confidence=confidence, faults=faults)
+    assert bears_out(finding, "Mars has 5 moons.", fix) is is_published

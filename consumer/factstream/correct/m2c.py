@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from factstream.correct.scoring import Scored, is_settled, vote
-from factstream.correct.search import Search
+from factstream.correct.search import Objection, Search
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps
 from factstream.evidence.protocols import Evidence
 from factstream.language.en.changes import keeps_topic
 from factstream.language.spans import Span
+
+_NO_OBJECTION = Objection()
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class M2C:
     async def rewrite(
         self,
         claim: str,
-        at_fault: Sequence[Span] = (),
+        objection: Objection = _NO_OBJECTION,
         fixed: Sequence[Span] = (),
         *,
         to_publish: bool = True,
@@ -37,7 +39,7 @@ class M2C:
         # An LLM's answer may be made to deny something. Nobody's post is.
         may_deny = self.evidence.context is not None or not to_publish
         search = Search(
-            self.steps, self.settings, claim, tuple(at_fault), tuple(fixed), to_publish, may_deny
+            self.steps, self.settings, claim, objection, tuple(fixed), to_publish, may_deny
         )
         voters = self.evidence.voters
         # If a majority agrees, the others need not even search. The paper's mode reports them all.

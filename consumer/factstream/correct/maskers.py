@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import PhraseSelector
@@ -57,7 +57,9 @@ async def choose_masks(
 
 
 def _within(span: Span, tokens: Tokens) -> Tokens:
-    return tuple(t for t in tokens if t.is_word and span.overlaps(Span(t.start, t.end)))
+    """An article stays, since no fill brings one."""
+    words = (t for t in tokens if t.is_word and span.overlaps(Span(t.start, t.end)))
+    return tuple(dropwhile(lambda word: word.lower in ("the", "a", "an"), words))
 
 
 async def _diverse(

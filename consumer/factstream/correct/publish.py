@@ -7,6 +7,8 @@ from factstream.correct import notes
 from factstream.correct.coherence import Coherence
 from factstream.correct.m2c import M2C
 from factstream.correct.removal import shorten, without_sentences
+from factstream.correct.scoring import bears_out
+from factstream.correct.search import Objection
 from factstream.correct.settings import CorrectSettings
 from factstream.correct.steps import CorrectSteps, FillingFailed
 from factstream.language.edits import apply_edits, borrowed, carry_over, locate, shifted
@@ -21,6 +23,7 @@ from factstream.verify.conversation import Conversation
 from factstream.verify.details import Details
 from factstream.verify.elementcheck import ElementCheck
 from factstream.verify.faults import cited_stems
+from factstream.verify.steps import Finding
 from factstream_schemas import (
     Citation,
     Edit,
@@ -30,6 +33,8 @@ from factstream_schemas import (
     SentenceVerdict,
     Verdict,
 )
+
+_STILL_CONTRADICTED = 0.5
 
 
 class Corrector:
@@ -84,7 +89,7 @@ class Corrector:
         parts = list(map(in_sentence_case, _refuted_clauses(sentence, claim)))
         try:
             rewrites = await concurrently(
-                self.m2c.rewrite(part, _at_fault(sentence, part), borrowed(part, sentence.text))
+                self.m2c.rewrite(part, _objection(sentence, part), borrowed(part, sentence.text))
                 for part in parts
             )
         except FillingFailed as failure:
@@ -97,13 +102,24 @@ class Corrector:
         claim_edits, edits = _edits(changes, claim), _edits(changes, sentence.text)
         if not claim_edits or not edits:
             return _withheld(correction, "error_outside_sentence")
-        [outcome] = await self._check.verify([apply_edits(claim, claim_edits)])
+        fixed = apply_edits(claim, claim_edits)
+        [outcome] = await self._check.verify([fixed])
         finding = outcome.finding
         if finding.label is Label.UNCHECKED:
             return _withheld(correction, finding.reason)
-        if finding.label is not Label.SUPPORTED:
+        is_borne_out = bears_out(finding, claim, fixed)
+        if not is_borne_out or await self._is_still_refuted(fixed, sentence, finding):
             return _withheld(correction, "not_supported")
         return _edited(correction, edits, finding.citations)
+
+    async def _is_still_refuted(self, fixed: str, sentence: SentenceVerdict, own: Finding) -> bool:
+        """Another passage may bear out the new words, and say nothing of a second error."""
+        backing = {citation.id for citation in own.citations}
+        if any(citation.id in backing for citation in sentence.evidence):
+            return False
+        quotes = " ".join(f"{c.title}: {c.quote}".removeprefix(": ") for c in sentence.evidence)
+        [contradiction] = await self._steps.opposition.contradiction([(quotes, fixed)])
+        return contradiction >= _STILL_CONTRADICTED
 
     async def _with_note(
         self, fix: SentenceCorrection, sentence: SentenceVerdict, verdict: Verdict
@@ -158,6 +174,10 @@ def _refuted_clauses(sentence: SentenceVerdict, claim: str) -> list[str]:
         return list(dict.fromkeys(closest_clause(claim, hypothesis) for hypothesis in refuted))
     clauses = split_clauses(claim) if sentence.route == "element" else []
     return [clause for clause in clauses if _at_fault(sentence, clause)] or [claim]
+
+
+def _objection(sentence: SentenceVerdict, statement: str) -> Objection:
+    return Objection(tuple(_at_fault(sentence, statement)), tuple(sentence.evidence))
 
 
 def _at_fault(sentence: SentenceVerdict, statement: str) -> list[Span]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from factstream.correct.scoring import bears_out
 from factstream.correct.steps import GrammarJudge
 from factstream.language.edits import apply_edits, carry_over
 from factstream.language.en.details import without_details
@@ -28,7 +29,7 @@ async def shorten(
         edits = carry_over(claim, text, sentence)
         if edits and apply_edits(sentence, edits).strip():
             [outcome] = await check.verify([text])
-            if outcome.finding.label is Label.SUPPORTED:
+            if bears_out(outcome.finding, claim, text):
                 return edits, outcome.finding.citations
     return None
 

@@ -1,4 +1,4 @@
-"""The paper's score for a candidate, and its vote between retrievers."""
+"""The paper's score for a candidate, its vote between retrievers, and our bar for the winner."""
 
 import unicodedata
 from collections import defaultdict
@@ -7,6 +7,12 @@ from typing import NamedTuple
 
 import regex
 from rouge_score.rouge_scorer import RougeScorer
+
+from factstream.language.en.changes import swaps_values
+from factstream.verify.steps import Finding
+from factstream_schemas import Label
+
+_SURE = 0.8
 
 
 class Scored(NamedTuple):
@@ -34,6 +40,15 @@ def rouge_l(claim: str, candidate: str) -> float:
 
 def score(entailment: float, closeness: float, entailment_weight: float) -> float:
     return entailment_weight * entailment + (1 - entailment_weight) * closeness
+
+
+def bears_out(finding: Finding, claim: str, fix: str) -> bool:
+    """A fix was chosen for seeming entailed, so it needs more than a claim does.
+
+    Broken wording shows as weak support. One name or number in place of another breaks none.
+    """
+    is_sure = (finding.confidence or 1) >= _SURE or swaps_values(claim, fix)
+    return finding.label is Label.SUPPORTED and is_sure and not finding.faults
 
 
 def vote(winners: Iterable[Scored]) -> Scored:

@@ -1,7 +1,8 @@
 """Finds the best correction of a claim in one retriever's passages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from factstream.correct.maskers import choose_masks
 from factstream.correct.scoring import Scored, rouge_l, score
@@ -10,10 +11,13 @@ from factstream.correct.steps import Candidate, CorrectSteps, MaskedClaim
 from factstream.evidence.protocols import Hit
 from factstream.language.en import changes
 from factstream.language.en.overlap import is_addressed, names_subject
+from factstream.language.en.phrases import pieces
 from factstream.language.en.quantities import has_other_value
+from factstream.language.en.words import Token, content_stems, stems
 from factstream.language.markup import find_spans
 from factstream.language.spans import Span
 from factstream.verify.premises import Premise, by_voice, narrow
+from factstream_schemas import Citation
 
 _MIN_ENTAILMENT = 0.7
 # Little entails "I think it costs $5", and the fix is verified once more before it is published.
@@ -23,9 +27,17 @@ _MIN_DISPUTE = 0.05
 _MIN_OPPOSITION = 0.8
 # NLI models doubt that a river has only one mouth, but the verdict has settled that.
 _MIN_OPPOSITION_OF_VALUES = 0.05
+_MIN_PLAUSIBILITY = -1.0
 _PLAUSIBILITY_WEIGHT = 0.08
 
 Passages = tuple[str, ...]
+
+
+class Objection(NamedTuple):
+    """What a verdict holds against a claim."""
+
+    at_fault: tuple[Span, ...] = ()
+    citations: tuple[Citation, ...] = ()
 
 
 @dataclass
@@ -35,7 +47,7 @@ class Search:
     steps: CorrectSteps
     settings: CorrectSettings
     claim: str
-    at_fault: tuple[Span, ...]
+    objection: Objection
     fixed: tuple[Span, ...]
     """Words that the author did not write here, such as those of the prompt."""
     to_publish: bool
@@ -58,7 +70,25 @@ class Search:
 
     def _bears_on(self, hit: Hit) -> bool:
         text = hit.titled_text
-        return names_subject(self.claim, text) or is_addressed(self.claim, text)
+        return (
+            self._is_cited(text)
+            or names_subject(self.claim, text)
+            or is_addressed(self.claim, text)
+        )
+
+    def _is_cited(self, passage: str) -> bool:
+        """The verdict saw a quarrel there, as with a looser limit, where NLI alone may see none."""
+        return any(citation.quote in passage for citation in self.objection.citations)
+
+    def _mends_fault(self, candidate: Candidate) -> bool:
+        """Tell whether it puts likely words in the place of words that the verdict blames."""
+        blamed = content_stems(tuple(filter(self._is_blamed, pieces(self.claim))))
+        taken, put = blamed - stems(candidate.text), content_stems(pieces(candidate.text))
+        is_likely = candidate.plausibility >= _MIN_PLAUSIBILITY
+        return is_likely and bool(taken and put - stems(self.claim))
+
+    def _is_blamed(self, word: Token) -> bool:
+        return any(map(Span(word.start, word.end).overlaps, self.objection.at_fault))
 
     async def _premise(self, hit: Hit) -> str:
         if hit not in self._premises:
@@ -96,7 +126,7 @@ class Search:
         if entailment >= _MIN_ENTAILMENT and not self.to_publish:
             return unchanged
         disputes = zip(passages, await self.steps.opposition.contradiction(pairs), strict=True)
-        disputing = tuple(passage for passage, dispute in disputes if dispute >= _MIN_DISPUTE)
+        disputing = tuple(p for p, odds in disputes if odds >= _MIN_DISPUTE or self._is_cited(p))
         if not disputing:
             return None
         # An NLI model reads "won't pay nothing" as a logician would, and no reader does.
@@ -109,11 +139,16 @@ class Search:
         to_beat = (
             self._scored(Candidate(self.claim), 0).score if self.to_publish else unchanged.score
         )
-        for is_last_resort in (False, True):
-            own = [c for c in candidates if c.is_last_resort == is_last_resort]
-            if winner := await self._beat(to_beat, own, disputing):
-                return winner
-        return None
+        usual = [candidate for candidate in candidates if not candidate.is_last_resort]
+        last_resorts = [candidate for candidate in candidates if candidate.is_last_resort]
+        # A fix that contradicts its claim is surely about the error. Another may only say less.
+        return (
+            await self._beat(to_beat, usual, disputing)
+            or await self._beat(to_beat, last_resorts, disputing)
+            or await self._beat(
+                to_beat, filter(self._mends_fault, usual), disputing, must_deny=False
+            )
+        )
 
     async def _masked(self, passages: Passages) -> MaskedClaim:
         evidence = " ".join(passages)
@@ -121,12 +156,22 @@ class Search:
         about_subject = all(names_subject(self.claim, passage) for passage in passages)
         protected = [*self.fixed, *(changes.subject_words(self.claim) if about_subject else ())]
         masks = await choose_masks(
-            self.claim, evidence, self.at_fault, protected, self.settings, self.steps.selector
+            self.claim,
+            evidence,
+            self.objection.at_fault,
+            protected,
+            self.settings,
+            self.steps.selector,
         )
-        return MaskedClaim(self.claim, tuple(masks), passages, self.at_fault)
+        return MaskedClaim(self.claim, tuple(masks), passages, self.objection.at_fault)
 
     async def _beat(
-        self, to_beat: float, candidates: Sequence[Candidate], passages: Passages
+        self,
+        to_beat: float,
+        candidates: Iterable[Candidate],
+        passages: Passages,
+        *,
+        must_deny: bool = True,
     ) -> Scored | None:
         """Read candidates from the most promising down, until none that is left could win."""
         best = None
@@ -136,7 +181,7 @@ class Search:
             entailment, passage = await self._entailment(candidate.text, passages)
             scored = self._scored(candidate, entailment)
             self._scores[passage].append(scored)
-            if scored.score > to_beat and await self._is_fit(candidate.text, entailment):
+            if scored.score > to_beat and await self._is_fit(candidate.text, entailment, must_deny):
                 best, to_beat = scored, scored.score
         return best
 
@@ -151,10 +196,11 @@ class Search:
         scores = await self.steps.scorer.entailment([(passage, text) for passage in agreeing])
         return max(zip(scores, agreeing, strict=True), default=(0, passages[0]))
 
-    async def _is_fit(self, text: str, entailment: float) -> bool:
-        """A correction contradicts its claim. Any other true sentence only says less."""
+    async def _is_fit(self, text: str, entailment: float, must_deny: bool) -> bool:
         is_swap = self.to_publish and changes.swaps_values(self.claim, text)
         if entailment < (_MIN_ENTAILMENT_OF_VALUES if is_swap else _MIN_ENTAILMENT):
             return False
+        if not must_deny:
+            return True
         [opposition] = await self.steps.opposition.contradiction([(text, self.claim)])
         return opposition >= (_MIN_OPPOSITION_OF_VALUES if is_swap else _MIN_OPPOSITION)

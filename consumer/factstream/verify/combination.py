@@ -20,7 +20,9 @@ def combined(claim: str, whole: Finding, parts: Mapping[str, Finding]) -> Findin
             return replace(whole, faults=together.faults)
         return doubted(whole) if is_borne_out else whole
     if together.label is Label.SUPPORTED:
-        return together if is_borne_out and whole.is_open else whole
+        if not is_borne_out:
+            return whole
+        return together if whole.is_open else replace(whole, faults=together.faults)
     return together
 
 
@@ -30,6 +32,8 @@ def doubted(refutation: Finding) -> Finding:
 
 
 def _with_faults(statement: str, finding: Finding) -> Finding:
+    if finding.label is Label.SUPPORTED:
+        return finding
     return replace(finding, faults=finding.faults or lacking(statement, finding))
 
 

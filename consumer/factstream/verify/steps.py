@@ -68,6 +68,7 @@ class Finding:
     support: float | None = None
     """The probability that the statement is supported, if the verifier gives one."""
     faults: tuple[Fault, ...] = ()
+    """Even a statement that is supported as a whole may have some."""
 
     @property
     def chance_of_support(self) -> float:

@@ -236,7 +236,9 @@ def _pairs(ranked: Sequence[Ranked]) -> Iterator[Candidate]:
         (score, fill)
         for score, (fill, features) in ranked
         if (
-            fill.is_safe if fill.source else fill.origin == "opposite" and features["word_is_known"]
+            fill.is_safe or score > 0
+            if fill.source
+            else fill.origin == "opposite" and features["word_is_known"]
         )
         and (features["takes_lacking"] or fill.mask.kind == "number")
     ]

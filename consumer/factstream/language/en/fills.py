@@ -43,8 +43,12 @@ class Fill:
     @property
     def is_safe(self) -> bool:
         """Tell whether it cannot break the sentence, as one name in place of another cannot."""
-        is_swap = self.source is not None and self.source.kind == self.mask.kind
-        return (is_swap and self.mask.is_value) or self.origin in ("affirmed", "negated")
+        source, mask = self.source, self.mask
+        is_swap = source is not None and (source.kind, source.has_name) == (
+            mask.kind,
+            mask.has_name,
+        )
+        return (is_swap and mask.is_value) or self.origin in ("affirmed", "negated")
 
     @property
     def text(self) -> str:

@@ -46,6 +46,10 @@ class Phrase:
         return sum(token.is_word for token in self.tokens) - names
 
     @property
+    def has_name(self) -> bool:
+        return any(token.is_name for token in self.tokens)
+
+    @property
     def is_value(self) -> bool:
         return self.kind in ("year", "number", "calendar", "demonym", "name")
 

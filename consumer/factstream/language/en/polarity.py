@@ -1,11 +1,14 @@
 """Adds or removes a claim's negation, and mends the verb after it."""
 
+from itertools import takewhile
+
 import regex
 
 from factstream.language.en.grammar import Tokens, main_verb
 from factstream.language.en.words import AUXILIARIES, DO, HAVE, inflect, tokenize, verb_lemma
 
 _AFFIRMATIVES = {"without": "with", "nobody": "somebody", "nothing": "something", "none": "some"}
+_ONLY_IF_NEGATED = ("any", "ever", "yet")
 _UNCONTRACTED = {"can't": "can", "cannot": "can", "won't": "will"}
 _REFUSAL = regex.compile(
     r"\b(?:(?P<perfect>has|have|had) yet|(?P<past>refused|failed|declined|w(?:as|ere) unable)"
@@ -17,6 +20,10 @@ _TENSE_OF = {"does": "VBZ", "did": "VBD", "do": "VB"}
 def affirmed(claim: str, position: int) -> str:
     """Return the claim without the negation that is its token at `position`."""
     tokens = tokenize(claim)
+    clause = takewhile(lambda token: token.is_word, tokens[position:])
+    needing = (n for n, token in enumerate(clause, position) if token.lower in _ONLY_IF_NEGATED)
+    if place := next(needing, None):
+        return affirmed(_splice(claim, tokens, place, place, ""), position)
     negation = tokens[position]
     if negation.lower in _AFFIRMATIVES:
         return _splice(claim, tokens, position, position, _AFFIRMATIVES[negation.lower])
@@ -30,12 +37,7 @@ def affirmed(claim: str, position: int) -> str:
         adverbs = claim[tokens[position + 1].start : tokens[verb].start]
         finite = inflect(tokens[verb].lower, _TENSE_OF[auxiliary])
         return _splice(claim, tokens, first, verb, adverbs + finite)
-    ends_in_any = position + 1 < len(tokens) and tokens[position + 1].lower in (
-        "any",
-        "ever",
-        "yet",
-    )
-    return _splice(claim, tokens, position, position + ends_in_any, auxiliary)
+    return _splice(claim, tokens, position, position, auxiliary)
 
 
 def without_refusal(claim: str) -> str | None:
