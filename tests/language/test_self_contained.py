@@ -8,6 +8,7 @@ from factstream.language.en.references import Discourse
     ("question", "answer", "statement"),
     [
         ("In which year was the tower completed?", "1925.", "The tower was completed in 1925."),
+        ("When was the tower built?", "It was built in 1925.", None),
         ("Who wrote Hamlet?", "Charles Dickens", "Charles Dickens wrote Hamlet."),
         ("What's the capital of Peru?", "It's Lima.", "The capital of Peru is Lima."),
         ("How tall is the tower?", "500 metres", "The tower is 500 metres tall."),

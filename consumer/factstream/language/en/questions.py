@@ -63,6 +63,8 @@ def _is_specific(reply: Tokens) -> bool:
         token.text in ":?" or token.is_negation or token.tag in ("PRP", "UH") for token in reply
     ):
         return False
+    if reply[0].tag.startswith("VB") and not reply[0].is_name:
+        return False  # "It was built in 1925" is a statement already.
     if len(reply) == 1:
         return reply[0].tag.startswith(("NN", "CD")) and reply[0].lower not in _NO_ANSWERS
     named = (t.is_name and (t is not reply[0] or not is_english_word(t.text)) for t in reply)
