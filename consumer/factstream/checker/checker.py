@@ -25,6 +25,7 @@ from factstream.language.markup import Sentence, find_sentences
 from factstream.runtime.errors import FactstreamError
 from factstream.runtime.limits import require_within_limits
 from factstream.runtime.metrics import CheckerMetrics
+from factstream.runtime.overlap import is_long
 from factstream.verify import assertion, evidence_policy, grounding
 from factstream.verify.conversation import Conversation
 from factstream.verify.details import Details
@@ -42,8 +43,6 @@ from factstream_schemas import (
     Stance,
     Verdict,
 )
-
-_MAX_POST_SENTENCES = 5
 
 
 class Checker:
@@ -85,7 +84,8 @@ class Checker:
         snapshot = await resources.store.snapshot()
         evidence = await snapshot.evidence_for(message, source)
         check = None if evidence is None else resources.elementcheck(message, evidence)
-        assessed = await resources.cached.message(check, message, self._assess)
+        with taking_turn(Urgency.LONG_MESSAGE if is_long(message) else Urgency.POST):
+            assessed = await resources.cached.message(check, message, self._assess)
         verdict = results.verdict(
             message, source, assessed, resources.provenance(message, evidence)
         )
@@ -98,12 +98,6 @@ class Checker:
             sentences = await asyncio.to_thread(
                 find_sentences, message.text, self._resources.splitter
             )
-        with taking_turn(_urgency(message, sentences)):
-            return await self._assess_sentences(check, message, sentences)
-
-    async def _assess_sentences(
-        self, check: ElementCheck | None, message: Message, sentences: list[Sentence]
-    ) -> results.Assessment:
         text = message.text
         matches: list[FactCheckMatch] = []
         if check and (verifier := check.steps.context_verifier):
@@ -133,7 +127,7 @@ class Checker:
                 check_all = partial(assertion.check_all, ratings=self.settings.ratings)
                 checked = await resources.cached.claims(check, claims, check_all)
             by_claim = dict(zip(claims, checked, strict=True))
-            is_post = len(message.text) <= assertion.MAX_POST_CHARACTERS
+            is_post = not message.prompt and len(message.text) <= assertion.MAX_POST_CHARACTERS
             outcomes = await assertion.hold_to_author(
                 found, by_claim, steps.stance, doubts_support=is_post
             )
@@ -243,12 +237,6 @@ class Checker:
 
     def _stage(self, name: str) -> AbstractContextManager[object]:
         return self._metrics.stage_seconds.labels(name).time()
-
-
-def _urgency(message: Message, sentences: list[Sentence]) -> Urgency:
-    size = len(message.text) + sum(len(passage.text) for passage in message.evidence or ())
-    is_short = len(sentences) <= _MAX_POST_SENTENCES and size <= assertion.MAX_POST_CHARACTERS
-    return Urgency.POST if is_short else Urgency.LONG_MESSAGE
 
 
 def _changed(settings: CheckerSettings | None, changes: dict[str, Any]) -> CheckerSettings:

@@ -29,7 +29,7 @@ class CheckerMetrics:
         )
         self.model_seconds = Counter(
             "factstream_model_seconds",
-            "Time in the local models. They take turns, so a total rate of 1 is full capacity.",
+            "Time in the local models. A total rate of 1 is full capacity.",
             ["model"],
             registry=registry,
         )

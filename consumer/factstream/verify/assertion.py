@@ -16,7 +16,7 @@ from factstream_schemas import Label
 MIN_ASSERTION, _MIN_ASSERTION_TO_SUPPORT = 0.6, 0.3
 _DECIDED = (Label.REFUTED, Label.SUPPORTED)
 _HITS_TO_COMPARE = 4
-# In a post, one sentence often takes another back. An answer of many is asked only to accuse.
+# In a post, one sentence often takes another back. An LLM's answer is asked only to accuse.
 MAX_POST_CHARACTERS = 600
 
 

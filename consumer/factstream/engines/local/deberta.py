@@ -96,7 +96,8 @@ class _Layer(torch.nn.Module):
         """Score each token against every distance, and shift its row so column n is token n."""
         length = tokens.shape[2]
         scores = (tokens @ self._by_head(positions[None]).transpose(2, 3)).flatten(2)
-        return scores[..., length - 1 : -1].unflatten(2, (length, 2 * length - 2))[..., :length]
+        shifted = scores[..., length - 1 : -1].reshape(*tokens.shape[:3], 2 * length - 2)
+        return shifted[..., :length]
 
     def _by_head(self, states: torch.Tensor) -> torch.Tensor:
         return states.reshape(*states.shape[:2], self.heads, -1).transpose(1, 2)
