@@ -108,8 +108,9 @@ async def test_mistakes_in_use_name_their_cause(checker):
 
 async def test_a_headline_decides_nothing_unless_its_text_agrees(checker, real_embedder, tmp_path):
     hoax, news = "The zoo released a wolf in the park", "The library will close on Sundays"
+    debunk = f"Posts claim that {hoax.lower()}. The clip was made for a student film."
     pages = [
-        Passage(id="a", title=hoax, text=f"{hoax}\n\nThe clip was made for a student film."),
+        Passage(id="a", title=f"{hoax} | Daily Check", text=f"{hoax}\n\n{debunk}"),
         Passage(id="b", title=news, text="From May, the library is to stay shut every Sunday."),
     ]
     await build_index(tmp_path, pages, real_embedder)

@@ -122,9 +122,17 @@ def test_a_models_verb_takes_the_masked_ones_form():
     assert fills.from_word(claim, mask, "raise", "opposite").text == "Jaws raises the pulse."
 
 
-def test_a_word_that_needs_the_negation_goes_with_it():
-    [fill] = fills.from_polarity("The club did not win any cups, yet it grew.", "It won two cups.")
-    assert fill.text == "The club won cups, yet it grew."
+@pytest.mark.parametrize(
+    ("negative", "affirmative"),
+    [
+        ("The club did not win any cups, yet it grew.", "The club won cups, yet it grew."),
+        ("The club has not yet won a cup.", "The club has won a cup."),
+        ("The drug is not approved yet it is sold.", "The drug is approved yet it is sold."),
+        ("The plan does not cover drops at any time.", "The plan covers drops at any time."),
+    ],
+)
+def test_only_a_word_that_needs_the_negation_goes_with_it(negative, affirmative):
+    assert [fill.text for fill in fills.from_polarity(negative, "")] == [affirmative]
 
 
 def test_only_a_word_that_the_evidence_denies_is_negated():

@@ -61,6 +61,7 @@ def test_quantities_lie_in_order_inside_the_text(text):
         ("Take 200 mg, and 600 mg at most.", "Do not take over 600 mg.", 0),
         ("It is 330 m tall and opened in 1889.", "It is over 297 m tall since 1900.", 0.1),
         ("It is -5 °C.", "It is 5 °C.", 1),
+        ("It is 330 m tall.", "It is about 1,083 feet tall.", 0),
         ("It costs $0.", "It costs $0.", 0),
         ("It weighs 2 kg.", "It lasts 9 hours.", 0),
     ],

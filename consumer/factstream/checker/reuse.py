@@ -106,7 +106,7 @@ class CachedSteps:
             alone.start, alone.end = 0, sentence.end - sentence.start
             for span in alone.spans:
                 span.start, span.end = span.start - sentence.start, span.end - sentence.start
-            wording = alone.model_dump_json(exclude={"confidence", "evidence"})
+            wording = alone.model_dump_json(exclude={"confidence"})
             key = (check.evidence.version, check.made_at, wording)
             found = await self._corrections.get_one(key, partial(correct, alone))
             found.start, found.end = sentence.start, sentence.end

@@ -108,18 +108,23 @@ class Corrector:
         if finding.label is Label.UNCHECKED:
             return _withheld(correction, finding.reason)
         is_borne_out = bears_out(finding, claim, fixed)
-        if not is_borne_out or await self._is_still_refuted(fixed, sentence, finding):
+        if not is_borne_out or await self._is_still_refuted(claim, fixed, sentence, finding):
             return _withheld(correction, "not_supported")
         return _edited(correction, edits, finding.citations)
 
-    async def _is_still_refuted(self, fixed: str, sentence: SentenceVerdict, own: Finding) -> bool:
+    async def _is_still_refuted(
+        self, claim: str, fixed: str, sentence: SentenceVerdict, own: Finding
+    ) -> bool:
         """Another passage may bear out the new words, and say nothing of a second error."""
         backing = {citation.id for citation in own.citations}
         if any(citation.id in backing for citation in sentence.evidence):
             return False
         quotes = " ".join(f"{c.title}: {c.quote}".removeprefix(": ") for c in sentence.evidence)
-        [contradiction] = await self._steps.opposition.contradiction([(quotes, fixed)])
-        return contradiction >= _STILL_CONTRADICTED
+        # A fact-check's quote is the false claim itself, which any true fix contradicts.
+        pairs = [(quotes, fixed), (quotes, claim)] if quotes else []
+        return (
+            min(await self._steps.opposition.contradiction(pairs), default=0) >= _STILL_CONTRADICTED
+        )
 
     async def _with_note(
         self, fix: SentenceCorrection, sentence: SentenceVerdict, verdict: Verdict

@@ -47,7 +47,7 @@ def bears_out(finding: Finding, claim: str, fix: str) -> bool:
 
     Broken wording shows as weak support. One name or number in place of another breaks none.
     """
-    is_sure = (finding.confidence or 1) >= _SURE or swaps_values(claim, fix)
+    is_sure = finding.confidence is None or finding.confidence >= _SURE or swaps_values(claim, fix)
     return finding.label is Label.SUPPORTED and is_sure and not finding.faults
 
 

@@ -78,7 +78,7 @@ class Search:
 
     def _is_cited(self, passage: str) -> bool:
         """The verdict saw a quarrel there, as with a looser limit, where NLI alone may see none."""
-        return any(citation.quote in passage for citation in self.objection.citations)
+        return any(own.quote and own.quote in passage for own in self.objection.citations)
 
     def _mends_fault(self, candidate: Candidate) -> bool:
         """Tell whether it puts likely words in the place of words that the verdict blames."""

@@ -35,7 +35,7 @@ async def check_all(
         local = replace(check, evidence=await check.evidence.local())
         flags = await concurrently(_is_addressed(local, claim) for claim in unworthy)
         addressed = [claim for claim, flag in zip(unworthy, flags, strict=True) if flag]
-        checked = await rated(addressed, await local.check_all(addressed))
+        checked = await rated(addressed, await evidence_policy.check_all(local, addressed))
         outcomes |= {c: own for c, own in checked.items() if own.finding.label in _DECIDED}
     return [outcomes.get(claim) or without_evidence(claim) for claim in claims]
 

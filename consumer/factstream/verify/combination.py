@@ -22,6 +22,7 @@ def combined(claim: str, whole: Finding, parts: Mapping[str, Finding]) -> Findin
     if together.label is Label.SUPPORTED:
         if not is_borne_out:
             return whole
+        # A word that seemed doubtful in the long sentence was read again in its own part.
         return together if whole.is_open else replace(whole, faults=together.faults)
     return together
 

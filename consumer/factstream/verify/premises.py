@@ -61,8 +61,9 @@ class Premise:
     @property
     def below_headline(self) -> "Premise":
         """Without its title, which a page's text may repeat as its first line."""
-        title = self.hit.title.rstrip(".")
-        own = tuple(s for s in self.sentences if s.of(self.hit.text).rstrip(".") != title)
+        title, text = self.hit.title.casefold(), self.hit.text
+        lines = {span: span.of(text).casefold().rstrip(".") for span in self.sentences}
+        own = tuple(s for s, line in lines.items() if " " not in line or not title.startswith(line))
         return Premise(replace(self.hit, title=""), own, self.relevance)
 
     def citations(self) -> tuple[Citation, ...]:

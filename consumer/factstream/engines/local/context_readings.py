@@ -155,11 +155,12 @@ def _described(statement: str, premise: str, sheet: Sheet, question: str) -> Fea
     denied, blank = (sheet.names_field(value, said) for value in ("no", None))
     gap = value_gap(f"{premise} {question}", statement)
     is_bound = any(quantity.is_bound for quantity in find_quantities(statement))
+    is_comparison = any(token.lower == "than" for token in tokens)
     return {name: shared[name] for name in _OVERLAPS} | {
         "value_gap": gap,
         # To an NLI model a looser limit follows from the true one, as in "no more than 60 days".
         "bound_gap": gap * is_bound,
-        "negated_gap": gap * is_negated,
+        "negated_gap": gap * (is_negated and (is_bound or is_comparison)),
         "length": min(len(words) / _LONG_STATEMENT_WORDS, 2),
         "new_share": len(new) / (len(words) or 1),
         "new_words": min(len(new), 8) / 8,

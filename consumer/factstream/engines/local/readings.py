@@ -156,8 +156,12 @@ class Reader:
         headlines = ". ".join(dict.fromkeys(premise.hit.title for premise in headed))
         if not await self._says(side, headlines, statement):
             return inference
-        below = joined_text(p.below_headline if p in headed else p for p in premises)
-        return inference if await self._says(side, below, statement) else _without(side, inference)
+        below = [
+            await by_voice(p.below_headline if p in headed else p, self.voice) for p in premises
+        ]
+        own = joined_text(premise for premise, _ in below if premise.sentences)
+        agrees = own and await self._says(side, own, statement)
+        return inference if agrees else _without(side, inference)
 
     async def _says(self, side: str, premise: str, statement: str) -> bool:
         [inference] = await self.nli.infer([(premise, statement)])

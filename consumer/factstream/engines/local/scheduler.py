@@ -149,7 +149,8 @@ class Scheduler:
         """Drop waiting work, and wait for the batch that is running."""
         for job in self._waiting:
             job.result.cancel()
-        await asyncio.gather(*self._runners.values())
+        for runner in list(self._runners.values()):
+            await runner
         self._lanes.close()
 
     async def _drain(self, lane: int) -> None:

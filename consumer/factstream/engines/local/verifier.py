@@ -37,10 +37,10 @@ class NLIVerifier:
     async def _with_amounts_checked(self, inquiry: Inquiry) -> Finding:
         """A looser limit follows from the true one. Only the grounding heads know it is wrong."""
         finding, statement = await self._verify(inquiry), inquiry.statement
-        quotes = [Hit(own.id, own.title, own.quote) for own in finding.citations]
-        quoted = " ".join(quote.text for quote in quotes)
+        quoted = " ".join(citation.quote for citation in finding.citations)
         if finding.label is not Label.SUPPORTED or not value_gap(quoted, statement):
             return finding
+        quotes = [Hit(own.id, own.title, own.quote) for own in finding.citations]
         read = await ContextReader(self.reader, quotes, Conversation(())).read(statement)
         if read and self.decision.grounded(read.reading) < _MIN_SUPPORT:
             return Finding(Label.NOT_ENOUGH_INFO, "weak_contradiction", None, finding.citations)

@@ -1,6 +1,6 @@
 """Adds or removes a claim's negation, and mends the verb after it."""
 
-from itertools import takewhile
+from itertools import pairwise
 
 import regex
 
@@ -20,9 +20,7 @@ _TENSE_OF = {"does": "VBZ", "did": "VBD", "do": "VB"}
 def affirmed(claim: str, position: int) -> str:
     """Return the claim without the negation that is its token at `position`."""
     tokens = tokenize(claim)
-    clause = takewhile(lambda token: token.is_word, tokens[position:])
-    needing = (n for n, token in enumerate(clause, position) if token.lower in _ONLY_IF_NEGATED)
-    if place := next(needing, None):
+    if place := _needing_negation(tokens, position):
         return affirmed(_splice(claim, tokens, place, place, ""), position)
     negation = tokens[position]
     if negation.lower in _AFFIRMATIVES:
@@ -38,6 +36,16 @@ def affirmed(claim: str, position: int) -> str:
         finite = inflect(tokens[verb].lower, _TENSE_OF[auxiliary])
         return _splice(claim, tokens, first, verb, adverbs + finite)
     return _splice(claim, tokens, position, position, auxiliary)
+
+
+def _needing_negation(tokens: Tokens, position: int) -> int | None:
+    """Find the "ever" of "not ever", or the "any" of "not win any cups", but not of "any of"."""
+    for place, (word, following) in enumerate(pairwise(tokens[position + 1 :]), position + 1):
+        if word.lower in _ONLY_IF_NEGATED:
+            return None if following.tag in ("IN", "PRP") else place
+        if place > position + 1:
+            break
+    return None
 
 
 def without_refusal(claim: str) -> str | None:

@@ -107,6 +107,8 @@ def value_gap(premise: str, claim: str) -> float:
     stated = find_quantities(premise)
 
     def gap(claimed: Quantity) -> float:
+        if not claimed.is_bound and any(map(claimed.holds_for, stated)):
+            return 0
         rivals = [own.value for own in stated if own.kind == claimed.kind]
         gaps = (abs(n - claimed.value) / (max(abs(n), abs(claimed.value)) or 1) for n in rivals)
         return min(min(gaps, default=0), 1)
