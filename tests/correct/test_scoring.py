@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from factstream.correct.scoring import Scored, bears_out, is_settled, rouge_l, score, vote
+from factstream.evidence.protocols import Hit
 from factstream.language.spans import Span
 from factstream.verify.steps import Fault, Finding
 from factstream_schemas import Label
@@ -41,15 +42,25 @@ def test_no_later_vote_changes_a_settled_one(early, late):
 
 
 @pytest.mark.parametrize(
-    ("fix", "confidence", "faults", "is_published"),
+    ("fix", "origin", "confidence", "faults", "is_published"),
     [
-        ("Mars has rings.", 0.95, (), True),
-        ("Mars has rings.", None, (), True),
-        ("Mars has rings.", 0.6, (), False),
-        ("Mars has 2 moons.", 0.6, (), True),
-        ("Mars has 2 moons.", 0.95, (Fault("Mars has 2 moons.", Span(0, 4)),), False),
+        ("Mars has rings.", "context", 0.95, (), True),
+        ("Mars has rings.", "context", None, (), True),
+        ("Mars has rings.", "context", 0.6, (), False),
+        ("Mars has 2 moons.", "context", 0.6, (), True),
+        ("Mars has 2 moons.", "index", 0.6, (), False),
+        ("Mars has 2 moons.", "context", 0.95, (Fault("Mars has 2 moons.", Span(0, 4)),), False),
     ],
 )
-def test_a_fix_needs_firm_support_and_no_word_in_doubt(fix, confidence, faults, is_published):
-    finding = Finding(Label.SUPPORTED, confidence=confidence, faults=faults)
+def test_a_fix_needs_firm_support_and_no_word_in_doubt(
+    fix, origin, confidence, faults, is_published
+):
+    finding = Finding(
+        Label.SUPPORTED,
+        None,
+        confidence,
+        (Hit("a", "", fix, origin=origin).cite(fix),),
+        None,
+        faults,
+    )
     assert bears_out(finding, "Mars has 5 moons.", fix) is is_published

@@ -65,9 +65,11 @@ async def test_each_retriever_votes_from_its_own_passages():
     assert models.asked == [(opened(1931),), (opened(1932),)], "a passage is read only once"
 
 
-async def test_retrievers_that_found_nothing_do_not_outvote_one_that_did():
-    result = await rewrite(CLAIM, Rankings(a=["Tea is hot."], b=[], c=[opened(1932)]))
-    assert result.text == opened(1932)
+async def test_retrievers_that_found_nothing_abstain_and_one_alone_corrects_nothing():
+    silent = {"a": ["Tea is hot."], "b": [], "c": []}
+    assert (await rewrite(CLAIM, Rankings(**silent, d=[opened(1932)]))).text == CLAIM
+    both = Rankings(**silent, d=[opened(1932)], e=[opened(1932)])
+    assert (await rewrite(CLAIM, both)).text == opened(1932)
 
 
 async def test_a_filler_that_can_is_given_all_of_a_retrievers_passages():

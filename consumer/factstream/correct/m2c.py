@@ -12,6 +12,7 @@ from factstream.language.en.changes import keeps_topic
 from factstream.language.spans import Span
 
 _NO_OBJECTION = Objection()
+_QUORUM = 2
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,9 @@ class M2C:
         to_publish: bool = True,
     ) -> Rewrite:
         """If it is not to be published, the score alone decides when no candidate is fit."""
-        # An LLM's answer may be made to deny something. Nobody's post is.
-        may_deny = self.evidence.context is not None or not to_publish
+        is_own_context = self.evidence.context is not None
         search = Search(
-            self.steps, self.settings, claim, objection, tuple(fixed), to_publish, may_deny
+            self.steps, self.settings, claim, objection, tuple(fixed), to_publish, is_own_context
         )
         voters = self.evidence.voters
         # If a majority agrees, the others need not even search. The paper's mode reports them all.
@@ -54,5 +54,7 @@ class M2C:
             if is_settled(ballots, len(voters) - len(winners)):
                 break
         on_topic = [ballot for ballot in ballots if to_publish and keeps_topic(claim, ballot.text)]
-        text = vote(on_topic or ballots).text if ballots else claim
+        # What only one of several could correct is too often corrected from a stray passage.
+        quorum = min(_QUORUM, len(voters)) if to_publish else 1
+        text = vote(on_topic or ballots).text if len(ballots) >= quorum else claim
         return Rewrite(text, {name: w.text if w else claim for name, w in winners.items()})

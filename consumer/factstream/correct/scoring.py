@@ -45,9 +45,12 @@ def score(entailment: float, closeness: float, entailment_weight: float) -> floa
 def bears_out(finding: Finding, claim: str, fix: str) -> bool:
     """A fix was chosen for seeming entailed, so it needs more than a claim does.
 
-    Broken wording shows as weak support. One name or number in place of another breaks none.
+    Broken wording and a stray passage both show as weak support. Neither is to be feared where a
+    name or number is taken from the message's own context.
     """
-    is_sure = finding.confidence is None or finding.confidence >= _SURE or swaps_values(claim, fix)
+    is_own = all(citation.origin == "context" for citation in finding.citations)
+    is_sure = finding.confidence is None or finding.confidence >= _SURE
+    is_sure = is_sure or (is_own and swaps_values(claim, fix))
     return finding.label is Label.SUPPORTED and is_sure and not finding.faults
 
 

@@ -20,7 +20,8 @@ from factstream.verify.premises import Premise, by_voice, narrow
 from factstream_schemas import Citation
 
 _MIN_ENTAILMENT = 0.7
-# Little entails "I think it costs $5", and the fix is verified once more before it is published.
+# Little entails "I think it costs $5". In a message's own context a value cannot be another
+# subject's, and the fix is verified once more before it is published.
 _MIN_ENTAILMENT_OF_VALUES = 0.15
 # A passage with no quarrel with the claim would correct it into some other true sentence.
 _MIN_DISPUTE = 0.05
@@ -51,7 +52,7 @@ class Search:
     fixed: tuple[Span, ...]
     """Words that the author did not write here, such as those of the prompt."""
     to_publish: bool
-    may_deny: bool
+    is_own_context: bool
     _premises: dict[Hit, str] = field(default_factory=dict)
     _winners: dict[frozenset[str], Scored | None] = field(default_factory=dict)
     _scores: dict[str, list[Scored]] = field(default_factory=dict)
@@ -130,7 +131,9 @@ class Search:
         if not disputing:
             return None
         # An NLI model reads "won't pay nothing" as a logician would, and no reader does.
-        may_deny = self.may_deny and not changes.negations(self.claim)
+        may_deny = not changes.negations(self.claim)
+        # An LLM's answer may be made to deny something. Nobody's post is.
+        may_deny &= self.is_own_context or not self.to_publish
         candidates = [
             candidate
             for candidate in await self.steps.filler.fill(await self._masked(passages))
@@ -198,7 +201,8 @@ class Search:
 
     async def _is_fit(self, text: str, entailment: float, must_deny: bool) -> bool:
         is_swap = self.to_publish and changes.swaps_values(self.claim, text)
-        if entailment < (_MIN_ENTAILMENT_OF_VALUES if is_swap else _MIN_ENTAILMENT):
+        least = _MIN_ENTAILMENT_OF_VALUES if is_swap and self.is_own_context else _MIN_ENTAILMENT
+        if entailment < least:
             return False
         if not must_deny:
             return True
