@@ -21,9 +21,13 @@ def is_binary(text: str) -> bool:
     return _CONTROL.search(text) is not None
 
 
+def header_texts(headers: Iterable[tuple[str, bytes | None]]) -> dict[str, str]:
+    return {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
+
+
 def is_opaque(value: bytes, headers: Iterable[tuple[str, bytes | None]]) -> bool:
     """Say whether a record is binary, such as Avro, and not text that is merely broken."""
-    header = {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
+    header = header_texts(headers)
     try:
         payload_text(
             value, header.get("content-type", ""), has_schema="__value_schema_id" in header

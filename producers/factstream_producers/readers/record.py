@@ -9,7 +9,7 @@ from typing import Any
 from factstream_producers.errors import InputError
 from factstream_producers.limits import MAX_RECORD_BYTES, require_within
 from factstream_producers.readers import bluesky, debezium, generic, mastodon, x
-from factstream_producers.readers.framing import payload_text, refuse_markup
+from factstream_producers.readers.framing import header_texts, payload_text, refuse_markup
 from factstream_producers.readers.html import html_to_text
 from factstream_producers.readers.json_values import (
     Object,
@@ -52,7 +52,7 @@ def read_record(
     `position`. A tombstone deletes the message that its key names. One `streams` serves all the
     records of an input.
     """
-    header = {name.lower(): (data or b"").decode(errors="replace") for name, data in headers}
+    header = header_texts(headers)
     key_id = as_id(key.decode(errors="backslashreplace")) if key and settings.keys_are_ids else None
     if value is None:
         return _tombstone(key, key_id, settings)

@@ -150,11 +150,11 @@ class Reader:
     ) -> Inference:
         """A debunk's headline is often the hoax itself, so the text below it has to agree."""
         side = "entailment" if inference.entailment > inference.contradiction else "contradiction"
-        headed = [p for p in premises if _is_headline(p.hit.title) and p.below_headline.sentences]
-        if not headed or getattr(inference, side) < _LEAST_INFERENCE:
+        if getattr(inference, side) < _LEAST_INFERENCE:
             return inference
+        headed = [p for p in premises if _is_headline(p.hit.title) and p.below_headline.sentences]
         headlines = ". ".join(dict.fromkeys(premise.hit.title for premise in headed))
-        if not await self._says(side, headlines, statement):
+        if not (headed and await self._says(side, headlines, statement)):
             return inference
         below = [
             await by_voice(p.below_headline if p in headed else p, self.voice) for p in premises

@@ -5,8 +5,8 @@ import hashlib
 import logging
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -48,7 +48,7 @@ class _Model:
     is_reentrant: bool
 
 
-@dataclass
+@dataclass(eq=False)
 class _Job:
     turn: Turn
     arrival: int
@@ -57,7 +57,6 @@ class _Job:
     length: int
     result: asyncio.Future[Any]
     charge: Callable[[float], None]
-    is_running: bool = False
 
 
 class Scheduler:
@@ -78,7 +77,7 @@ class Scheduler:
         self._waiting: list[_Job] = []
         self._arrivals = count()
         self._runners: dict[int, asyncio.Task[None]] = {}
-        self._running: dict[int, _Model] = {}
+        self._running: set[_Job] = set()
         self._shares = Shares()
         self._changed = asyncio.Event()
 
@@ -155,24 +154,16 @@ class Scheduler:
 
     async def _drain(self, lane: int) -> None:
         while batch := self._next_batch():
-            with self._taken(lane, batch):
-                is_split = self._lanes.count > 1 and (len(self._running) > 1 or self._first())
+            is_beside_another = bool(self._running)
+            self._running.update(batch)
+            is_split = self._lanes.count > 1 and (is_beside_another or self._first())
+            try:
                 seconds = await self._execute(batch, lane if is_split else None)
+            finally:
+                self._running.difference_update(batch)
             waiting = {job.turn.urgency for job in self._waiting if not job.result.cancelled()}
             self._shares.record(batch[0].turn.urgency, seconds, waiting)
             await self._hold([job.turn for job in batch])
-
-    @contextmanager
-    def _taken(self, lane: int, batch: Sequence[_Job]) -> Iterator[None]:
-        self._running[lane] = batch[0].model
-        for job in batch:
-            job.is_running = True
-        try:
-            yield
-        finally:
-            del self._running[lane]
-            for job in batch:
-                job.is_running = False
 
     async def _hold(self, served: Sequence[Turn]) -> None:
         """Keep less urgent work back while those just served prepare their next step."""
@@ -193,12 +184,13 @@ class Scheduler:
 
     def _first(self) -> _Job | None:
         self._waiting = [job for job in self._waiting if not job.result.done()]
-        favoured, busy = self._shares.favoured, {model.name for model in self._running.values()}
+        favoured, busy = self._shares.favoured, {job.model.name for job in self._running}
         return min(
             (
                 job
                 for job in self._waiting
-                if not job.is_running and (job.model.is_reentrant or job.model.name not in busy)
+                if job not in self._running
+                and (job.model.is_reentrant or job.model.name not in busy)
             ),
             key=lambda job: (job.turn.urgency is not favoured, job.turn.urgency, job.arrival),
             default=None,
@@ -211,7 +203,7 @@ class Scheduler:
         peers = [
             job
             for job in self._waiting
-            if not job.is_running
+            if job not in self._running
             and job.model == first.model
             and job.turn.urgency == first.turn.urgency
             and abs(job.length - first.length) <= 20 + first.length // 4

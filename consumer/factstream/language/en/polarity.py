@@ -40,11 +40,10 @@ def affirmed(claim: str, position: int) -> str:
 
 def _needing_negation(tokens: Tokens, position: int) -> int | None:
     """Find the "ever" of "not ever", or the "any" of "not win any cups", but not of "any of"."""
-    for place, (word, following) in enumerate(pairwise(tokens[position + 1 :]), position + 1):
+    near = pairwise(tokens[position + 1 : position + 4])
+    for place, (word, following) in enumerate(near, position + 1):
         if word.lower in _ONLY_IF_NEGATED:
             return None if following.tag in ("IN", "PRP") else place
-        if place > position + 1:
-            break
     return None
 
 
